@@ -1,0 +1,35 @@
+//===- Facts.h - What a model may know about a kernel ---------------------===//
+
+#ifndef PYDEVMAP_IR_FACTS_H
+#define PYDEVMAP_IR_FACTS_H
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace pydevmap {
+
+/// The question asked of a kernel: which device, or how many threads.
+enum class Kind { Device, Threads };
+
+inline const char *kindName(Kind K) {
+  return K == Kind::Device ? "device" : "threads";
+}
+
+using FeatureMap = std::map<std::string, double, std::less<>>;
+
+/// Run-time sizes by name: "transfer", "wgsize" or "iterations".
+using Sizes = std::map<std::string, uint64_t, std::less<>>;
+
+/// The reading of one canonical kernel. It refers to no IR.
+struct Facts {
+  std::vector<std::string> Tokens;
+  FeatureMap Features;
+  /// Reasons why this reading is incomplete, such as a call with no body.
+  std::vector<std::string> Doubts;
+};
+
+} // namespace pydevmap
+
+#endif

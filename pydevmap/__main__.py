@@ -1,0 +1,3 @@
+from pydevmap.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The pydevmap command: one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""Kernels and tables of measurements."""

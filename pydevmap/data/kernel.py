@@ -1,0 +1,62 @@
+"""Kernels as models see them, read from source or IR."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydevmap import _core
+from pydevmap.data.compiler import read_or_compile
+
+if TYPE_CHECKING:
+    import llvmlite.ir
+
+Kind = Literal["device", "threads"]
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """An OpenCL kernel or an OpenMP parallel region, in canonical form.
+
+    Attributes:
+        id: the file's base name, the function and the region's ordinal, as in `blur.c:smooth#0`.
+        kind: `device` for an OpenCL kernel, `threads` for an OpenMP region.
+        name: the kernel, or the source function around the region.
+        line: None where the compile tracked no locations.
+        hash: a digest of the canonical form.
+        tokens: the filtered token stream.
+        features: static features by name.
+        sizes: the run-time sizes that the code fixes, such as a constant `iterations`.
+        doubts: reasons why the reading is incomplete. A model abstains on any.
+        ir: the canonical form as LLVM IR, if `load` was asked to keep it.
+    """
+
+    id: str
+    kind: Kind
+    name: str
+    file: str
+    line: int | None
+    hash: str
+    tokens: list[str] = field(repr=False)
+    features: dict[str, float] = field(repr=False)
+    sizes: dict[str, int]
+    doubts: list[str]
+    ir: str | None = field(default=None, repr=False)
+
+
+def load(
+    source: "str | os.PathLike[str] | llvmlite.ir.Module",
+    flags: Sequence[str] = (),
+    *,
+    keep_ir: bool = False,
+) -> list[Kernel]:
+    """Return the kernels and regions of a .ll, .bc, .cl, .c or .cpp file, or an llvmlite module.
+
+    Source is compiled by clang with `flags`. Raises PydevmapError for input that cannot be read.
+    """
+    if isinstance(source, str | os.PathLike):
+        name, ir = os.fspath(source), read_or_compile(Path(source), flags)
+    else:
+        name, ir = source.name or "module", str(source).encode()
+    return [Kernel(**fields) for fields in _core.read_kernels(ir, os.fsencode(name), keep_ir)]
