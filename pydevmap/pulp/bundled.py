@@ -1,0 +1,33 @@
+"""The OpenMP kernels that ship with the package, and the samples made from them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+KERNELS = Path(__file__).parent / "kernels"
+ENERGY_TABLE = Path(__file__).parent / "energy.csv"
+SIZES_IN_BYTES = (512, 2048, 8192, 32768)
+
+
+class Sample(NamedTuple):
+    """One kernel at one data type and size."""
+
+    path: Path
+    flags: tuple[str, ...]
+    program: str
+    suite: str
+
+
+def bundled_samples() -> list[Sample]:
+    """Return each bundled kernel at each size, in int32 and in float.
+
+    A kernel whose name ends in `_i32` or `_f32` has that one type only.
+    """
+    samples = []
+    for path in sorted(KERNELS.glob("*/*.c")):
+        has_one_type = path.stem.endswith(("_i32", "_f32"))
+        for type_flags in [()] if has_one_type else [(), ("-DFLOAT_DATA",)]:
+            samples += [
+                Sample(path, (f"-DBYTES={size}", *type_flags), path.stem, path.parent.name)
+                for size in SIZES_IN_BYTES
+            ]
+    return samples
