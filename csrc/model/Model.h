@@ -1,0 +1,73 @@
+//===- Model.h - A trained model, evaluated inside the compiler -----------===//
+//
+// The Python estimators in pydevmap/models are the reference for everything
+// here. docs/model-format.md describes the file.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PYDEVMAP_MODEL_MODEL_H
+#define PYDEVMAP_MODEL_MODEL_H
+
+#include "model/Verdict.h"
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <memory>
+
+namespace pydevmap {
+
+class Formula;
+class Guard;
+class Scorer;
+class Section;
+
+class Model {
+public:
+  /// Errors are one line: "PATH: cause".
+  static llvm::Expected<std::unique_ptr<Model>> load(llvm::StringRef Path);
+  /// Errors are the cause alone.
+  static llvm::Expected<std::unique_ptr<Model>> parse(llvm::StringRef Bytes);
+  ~Model();
+
+  const std::string &name() const { return Name; }
+  Kind kind() const { return Question; }
+  /// Device names, or thread counts in decimal.
+  const std::vector<std::string> &choices() const { return Choices; }
+  /// The architectures, as triples name them, of the hardware it was made for.
+  const std::vector<std::string> &targets() const { return Targets; }
+  /// A JSON object that says how the model was made.
+  const std::string &card() const { return Card; }
+  /// The scorer's inputs, as their author wrote them.
+  const std::vector<std::string> &inputs() const { return InputTexts; }
+
+  bool readsTokens() const;
+  bool readsFeature(llvm::StringRef Feature) const;
+  bool readsSize(llvm::StringRef Size) const;
+
+  /// Gives a rule where the answer depends on a size that is not \p Known.
+  Verdict decide(const Facts &Kernel, const Sizes &Known) const;
+
+  /// The uncalibrated probability of each choice. Unknown sizes count as 0.
+  std::vector<double> probabilities(const Facts &Kernel,
+                                    const Sizes &Known) const;
+
+private:
+  class Inquiry;
+
+  Model();
+  void readIdentity(const Section &Description);
+  void readScorer(const Section &Description);
+
+  std::string Name, Card;
+  Kind Question = Kind::Device;
+  std::vector<std::string> Choices, Targets, InputTexts;
+  std::vector<Formula> Inputs;
+  std::unique_ptr<Scorer> Scores;
+  bool Softmax = false;
+  std::unique_ptr<Guard> Trust;
+};
+
+} // namespace pydevmap
+
+#endif
