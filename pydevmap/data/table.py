@@ -4,15 +4,22 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pydevmap.data.costs import CostColumns, Objective, find_cost_columns
 from pydevmap.data.kernel import Kernel, Kind
+from pydevmap.data.numbers import read_numbers
+from pydevmap.data.published import read_published_kernels
+from pydevmap.data.row_kernels import read_row_kernels
+from pydevmap.data.sheet import Sheet, read_sheet
+from pydevmap.errors import PydevmapError
 
-Objective = Literal["runtime", "energy"]
 SIZES: dict[Kind, tuple[str, ...]] = {"device": ("transfer", "wgsize"), "threads": ("iterations",)}
+
+_BULKY_COLUMNS = ("src", "seq", "reading")
+_FALSE = ("", "0", "no", "n", "false")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,6 +69,12 @@ class Table:
         labels: NDArray[np.intp] = self.costs.argmin(axis=1)
         return labels
 
+    @property
+    def noisy(self) -> NDArray[np.bool_]:
+        """The rows whose timings were marked as too noisy to rank."""
+        cells = self.columns.get("noisy", [""] * len(self))
+        return np.array([cell.lower() not in _FALSE for cell in cells], dtype=bool)
+
     def take(self, indices: ArrayLike) -> "Table":
         """Return the rows at `indices`, which may also be a mask."""
         chosen = np.asarray(indices)
@@ -78,3 +91,91 @@ class Table:
             sources=[self.sources[row] for row in rows],
             columns={name: values[rows] for name, values in self.columns.items()},
         )
+
+
+def _needed_costs(sheet: Sheet, objective: Objective | None) -> CostColumns:
+    costs = find_cost_columns(sheet, objective)
+    if not costs or len(costs.names) < 2:
+        found = f"only `{costs.names[0]}`" if costs else "none"
+        prefix = objective or "runtime"
+        raise PydevmapError(
+            f"{sheet.path}: needs a cost column for each of two or more choices, such as "
+            f"`{prefix}_cpu` and `{prefix}_gpu` or `{prefix}_1` and `{prefix}_2`, and has {found}"
+        )
+    return costs
+
+
+def _refuse(sheet: Sheet, name: str, wrong: NDArray[np.bool_], needed: str) -> None:
+    if not wrong.any():
+        return
+    if name not in sheet.columns:
+        raise PydevmapError(f"{sheet.path}: needs a `{name}` column")
+    row = int(wrong.argmax())
+    cell = sheet.columns[name][row]
+    raise sheet.error(row, f"`{name}` is {repr(cell) if cell else 'missing'}: {needed}")
+
+
+def _read_measurements(sheet: Sheet, costs: CostColumns | None) -> dict[str, NDArray[np.float64]]:
+    """Return the sizes and costs. They are checked before any kernel is compiled."""
+    sizes = [name for names in SIZES.values() for name in names]
+    numbers = read_numbers(sheet, costs.names if costs else (), whole=sizes)
+    for name in sizes:
+        _refuse(sheet, name, (numbers[name] < 0) | (numbers[name] >= 2**63), "not a possible size")
+    if costs:
+        for name in costs.names:
+            _refuse(sheet, name, ~(numbers[name] > 0), "each choice needs a cost above zero")
+        if costs.kind == "device":
+            for name in SIZES["device"]:
+                _refuse(sheet, name, np.isnan(numbers[name]), "a measured row needs its sizes")
+    return numbers
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    need_costs: bool = True,
+    keep_ir: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+    objective: Objective | None = None,
+) -> Table:
+    """Read a table in the general format, or DevMap's or CLgen's, and load its kernels.
+
+    Without `need_costs` the costs are not read. `objective` picks between run time, the default,
+    and energy where a table has both. Raises PydevmapError, naming the line, for bad input.
+    """
+    sheet = read_sheet(Path(path))
+    costs = _needed_costs(sheet, objective) if need_costs else find_cost_columns(sheet, objective)
+    numbers = _read_measurements(sheet, costs if need_costs else None)
+    if "file" in sheet.columns:
+        rows = read_row_kernels(sheet, costs.kind if costs else None, keep_ir, progress)
+    else:
+        rows = read_published_kernels(sheet, keep_ir, progress)
+    kind = costs.kind if costs else rows.kernels[0].kind
+    for row, kernel in enumerate(rows.kernels):
+        if kernel.kind != kind:
+            raise sheet.error(row, "a table holds OpenCL kernels or OpenMP regions, not both")
+    sizes = {}
+    for name in SIZES[kind]:
+        fixed = np.array([kernel.sizes.get(name, np.nan) for kernel in rows.kernels], np.float64)
+        sizes[name] = np.where(np.isnan(numbers[name]), fixed, numbers[name])
+    cost_names = costs.names if costs and need_costs else []
+    return Table(
+        path=sheet.path,
+        kind=kind,
+        choices=costs.choices if costs else (),
+        objective=costs.objective if costs else "runtime",
+        kernels=rows.kernels,
+        sizes=sizes,
+        costs=np.array([numbers[name] for name in cost_names]).reshape(-1, len(sheet)).T.copy(),
+        programs=np.array(rows.programs),
+        suites=np.array(rows.suites),
+        benchmarks=np.array(rows.benchmarks),
+        source_ids=np.array(rows.source_ids, np.intp),
+        sources=rows.sources,
+        columns={
+            name: np.array(cells, object)
+            for name, cells in sheet.columns.items()
+            if name not in (*sizes, *cost_names, *_BULKY_COLUMNS)
+        },
+        card=rows.card,
+        names_programs="program" in sheet.columns or "file" not in sheet.columns,
+    )

@@ -1,0 +1,192 @@
+"""Find the kernel of each row of a table, reading each distinct file once."""
+
+import base64
+import binascii
+import hashlib
+import json
+import os
+import shlex
+import zlib
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from pydevmap.data.kernel import Kernel, Kind, load
+from pydevmap.data.sheet import Sheet
+from pydevmap.errors import PydevmapError
+
+Progress = Callable[[int, int], None] | None
+
+_IR_SUFFIXES = (".ll", ".bc")
+_MAX_READING_BYTES = 64 << 20
+_NOUNS = {"device": "OpenCL kernel", "threads": "OpenMP region", None: "kernel or region"}
+
+
+@dataclass(frozen=True)
+class RowKernels:
+    """The fields of a Table that depend on the file's format, one item a row."""
+
+    kernels: list[Kernel]
+    programs: list[str]
+    suites: list[str]
+    benchmarks: list[str]
+    source_ids: list[int]
+    sources: list[str]
+    card: dict[str, str] = field(default_factory=dict)
+
+
+def number_distinct(values: Iterable[Hashable]) -> list[int]:
+    """Give equal values one number, counting up in the order of their first appearance."""
+    numbers: dict[Hashable, int] = {}
+    return [numbers.setdefault(value, len(numbers)) for value in values]
+
+
+def pack_kernel(kernel: Kernel) -> str:
+    """Return a kernel as one cell, for a table that must outlive its sources."""
+    fields = {name: value for name, value in asdict(kernel).items() if name != "ir"}
+    return base64.b64encode(zlib.compress(json.dumps(fields).encode(), 9)).decode()
+
+
+def _unpack_kernel(cell: str) -> Kernel:
+    try:
+        packed = base64.b64decode(cell, validate=True)
+        fields = json.loads(zlib.decompressobj().decompress(packed, _MAX_READING_BYTES))
+        return Kernel(
+            id=str(fields["id"]),
+            kind="device" if fields["kind"] == "device" else "threads",
+            name=str(fields["name"]),
+            file=str(fields["file"]),
+            line=None if fields["line"] is None else int(fields["line"]),
+            hash=str(fields["hash"]),
+            tokens=[str(token) for token in fields["tokens"]],
+            features={name: float(value) for name, value in fields["features"].items()},
+            sizes={name: int(value) for name, value in fields["sizes"].items()},
+            doubts=[str(doubt) for doubt in fields["doubts"]],
+        )
+    except (binascii.Error, zlib.error, ValueError, LookupError, TypeError, AttributeError):
+        raise PydevmapError("the `reading` cell is damaged: empty it to read `file`") from None
+
+
+def read_each_once(
+    sheet: Sheet,
+    keys: Sequence[tuple[str, ...]],
+    read: Callable[..., list[Kernel]],
+    progress: Progress,
+) -> list[list[Kernel]]:
+    """Return `read(*key)` for each row's key. An error names the first row with that key."""
+    distinct = list(dict.fromkeys(keys))
+    found = {}
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        for key, future in [(key, pool.submit(read, *key)) for key in distinct]:
+            try:
+                found[key] = future.result()
+            except PydevmapError as error:
+                raise sheet.error(keys.index(key), error) from error
+            if progress:
+                progress(len(found), len(distinct))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return [found[key] for key in keys]
+
+
+def _select(kernels: list[Kernel], file: str, wanted: str, kind: Kind | None) -> Kernel:
+    fitting = [kernel for kernel in kernels if kind in (kernel.kind, None)]
+    matches = [
+        kernel
+        for kernel in fitting
+        if wanted in ("", kernel.name, kernel.id) or kernel.id.endswith(f":{wanted}")
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    if not fitting:
+        raise PydevmapError(f"{file} has no {_NOUNS[kind]}")
+    listed = matches or fitting
+    ids = ", ".join(kernel.id for kernel in listed[:8]) + ", ..." * (len(listed) > 8)
+    if matches:
+        raise PydevmapError(f"the `kernel` column must say which of {ids} is meant")
+    raise PydevmapError(f"{file} has no {_NOUNS[kind]} {wanted!r}, only {ids}")
+
+
+def _locate(folder: Path, file: str) -> Path:
+    path = folder / file
+    from_windows = folder / file.replace("\\", "/")
+    return from_windows if "\\" in file and not path.exists() and from_windows.exists() else path
+
+
+def _load_file(folder: Path, file: str, flags: str, keep_ir: bool) -> list[Kernel]:
+    if not file:
+        raise PydevmapError("the `file` cell is empty")
+    try:
+        arguments = shlex.split(flags)
+    except ValueError as error:
+        raise PydevmapError(f"cannot split `flags`: {str(error).lower()}") from error
+    path = _locate(folder, file)
+    if arguments:
+        # Paths in flags, as in -Iinclude, are relative to the table too.
+        path, arguments = path.absolute(), [f"-working-directory={folder.absolute()}", *arguments]
+    return load(path, arguments, keep_ir=keep_ir)
+
+
+def _source_ids(kernels: list[Kernel], origins: list[Hashable]) -> list[int]:
+    """Join rows that share a source or, from whatever source, a canonical form."""
+    leaders: dict[Hashable, Hashable] = {}
+
+    def leader(key: Hashable) -> Hashable:
+        while (parent := leaders.setdefault(key, key)) != key:
+            leaders[key] = leaders[parent]
+            key = parent
+        return key
+
+    for origin, form in dict.fromkeys(zip(origins, (k.hash for k in kernels), strict=True)):
+        leaders[leader(form)] = leader(origin)
+    return number_distinct(map(leader, origins))
+
+
+def read_row_kernels(
+    sheet: Sheet, kind: Kind | None, keep_ir: bool, progress: Progress
+) -> RowKernels:
+    """Read the general format: `file`, `kernel` and `flags`, or a packed `reading`."""
+    folder = sheet.path.parent
+    digests: dict[str, str] = {}
+    texts: dict[str, str] = {}
+
+    def read(file: str, flags: str, reading: str) -> list[Kernel]:
+        if reading and not keep_ir:
+            return [_unpack_kernel(reading)]
+        kernels = _load_file(folder, file, flags, keep_ir)
+        content = _locate(folder, file).read_bytes()
+        digests[file] = hashlib.sha256(content).hexdigest()
+        texts[file] = "" if file.endswith(_IR_SUFFIXES) else content.decode(errors="replace")
+        return kernels
+
+    files = sheet.cells("file")
+    keys = list(zip(files, sheet.cells("flags"), sheet.cells("reading"), strict=True))
+    candidates = read_each_once(sheet, keys, read, progress)
+    selected: dict[tuple[tuple[str, ...], str], Kernel] = {}
+    kernels = []
+    for row, key in enumerate(zip(keys, sheet.cells("kernel"), strict=True)):
+        if key not in selected:
+            try:
+                selected[key] = _select(candidates[row], files[row], key[1], kind)
+            except PydevmapError as error:
+                raise sheet.error(row, error) from error
+        kernels.append(selected[key])
+    origins: list[Hashable] = [
+        (digests.get(file, file), kernel.id.partition(":")[2])
+        for file, kernel in zip(files, kernels, strict=True)
+    ]
+    card = {
+        name: "; ".join(dict.fromkeys(filter(None, sheet.cells(name))))
+        for name in ("hardware", "target")
+    }
+    return RowKernels(
+        kernels=kernels,
+        programs=[name or file for name, file in zip(sheet.cells("program"), files, strict=True)],
+        suites=sheet.cells("suite"),
+        benchmarks=[kernel.id for kernel in kernels],
+        source_ids=_source_ids(kernels, origins),
+        sources=[texts.get(file, "") for file in files],
+        card={name: text for name, text in card.items() if text},
+    )

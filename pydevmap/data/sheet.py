@@ -1,0 +1,114 @@
+"""Split a CSV file, as people save it, into named columns of text."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from pydevmap.data.text import MAX_BYTES, read_text
+from pydevmap.errors import PydevmapError
+
+MAX_ROWS = 1_000_000
+
+_DELIMITERS = ",;\t|"
+_MAX_TITLE_LINES = 100
+_KERNEL_COLUMNS = frozenset({"file", "benchmark"})
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Columns by lower-case name, and the line of the file on which each row starts."""
+
+    path: Path
+    delimiter: str
+    columns: dict[str, list[str]]
+    lines: list[int]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def cells(self, name: str) -> list[str]:
+        """Return a column; an absent one is blank."""
+        return self.columns.get(name) or [""] * len(self)
+
+    def error(self, row: int, cause: object) -> PydevmapError:
+        return PydevmapError(f"{self.path}:{self.lines[row]}: {cause}")
+
+
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lower())
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in _LINE.finditer(text))
+
+
+def _find_header(path: Path, text: str) -> tuple[int, str]:
+    """Return the number of title lines above the header, and the delimiter."""
+    candidates = []
+    for number, line in enumerate(islice(_lines(text), _MAX_TITLE_LINES)):
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            names = {_column_name(cell) for cell in cells if cell.strip()}
+            if names & _KERNEL_COLUMNS:
+                candidates.append((len(names), number, delimiter))
+    if not candidates:
+        cause = "no header with a `file` column" if text.strip() else "the table is empty"
+        raise PydevmapError(f"{path}: {cause}")
+    # A title such as "File,results.csv" has fewer names than the header below it.
+    _, number, delimiter = max(candidates, key=lambda candidate: candidate[0])
+    return number, delimiter
+
+
+def _rows(path: Path, text: str, skipped: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the rows that hold something, each with its line."""
+    # A quote that is never closed would take in the rows below it without a word.
+    last_line = "end of table"
+    lines = islice(_lines(f"{text}\n{last_line}"), skipped, None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = start = skipped + 1
+    for row in reader:
+        start, line = line, skipped + reader.line_num + 1
+        if row == [last_line]:
+            return
+        cells = [cell.strip() for cell in row]
+        if any(cells) and not (cells[0].startswith("# ") or cells == ["#"]):
+            yield start, cells
+    raise PydevmapError(f"{path}:{start}: a quote is never closed")
+
+
+def read_sheet(path: Path) -> Sheet:
+    """Read the rows below the header, less blank ones, comments and repeats of the header."""
+    text = read_text(path)
+    csv.field_size_limit(MAX_BYTES)
+    skipped, delimiter = _find_header(path, text)
+    rows = _rows(path, text, skipped, delimiter)
+    header_line, header = next(rows, (1, []))
+    names = [_column_name(cell) for cell in header]
+    columns: dict[str, list[str]] = {}
+    for name in filter(None, names):
+        if name in columns:
+            raise PydevmapError(f"{path}:{header_line}: two columns are named `{name}`")
+        columns[name] = []
+    targets = [(index, columns[name]) for index, name in enumerate(names) if name]
+    lines: list[int] = []
+    for line, cells in rows:
+        if cells == header:
+            continue
+        if any(cells[len(names) :]):
+            raise PydevmapError(
+                f"{path}:{line}: {len(cells)} cells under {len(names)} column names: "
+                f"put quotes around a cell that holds {delimiter!r}"
+            )
+        if len(lines) == MAX_ROWS:
+            raise PydevmapError(f"{path}: more than the limit of {MAX_ROWS:,} rows")
+        cells += [""] * (len(names) - len(cells))
+        for index, column in targets:
+            column.append(cells[index])
+        lines.append(line)
+    if not lines:
+        raise PydevmapError(f"{path}: the table has no rows")
+    return Sheet(path, delimiter, columns, lines)

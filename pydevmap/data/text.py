@@ -1,0 +1,53 @@
+"""Read text as editors and spreadsheets save it."""
+
+import codecs
+import os
+from pathlib import Path
+
+from pydevmap.errors import PydevmapError
+
+MAX_BYTES = 512 << 20
+
+# UTF-32's marks come first, since one of them starts like UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def _encodings(data: bytes) -> tuple[str, ...]:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return (encoding,)
+    if data[1:4:2] == b"\0\0":
+        return ("utf-16-le",)
+    if data[0:4:2] == b"\0\0":
+        return ("utf-16-be",)
+    return ("utf-8", "cp1252")
+
+
+def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> str:
+    """Return a file in UTF-8, UTF-16, UTF-32 or Windows-1252 as text, with its own line ends."""
+    try:
+        with Path(path).open("rb") as file:
+            known_size = os.fstat(file.fileno()).st_size
+            data = b"" if known_size > max_bytes else file.read(max_bytes + 1)
+    except OSError as error:
+        raise PydevmapError(f"{path}: {error.strerror}") from error
+    if max(known_size, len(data)) > max_bytes:
+        raise PydevmapError(f"{path}: larger than the limit of {max_bytes >> 20} MiB")
+    if data.startswith(_WORKBOOKS):
+        raise PydevmapError(f"{path}: a workbook or an archive, not text: save it as CSV")
+    for encoding in _encodings(data):
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            # DOS ends a file with ^Z, and joining files leaves their marks in the middle.
+            return text.replace("\ufeff", "").removesuffix("\x1a")
+    raise PydevmapError(f"{path}: not a text file: save it as UTF-8")
