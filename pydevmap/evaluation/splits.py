@@ -1,0 +1,161 @@
+"""Divide a table's rows into training and test folds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pydevmap.errors import PydevmapError
+
+if TYPE_CHECKING:
+    from pydevmap.data.table import Table
+
+Rows = NDArray[np.intp]
+
+SPLITS = ("row", "kernel", "program", "suite", "benchmark-fold")
+FOLDS = 10
+
+_UNITS = {"row": "rows", "kernel": "distinct kernels", "program": "programs"}
+_BENCHMARK_FOLD_SHARES = (0.1, 0.2)
+_BENCHMARK_FOLD_IMBALANCE = 0.7
+_MAX_DRAWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The rows to fit on and to score, and the seed for that fit.
+
+    `stands_alone` marks a fold that was drawn by itself. The other folds of one repeat
+    test each row once, so they are scored together.
+    """
+
+    repeat: int
+    index: int
+    train: Rows
+    test: Rows
+    seed: int
+    stands_alone: bool = False
+
+
+def require_two_winners(table: "Table") -> None:
+    winners = np.unique(table.labels)
+    if len(winners) == 1:
+        raise PydevmapError(
+            f"{table.path}: one class only: {table.choices[winners[0]]} is the best choice in "
+            "every row, so no model can beat it; learning needs rows where another choice wins"
+        )
+
+
+def _groups(table: "Table", split: str) -> Rows:
+    """Number the sets of rows that must stay together, from 0."""
+    if split == "row":
+        return np.arange(len(table))
+    if split == "kernel":
+        return np.unique(table.source_ids, return_inverse=True)[1]
+    if not table.names_programs:
+        raise PydevmapError(f"{table.path}: the {split} split needs a `program` column")
+    return np.unique(table.programs, return_inverse=True)[1]
+
+
+def count_groups(table: "Table", split: str) -> int:
+    return int(_groups(table, split).max()) + 1
+
+
+def strictest_split(table: "Table", least_groups: int = FOLDS) -> str:
+    """Return the first of program, kernel and row for which the table has enough groups."""
+    for split in ("program", "kernel") if table.names_programs else ("kernel",):
+        if count_groups(table, split) >= least_groups:
+            return split
+    return "row"
+
+
+def _dealt_folds(
+    table: "Table", split: str, folds: int, training_folds: int, random: np.random.Generator
+) -> Iterator[tuple[Rows, Rows]]:
+    groups = _groups(table, split)
+    order = random.permutation(int(groups.max()) + 1)
+    if len(order) < folds:
+        raise PydevmapError(
+            f"{table.path}: the {split} split needs at least {folds} {_UNITS[split]} for "
+            f"{folds} folds, and the table has {len(order)}"
+        )
+    if split == "row":
+        # Dealing one class after another keeps each fold's class shares.
+        order = order[np.argsort(table.labels[order], kind="stable")]
+    fold_of_row = (np.argsort(order) % folds)[groups]
+    for fold in range(folds):
+        distance = (fold - fold_of_row) % folds
+        yield (
+            np.flatnonzero((distance > 0) & (distance <= training_folds)),
+            np.flatnonzero(distance == 0),
+        )
+
+
+def _suites(table: "Table", split: str) -> list[NDArray[np.bool_]]:
+    names = np.unique(table.suites)
+    if len(names) < 2 or "" in names:
+        raise PydevmapError(
+            f"{table.path}: the {split} split needs a `suite` column, filled in every row, "
+            "with at least 2 suites"
+        )
+    return [table.suites == name for name in names]
+
+
+def _benchmark_fold(table: "Table", random: np.random.Generator) -> NDArray[np.bool_]:
+    """The 2022 paper's GET_FOLD, whose printed loop condition is inverted."""
+    programs, labels = _groups(table, "benchmark-fold"), table.labels
+    by_suite = [np.unique(programs[suite]) for suite in _suites(table, "benchmark-fold")]
+    wins = np.zeros((programs.max() + 1, len(table.choices)), np.intp)
+    np.add.at(wins, (programs, labels), 1)
+    least, most = _BENCHMARK_FOLD_SHARES
+    for _ in range(_MAX_DRAWS):
+        drawn = list({suite[random.integers(len(suite))] for suite in by_suite})
+        classes = wins[drawn].sum(axis=0)
+        rows = classes.sum()
+        if least <= rows / len(table) <= most and classes.max() / rows <= _BENCHMARK_FOLD_IMBALANCE:
+            return np.isin(programs, drawn)
+    raise PydevmapError(
+        f"{table.path}: the benchmark-fold split needs one program from each suite that together "
+        "hold 10-20% of the rows and are no more lopsided than 70/30; none was found"
+    )
+
+
+def make_folds(
+    table: "Table",
+    split: str,
+    repeats: int = 1,
+    seed: int = 0,
+    training_folds: int | None = None,
+    folds: int = FOLDS,
+) -> list[Fold]:
+    """Return the folds of each repeat. A repeat is the same however many follow it.
+
+    The row, kernel and program splits deal `folds` folds, and train on `training_folds` of them:
+    by default, all but the one under test. A repeat of benchmark-fold draws `folds` folds.
+    """
+    if split not in SPLITS:
+        raise PydevmapError(f"no split is named {split!r}: use one of {', '.join(SPLITS)}")
+    training_folds = folds - 1 if training_folds is None else training_folds
+    if not 0 < training_folds < folds:
+        raise PydevmapError(f"cannot train on {training_folds} of {folds} folds and test on one")
+    require_two_winners(table)
+    result = []
+    drawn = split == "benchmark-fold"
+    for repeat in range(repeats):
+        random = np.random.default_rng([seed, repeat])
+        if split in _UNITS:
+            pairs = list(_dealt_folds(table, split, folds, training_folds, random))
+        else:
+            tests = (
+                [_benchmark_fold(table, random) for _ in range(folds)]
+                if drawn
+                else _suites(table, split)
+            )
+            pairs = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
+        result += [
+            Fold(repeat, index, train, test, int(random.integers(2**31)), drawn)
+            for index, (train, test) in enumerate(pairs)
+        ]
+    return result
