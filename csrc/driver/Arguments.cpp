@@ -1,0 +1,130 @@
+//===- Arguments.cpp - The -fdevmap flags among a compiler's arguments ----===//
+
+#include "driver/Arguments.h"
+
+#include "driver/ResponseFile.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace pydevmap::driver {
+namespace {
+
+bool isOneOf(std::string_view Word,
+             std::initializer_list<std::string_view> List) {
+  return std::find(List.begin(), List.end(), Word) != List.end();
+}
+
+/// Options whose next argument may look like a flag without being one.
+bool takesValue(const std::string &Argument) {
+  return startsWith(Argument, "-Xarch_") ||
+         isOneOf(Argument,
+                 {"-o", "-D", "-U", "-I", "-L", "-MF", "-MT", "-MQ", "-include",
+                  "-isystem", "-iquote", "-mllvm", "-Xclang", "-Xlinker",
+                  "-Xassembler", "-Xpreprocessor", "-Xopenmp-target"});
+}
+
+bool isWholeNumber(const std::string &Text) {
+  uint64_t Number;
+  const char *End = Text.data() + Text.size();
+  auto Parsed = std::from_chars(Text.data(), End, Number);
+  return Parsed.ec == std::errc() && Parsed.ptr == End;
+}
+
+} // namespace
+
+bool Options::read(const std::string &Argument) {
+  if (!startsWith(Argument, "-fdevmap"))
+    return false;
+  size_t Equals = Argument.find('=');
+  std::string Name = Argument.substr(0, Equals);
+  std::string Value =
+      Equals == std::string::npos ? "" : Argument.substr(Equals + 1);
+  auto Require = [&](bool Valid, const char *Expected) {
+    if (!Valid)
+      throw Failure("invalid value '" + Value + "' in '" + Argument +
+                    "'; expected " + Name + "=" + Expected);
+    return Value;
+  };
+
+  if (Name == "-fdevmap") {
+    Mode = Require(isOneOf(Value, {"annotate", "apply", "measure", "off"}),
+                   "annotate, apply, measure or off");
+  } else if (Name == "-fdevmap-model") {
+    Require(!Value.empty(), "NAME or FILE");
+    if (!std::count(Models.begin(), Models.end(), Value))
+      Models.push_back(Value);
+  } else if (Name == "-fdevmap-transfer") {
+    Transfer = Require(isWholeNumber(Value), "BYTES, a whole number");
+  } else if (Name == "-fdevmap-wgsize") {
+    WorkGroupSize = Require(isWholeNumber(Value), "N, a whole number");
+  } else if (Name == "-fdevmap-decisions") {
+    Decisions = Require(!Value.empty(), "FILE");
+  } else if (Argument == "-fdevmap-print-plan") {
+    PrintPlan = true;
+  } else {
+    throw Failure("unknown argument '" + Argument +
+                  "'; the flags are -fdevmap=, -fdevmap-model=, "
+                  "-fdevmap-transfer=, -fdevmap-wgsize= and "
+                  "-fdevmap-decisions=");
+  }
+  return true;
+}
+
+void Options::readEnvironment() {
+  for (const std::string &Word : splitWords(environment("PYDEVMAP_FLAGS"))) {
+    if (startsWith(Word, "-Rpass"))
+      Remarks.push_back(Word);
+    else if (!read(Word))
+      throw Failure("unknown argument '" + Word +
+                    "' in PYDEVMAP_FLAGS, which takes -fdevmap flags and "
+                    "-Rpass=pydevmap");
+  }
+}
+
+Arguments readArguments(const Words &Given, Options &Own) {
+  Arguments Result;
+  Result.OtherDriver = !Given.empty() && startsWith(Given.front(), "-cc1");
+  bool Expands =
+      !std::count(Given.begin(), Given.end(), "--rsp-quoting=windows");
+  bool OptionsEnded = false;
+  std::string AwaitsValue;
+
+  auto IsForCompiler = [&](const std::string &Word) {
+    if (OptionsEnded)
+      return true;
+    Result.OpenMP |= contains(Word, "-fopenmp");
+    if (!AwaitsValue.empty()) {
+      if (AwaitsValue == "-o")
+        Result.Output = Word;
+      AwaitsValue.clear();
+      return true;
+    }
+    if (takesValue(Word))
+      AwaitsValue = Word;
+    else if (startsWith(Word, "-o") && !startsWith(Word, "-obj"))
+      Result.Output = Word.substr(2);
+    OptionsEnded = Word == "--";
+    Result.OnlyPreprocesses |= Word == "-E";
+    Result.OtherDriver |= isOneOf(
+        Word, {"--driver-mode=cl", "--driver-mode=dxc", "--driver-mode=flang"});
+    Result.LoadsPlugin |=
+        startsWith(Word, "-fpass-plugin=") && contains(Word, "pydevmap-llvm");
+    return !Own.read(Word);
+  };
+
+  for (const std::string &Argument : Given) {
+    Expansion Expanded =
+        Expands ? expandResponseFile(Argument) : Expansion{{Argument}};
+    Words Kept;
+    for (const std::string &Word : Expanded.Arguments)
+      if (IsForCompiler(Word))
+        Kept.push_back(Word);
+    if (Kept.size() == Expanded.Arguments.size() && !Expanded.Consumed)
+      Kept = {Argument};
+    append(Result.Forwarded, Kept);
+  }
+  return Result;
+}
+
+} // namespace pydevmap::driver

@@ -1,0 +1,41 @@
+//===- Arguments.h - The -fdevmap flags among a compiler's arguments ------===//
+
+#ifndef PYDEVMAP_DRIVER_ARGUMENTS_H
+#define PYDEVMAP_DRIVER_ARGUMENTS_H
+
+#include "driver/Files.h"
+
+namespace pydevmap::driver {
+
+struct Options {
+  std::string Mode = "annotate";
+  Words Models;
+  std::string Transfer, WorkGroupSize, Decisions;
+  /// -Rpass flags from PYDEVMAP_FLAGS.
+  Words Remarks;
+  /// Describe the compiler and the added flags instead of running anything.
+  bool PrintPlan = false;
+
+  /// Records a -fdevmap flag; false for any other argument.
+  bool read(const std::string &Argument);
+  void readEnvironment();
+  bool changesCode() const { return Mode == "apply" || Mode == "measure"; }
+};
+
+/// What the wrapper needs to know of the arguments that are not its own.
+struct Arguments {
+  /// As given, less the -fdevmap flags.
+  Words Forwarded;
+  /// Clang must see these first, or would not understand our flags.
+  bool OtherDriver = false;
+  bool LoadsPlugin = false;
+  bool OpenMP = false;
+  bool OnlyPreprocesses = false;
+  std::string Output;
+};
+
+Arguments readArguments(const Words &Given, Options &Own);
+
+} // namespace pydevmap::driver
+
+#endif

@@ -1,0 +1,19 @@
+# The wrapper links no LLVM, and no shared libstdc++: loading either would slow every compile.
+add_executable(pydevmap-cc Arguments.cpp Compiler.cpp Files.cpp Invocation.cpp Main.cpp Package.cpp
+                           Process.cpp ResponseFile.cpp)
+target_compile_options(pydevmap-cc PRIVATE -ffunction-sections -fdata-sections)
+target_link_options(pydevmap-cc PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -s)
+target_compile_definitions(pydevmap-cc PRIVATE
+                           PYDEVMAP_PYTHON="python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
+if(PYDEVMAP_PACKAGE_DIR STREQUAL "${PROJECT_SOURCE_DIR}/pydevmap")
+  # An editable install copies the wrapper into the environment and leaves the package here.
+  target_compile_definitions(pydevmap-cc PRIVATE PYDEVMAP_CHECKOUT="${PYDEVMAP_PACKAGE_DIR}")
+endif()
+set_target_properties(pydevmap-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PYDEVMAP_PACKAGE_DIR}/bin")
+
+# A wheel cannot hold a symbolic link. Renaming replaces a copy that is running.
+set(cxx_wrapper "${PYDEVMAP_PACKAGE_DIR}/bin/pydevmap-c++")
+add_custom_command(TARGET pydevmap-cc POST_BUILD
+                   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:pydevmap-cc>" "${cxx_wrapper}.new"
+                   COMMAND "${CMAKE_COMMAND}" -E rename "${cxx_wrapper}.new" "${cxx_wrapper}"
+                   BYPRODUCTS "${cxx_wrapper}" VERBATIM)

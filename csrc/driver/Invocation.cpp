@@ -1,0 +1,204 @@
+//===- Invocation.cpp - From the wrapper's command line to the compiler's -===//
+
+#include "driver/Invocation.h"
+
+#include "driver/Process.h"
+#include "driver/ResponseFile.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace pydevmap::driver {
+namespace {
+
+constexpr const char *OtherCompilersHint =
+    "; to set thread counts for any compiler, write them into the source with "
+    "`pydevmap annotate --emit source`";
+
+/// Words from a response file may be more than exec accepts.
+Words fitForExec(const Words &List) {
+  size_t Bytes = 0;
+  for (const std::string &Word : List)
+    Bytes += Word.size() + 1 + sizeof(char *);
+  if (Bytes < static_cast<size_t>(sysconf(_SC_ARG_MAX)) / 2)
+    return List;
+  int File = memfd_create("arguments", 0);
+  if (File < 0 || !writeAll(File, joinWords(List)))
+    return List;
+  return {"@/proc/self/fd/" + std::to_string(File)};
+}
+
+std::string lineMarker(const std::string &File) {
+  return "# 1 \"" + File + "\"\n";
+}
+
+} // namespace
+
+Invocation::Invocation(const Words &Given) {
+  Own.readEnvironment();
+  bool ForCxx = contains(baseName(Given.front()), "++") ||
+                endsWith(realPath("/proc/self/exe"), "++");
+  Words Named;
+  auto Word = Given.begin() + 1;
+  // CMake puts -fdevmap flags in the launcher, before the compiler.
+  for (auto Next = Word; Next != Given.end(); ++Next) {
+    if (startsWith(*Next, "-fdevmap"))
+      continue;
+    if (!namesProgram(*Next))
+      break;
+    for (; Word != Next; ++Word)
+      Own.read(*Word);
+    Named.push_back(*Word++);
+    ForCxx |= contains(baseName(Named.back()), "++");
+    if (!isLauncher(Named.back()))
+      break;
+  }
+  Rest = readArguments(Words(Word, Given.end()), Own);
+  Real = findCompiler(Named, ForCxx, Installed);
+  What = identify(Real);
+  Obstacle = findObstacle();
+  if (Own.Mode == "off")
+    return;
+  checkNamedFiles();
+  if (Own.changesCode() && !Obstacle.empty())
+    throw Failure("-fdevmap=" + Own.Mode + " needs the clang plugin, but " +
+                  Obstacle + (Own.Mode == "apply" ? OtherCompilersHint : ""));
+}
+
+void Invocation::checkNamedFiles() {
+  auto Require = [&](const std::string &Path, const std::string &Role,
+                     const std::string &Hint) {
+    bool Readable = access(Path.c_str(), R_OK) == 0;
+    std::string Cause = Readable ? "not a regular file" : std::strerror(errno);
+    if (!Readable || !isRegularFile(Path))
+      throw Failure("cannot read the " + Role + " '" + Path + "': " + Cause +
+                    Hint);
+    NamedFiles.push_back(Path);
+  };
+  for (const std::string &Model : Own.Models) {
+    if (!contains(Model, "/") && isRegularFile(Installed.shippedModel(Model)))
+      continue;
+    std::string Hint;
+    for (const std::string &Name : Installed.shippedModels())
+      Hint += (Hint.empty() ? "; the shipped models are " : ", ") + Name;
+    Require(Model, "model", Hint);
+  }
+  if (!Own.Decisions.empty())
+    Require(Own.Decisions, "pin file", "");
+}
+
+std::string Invocation::findObstacle() const {
+  std::string Major = std::to_string(What.Major);
+  if (What.Family != Identity::Clang)
+    return Real.Path +
+           (What.Family == Identity::Gcc ? " is GCC" : " is not clang");
+  if (!isRegularFile(Installed.plugin(What.Major)))
+    return Real.Path + " is clang " + Major +
+           ", for which no plugin was built (pydevmap builds one for LLVM 19 "
+           "and 22, where llvm-19-dev or llvm-22-dev is installed)";
+  if (!What.SharesLlvm)
+    return Real.Path + " does not use a shared libLLVM " + Major;
+  if (Rest.OtherDriver || endsWith(Real.Path, "clang-cl"))
+    return "this is not clang's GCC-style driver";
+  return "";
+}
+
+/// Stands for all that changes the output and that a cache would not hash.
+std::string Invocation::stamp() const {
+  std::string State = fileIdentity(realPath(Real.Path)) +
+                      fileIdentity(Installed.plugin(What.Major));
+  State += joinWords({Own.Mode, Own.Transfer, Own.WorkGroupSize}) +
+           joinWords(Own.Models) + joinWords(Own.Remarks);
+  for (const std::string &Name : Installed.shippedModels())
+    State += fileIdentity(Installed.shippedModel(Name));
+  for (const std::string &Path : NamedFiles)
+    State += digest(readFile(Path).value_or(""));
+  return digest(State);
+}
+
+Words Invocation::pluginFlags() const {
+  if (Own.Mode == "off" || !Obstacle.empty() || Rest.LoadsPlugin)
+    return {};
+  std::string Plugin = Installed.plugin(What.Major);
+  // -fplugin loads the library early enough for its options to be known.
+  Words Flags = {"--start-no-unused-arguments", "-fpass-plugin=" + Plugin,
+                 "-fplugin=" + Plugin};
+  auto Option = [&](const char *Name, const std::string &Value) {
+    if (!Value.empty())
+      append(Flags, {"-Xclang", "-mllvm", "-Xclang",
+                     std::string("-pydevmap-") + Name + '=' + Value});
+  };
+  Option("mode", Own.Mode);
+  for (const std::string &Model : Own.Models)
+    Option("model", Model);
+  Option("transfer", Own.Transfer);
+  Option("wgsize", Own.WorkGroupSize);
+  Option("decisions", Own.Decisions);
+  if (Real.Cached || Own.PrintPlan)
+    Option("stamp", stamp());
+  for (const std::string &Path : NamedFiles)
+    append(Flags, {"-Xclang", "-fdepfile-entry=" + Path});
+  append(Flags, Own.Remarks);
+  Flags.push_back("--end-no-unused-arguments");
+  return Flags;
+}
+
+Words Invocation::command() const {
+  Words Forwarded = Rest.Forwarded;
+  if (What.Family == Identity::Gcc)
+    Forwarded.erase(
+        std::remove(Forwarded.begin(), Forwarded.end(), "-Rpass=pydevmap"),
+        Forwarded.end());
+  Words Command = Real.Command;
+  // Ours go first, since `--` ends the options.
+  append(Command, pluginFlags());
+  append(Command, fitForExec(Forwarded));
+  return Command;
+}
+
+/// Fields end in NUL, since a path may hold any other byte.
+void Invocation::printPlan() const {
+  Words Fields = {Real.Path, std::to_string(What.Major), Obstacle,
+                  Obstacle.empty() ? Installed.plugin(What.Major) : ""};
+  append(Fields, pluginFlags());
+  for (const std::string &Field : Fields)
+    writeAll(STDOUT_FILENO, {Field.c_str(), Field.size() + 1});
+}
+
+/// A ccache in front of the wrapper knows a compile only by its arguments and
+/// preprocessed text, so the text gets line markers for the rest. ccache's
+/// direct mode would skip even that, and miss a change of PYDEVMAP_FLAGS; the
+/// marker file turns it off for the compiles that can hold regions.
+int Invocation::preprocessForCcache() const {
+  if (int Status = runAndWait(Real.Program, command()))
+    return Status;
+  std::string Markers = lineMarker("<pydevmap " + stamp() + ">");
+  if (Rest.OpenMP)
+    Markers += lineMarker(Installed.ccacheMarker());
+  for (const std::string &Path : NamedFiles)
+    Markers += lineMarker(Path);
+  int Output = Rest.Output.empty() || Rest.Output == "-"
+                   ? STDOUT_FILENO
+                   : open(Rest.Output.c_str(), O_WRONLY | O_APPEND);
+  if (!writeAll(Output, Markers))
+    throw Failure("cannot write '" + Rest.Output +
+                  "': " + std::strerror(errno));
+  return 0;
+}
+
+int Invocation::run() const {
+  if (Own.PrintPlan) {
+    printPlan();
+    return 0;
+  }
+  // For a user's own -E, ccache execs the wrapper and so is not its parent.
+  if (Rest.OnlyPreprocesses && parentName() == "ccache")
+    return preprocessForCcache();
+  execute(Real.Program, command());
+}
+
+} // namespace pydevmap::driver

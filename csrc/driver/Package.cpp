@@ -1,0 +1,60 @@
+//===- Package.cpp - The installed Python package, with plugins and models ===//
+
+#include "driver/Package.h"
+
+#include <cstdlib>
+
+namespace pydevmap::driver {
+
+static constexpr std::string_view PluginPrefix = "pydevmap-llvm";
+static constexpr std::string_view ModelSuffix = ".safetensors";
+
+Package Package::locate() {
+  std::string Self = realPath("/proc/self/exe");
+  std::string Prefix = parentFolder(parentFolder(Self));
+  const std::string Candidates[] = {
+      Prefix,
+#ifdef PYDEVMAP_CHECKOUT
+      PYDEVMAP_CHECKOUT,
+#endif
+      Prefix + "/lib/" PYDEVMAP_PYTHON "/site-packages/pydevmap",
+      Prefix + "/lib64/" PYDEVMAP_PYTHON "/site-packages/pydevmap",
+      Prefix + "/lib/" PYDEVMAP_PYTHON "/dist-packages/pydevmap",
+      Prefix + "/lib/python3/dist-packages/pydevmap",
+      Prefix + "/pydevmap"};
+  Package Result;
+  for (const std::string &Candidate : Candidates) {
+    Result.Folder = Candidate;
+    if (isRegularFile(Result.ccacheMarker()))
+      return Result;
+  }
+  throw Failure("cannot find the pydevmap package from " + Self +
+                "; link to the installed wrapper instead of copying it");
+}
+
+std::vector<unsigned> Package::majors() const {
+  std::vector<unsigned> Majors;
+  for (const std::string &Name : listFolder(Folder + "/lib"))
+    if (startsWith(Name, PluginPrefix) && endsWith(Name, ".so"))
+      Majors.push_back(std::atoi(Name.c_str() + PluginPrefix.size()));
+  return Majors;
+}
+
+std::string Package::plugin(unsigned Major) const {
+  return Folder + "/lib/" + std::string(PluginPrefix) + std::to_string(Major) +
+         ".so";
+}
+
+Words Package::shippedModels() const {
+  Words Names;
+  for (const std::string &Name : listFolder(Folder + "/shipped"))
+    if (endsWith(Name, ModelSuffix))
+      Names.push_back(Name.substr(0, Name.size() - ModelSuffix.size()));
+  return Names;
+}
+
+std::string Package::shippedModel(const std::string &Name) const {
+  return Folder + "/shipped/" + Name + std::string(ModelSuffix);
+}
+
+} // namespace pydevmap::driver

@@ -1,0 +1,31 @@
+//===- Package.h - The installed Python package, with plugins and models --===//
+
+#ifndef PYDEVMAP_DRIVER_PACKAGE_H
+#define PYDEVMAP_DRIVER_PACKAGE_H
+
+#include "driver/Files.h"
+
+namespace pydevmap::driver {
+
+class Package {
+public:
+  /// Looks around the running executable, wherever pip may have put the two.
+  static Package locate();
+
+  /// The LLVM majors that have a plugin, oldest first.
+  std::vector<unsigned> majors() const;
+  std::string plugin(unsigned Major) const;
+
+  Words shippedModels() const;
+  std::string shippedModel(const std::string &Name) const;
+
+  /// A text file that holds __TIME__, which ends ccache's direct mode.
+  std::string ccacheMarker() const { return Folder + "/cmake/ccache-marker.h"; }
+
+private:
+  std::string Folder;
+};
+
+} // namespace pydevmap::driver
+
+#endif

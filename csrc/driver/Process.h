@@ -1,0 +1,31 @@
+//===- Process.h - Find and start other programs --------------------------===//
+
+#ifndef PYDEVMAP_DRIVER_PROCESS_H
+#define PYDEVMAP_DRIVER_PROCESS_H
+
+#include "driver/Files.h"
+
+#include <functional>
+
+namespace pydevmap::driver {
+
+/// The first executable of this name for which Skips is false: on PATH, unless
+/// the name has a slash. Empty where there is none.
+std::string
+findProgram(const std::string &Name,
+            const std::function<bool(const std::string &)> &Skips = nullptr);
+
+/// Becomes Program, so that signals, terminals and exit statuses are its own.
+[[noreturn]] void execute(const std::string &Program, const Words &Command);
+
+/// Runs Program to its end and returns a shell's exit status. Where Output is
+/// given, it takes stdout, and Program has no stdin or stderr.
+int runAndWait(const std::string &Program, const Words &Command,
+               std::string *Output = nullptr);
+
+/// The name of the program that started this one.
+std::string parentName();
+
+} // namespace pydevmap::driver
+
+#endif
