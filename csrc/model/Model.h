@@ -14,6 +14,7 @@
 #include "llvm/Support/Error.h"
 
 #include <memory>
+#include <set>
 
 namespace pydevmap {
 
@@ -41,6 +42,9 @@ public:
   /// The scorer's inputs, as their author wrote them.
   const std::vector<std::string> &inputs() const { return InputTexts; }
 
+  /// The run-time sizes of its kind.
+  std::vector<std::string> sizeNames() const;
+
   bool readsTokens() const;
   bool readsFeature(llvm::StringRef Feature) const;
   bool readsSize(llvm::StringRef Size) const;
@@ -57,12 +61,13 @@ private:
 
   Model();
   void readIdentity(const Section &Description);
-  void readScorer(const Section &Description);
+  void readScorer(const Section &Spec);
 
   std::string Name, Card;
   Kind Question = Kind::Device;
   std::vector<std::string> Choices, Targets, InputTexts;
   std::vector<Formula> Inputs;
+  std::set<std::string, std::less<>> InputNames;
   std::unique_ptr<Scorer> Scores;
   bool Softmax = false;
   std::unique_ptr<Guard> Trust;

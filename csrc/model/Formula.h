@@ -1,0 +1,73 @@
+//===- Formula.h - A model input over features and sizes ------------------===//
+//
+// The twin of pydevmap/models/formula.py, which compiles formulas to postfix.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PYDEVMAP_MODEL_FORMULA_H
+#define PYDEVMAP_MODEL_FORMULA_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pydevmap {
+
+class Formula {
+public:
+  /// Reads terms separated by spaces. Fails unless they leave one value.
+  static std::optional<Formula> parse(llvm::StringRef Postfix);
+
+  /// The features and sizes that it reads, each as often as it does.
+  const std::vector<std::string> &names() const { return Names; }
+
+  /// Returns the formula as a function of the \p Free names alone, with every
+  /// part that does not depend on them computed.
+  Formula bind(llvm::ArrayRef<std::string> Free,
+               llvm::function_ref<double(llvm::StringRef)> ValueOf) const;
+
+  /// For a bound formula: \p Free is an index into bind's argument.
+  bool dependsOn(unsigned Free) const;
+
+  /// For a bound formula. The result is finite.
+  float evaluate(llvm::ArrayRef<double> Free) const;
+
+private:
+  enum Operation : uint8_t {
+    Constant,
+    Variable,
+    Log2,
+    Exp2,
+    Ceil,
+    Floor,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Min,
+    Max,
+    Pow,
+  };
+  struct Term {
+    Operation Op;
+    unsigned Index;
+    double Value;
+  };
+  static constexpr unsigned MostDepth = 256;
+
+  static unsigned arity(Operation Op) {
+    return Op >= Add ? 2 : Op >= Log2 ? 1 : 0;
+  }
+  static double apply(Operation Op, double X, double Y);
+
+  std::vector<Term> Terms;
+  std::vector<std::string> Names;
+};
+
+} // namespace pydevmap
+
+#endif

@@ -1,0 +1,284 @@
+//===- Inquiry.cpp - A model's verdict on one kernel ----------------------===//
+
+#include "model/Formula.h"
+#include "model/Guard.h"
+#include "model/Model.h"
+#include "model/Rule.h"
+#include "model/Scorer.h"
+
+#include <cmath>
+
+using namespace llvm;
+
+namespace pydevmap {
+
+/// The model as a function of at most two unknown sizes: the first runs along
+/// a grid's columns, the second along its rows.
+class Model::Inquiry {
+public:
+  Inquiry(const Model &M, const Facts &Kernel, const Sizes &Known,
+          std::vector<std::string> Unknown);
+
+  const std::vector<double> &probabilities(uint64_t Row, uint64_t Column);
+  Verdict verdict();
+
+private:
+  /// A label is Choice * NumDoubts + Doubt. OutOfRange + I is about the
+  /// unknown size I.
+  enum Doubt : Label { None, Unsure, OutOfRange, NumDoubts = OutOfRange + 2 };
+  enum Axis { Columns, Rows };
+
+  struct Answer {
+    Label Choice;
+    double Confidence;
+  };
+
+  void findObjection(const Facts &Kernel, const Sizes &Known);
+  void applyLink();
+  Answer answer() const;
+  Label label(Answer A, uint64_t Row, uint64_t Column) const;
+  Label labelAndTally(Answer A, uint64_t Row, uint64_t Column);
+  InputGrid inputGrid(const LabelGrid &Grid) const;
+  LabelGrid survey();
+  std::optional<std::string> reason(Label L) const;
+
+  const Model &M;
+  const std::vector<std::string> Unknown;
+  std::vector<Formula> Bound;
+  std::vector<float> Inputs;
+  std::vector<size_t> Varying;
+  std::unique_ptr<KernelScorer> Scorer;
+  std::vector<double> Scores;
+
+  double Distance = 0;
+  /// Holds at every size.
+  std::optional<std::string> Objection;
+  const Guard::Range *Ranges[2] = {};
+  double ConfidenceSum = 0, ConfidenceCount = 0;
+};
+
+/// As in estimator.py: rounding must not break a tie between votes.
+static constexpr double Tie = 1e-6;
+
+Model::Inquiry::Inquiry(const Model &M, const Facts &Kernel, const Sizes &Known,
+                        std::vector<std::string> UnknownSizes)
+    : M(M), Unknown(std::move(UnknownSizes)), Scores(M.Choices.size()) {
+  const std::vector<std::string> SizeNames = M.sizeNames();
+  auto ValueOf = [&](StringRef Name) {
+    auto Lookup = [&](const auto &Map) {
+      auto Found = Map.find(std::string_view(Name));
+      return Found == Map.end() ? 0 : double(Found->second);
+    };
+    return is_contained(SizeNames, Name) ? Lookup(Known)
+                                         : Lookup(Kernel.Features);
+  };
+  std::vector<bool> Varies;
+  for (const Formula &Input : M.Inputs) {
+    const Formula &F = Bound.emplace_back(Input.bind(Unknown, ValueOf));
+    Varies.push_back(F.dependsOn(Columns) || F.dependsOn(Rows));
+    if (Varies.back())
+      Varying.push_back(Inputs.size());
+    Inputs.push_back(F.evaluate({0, 0}));
+  }
+  Scorer = M.Scores->specialise(Kernel, Inputs, Varies);
+  findObjection(Kernel, Known);
+}
+
+void Model::Inquiry::findObjection(const Facts &Kernel, const Sizes &Known) {
+  auto Object = [&](std::optional<std::string> Reason) {
+    if (!Objection)
+      Objection = std::move(Reason);
+  };
+  if (!Kernel.Doubts.empty())
+    Object(Kernel.Doubts.front());
+  for (const std::string &Name : M.InputNames)
+    if (!Kernel.Features.count(Name) && !M.readsSize(Name))
+      Object("the model reads " + Name + ", which is not known here");
+  if (!M.Trust)
+    return;
+  Distance = M.Trust->distance(Kernel.Features);
+  Object(M.Trust->objection(Kernel.Features, Distance));
+  for (const Guard::Range &Range : M.Trust->ranges()) {
+    auto Size = Known.find(Range.Size);
+    if (Size != Known.end() && !Range.contains(Size->second))
+      Object(Range.reason());
+    for (size_t I = 0; I < Unknown.size(); ++I)
+      if (Unknown[I] == Range.Size)
+        Ranges[I] = &Range;
+  }
+}
+
+void Model::Inquiry::applyLink() {
+  for (double &Score : Scores)
+    if (!std::isfinite(Score))
+      Score = 0;
+  if (!M.Softmax)
+    return;
+  double Top = *std::max_element(Scores.begin(), Scores.end()), Sum = 0;
+  for (double &Score : Scores)
+    Sum += Score = Score == Top ? 1 : std::exp(Score - Top);
+  for (double &Score : Scores)
+    Score /= Sum;
+}
+
+const std::vector<double> &Model::Inquiry::probabilities(uint64_t Row,
+                                                         uint64_t Column) {
+  for (size_t I : Varying)
+    Inputs[I] = Bound[I].evaluate({double(Column), double(Row)});
+  Scorer->score(Inputs, Scores);
+  applyLink();
+  return Scores;
+}
+
+/// Reads the probabilities in Scores.
+Model::Inquiry::Answer Model::Inquiry::answer() const {
+  double Top = *std::max_element(Scores.begin(), Scores.end());
+  Label Choice = find_if(Scores, [&](double P) { return P >= Top - Tie; }) -
+                 Scores.begin();
+  return {Choice, M.Trust ? M.Trust->confidence(Scores[Choice], Distance)
+                          : std::clamp(Scores[Choice], 0.0, 1.0)};
+}
+
+Label Model::Inquiry::label(Answer A, uint64_t Row, uint64_t Column) const {
+  Label Base = A.Choice * NumDoubts;
+  if (Objection || !M.Trust)
+    return Base;
+  if (Ranges[Columns] && !Ranges[Columns]->contains(Column))
+    return Base + OutOfRange + Columns;
+  if (Ranges[Rows] && !Ranges[Rows]->contains(Row))
+    return Base + OutOfRange + Rows;
+  return Base + (M.Trust->trusts(A.Confidence) ? None : Unsure);
+}
+
+Label Model::Inquiry::labelAndTally(Answer A, uint64_t Row, uint64_t Column) {
+  Label L = label(A, Row, Column);
+  if (L % NumDoubts < OutOfRange) {
+    ConfidenceSum += A.Confidence;
+    ++ConfidenceCount;
+  }
+  return L;
+}
+
+std::optional<std::string> Model::Inquiry::reason(Label L) const {
+  if (L % NumDoubts >= OutOfRange)
+    return Ranges[L % NumDoubts - OutOfRange]->reason();
+  if (L % NumDoubts == Unsure)
+    return Guard::Unsure;
+  return std::nullopt;
+}
+
+InputGrid Model::Inquiry::inputGrid(const LabelGrid &Grid) const {
+  InputGrid Result{Grid.Rows.size(), Grid.Columns.size(), {}};
+  for (const Formula &Input : Bound) {
+    InputPlane &Plane = Result.Planes.emplace_back();
+    Plane.ByRow = Input.dependsOn(Rows);
+    Plane.ByColumn = Input.dependsOn(Columns);
+    for (size_t R = 0; R < (Plane.ByRow ? Result.Rows : 1); ++R)
+      for (size_t C = 0; C < (Plane.ByColumn ? Result.Columns : 1); ++C)
+        Plane.Data.push_back(
+            Input.evaluate({double(Grid.Columns[C]), double(Grid.Rows[R])}));
+  }
+  return Result;
+}
+
+LabelGrid Model::Inquiry::survey() {
+  static const std::vector<uint64_t> OneRow = {0};
+  bool HasRows = Unknown.size() == 2;
+  LabelGrid Grid{HasRows ? workGroupAxis() : OneRow, denseAxis(), {}};
+  if (!Scorer->scoresGrids()) {
+    probeGrid(Grid, HasRows ? 16 : 2, [&](uint64_t Row, uint64_t Column) {
+      probabilities(Row, Column);
+      return labelAndTally(answer(), Row, Column);
+    });
+    return Grid;
+  }
+  const std::vector<double> All = Scorer->scoreGrid(inputGrid(Grid));
+  const size_t K = Scores.size();
+  const double *Cell = All.data();
+  Answer Last{};
+  for (uint64_t Row : Grid.Rows) {
+    std::vector<Label> &Labels = Grid.Labels.emplace_back();
+    Labels.reserve(Grid.Columns.size());
+    for (uint64_t Column : Grid.Columns) {
+      // Between a forest's thresholds, the scores repeat.
+      if (Cell == All.data() || !std::equal(Cell, Cell + K, Cell - K)) {
+        std::copy(Cell, Cell + K, Scores.begin());
+        applyLink();
+        Last = answer();
+      }
+      Labels.push_back(labelAndTally(Last, Row, Column));
+      Cell += K;
+    }
+  }
+  return Grid;
+}
+
+Verdict Model::Inquiry::verdict() {
+  Verdict Result;
+  auto Probe = [&](uint64_t Row, uint64_t Column) {
+    probabilities(Row, Column);
+    return label(answer(), Row, Column);
+  };
+  if (Unknown.empty()) {
+    Label Only = Probe(0, 0);
+    Result.Choice = M.Choices[Only / NumDoubts];
+    Result.Confidence = answer().Confidence;
+    Result.Abstained = Objection ? Objection : reason(Only);
+    return Result;
+  }
+
+  LabelGrid Grid = survey();
+  if (ConfidenceCount)
+    Result.Confidence = ConfidenceSum / ConfidenceCount;
+  bool SomeTrusted = false, SomeUnsure = false, OneChoice = true;
+  const Label First = Grid.Labels[0][0] / NumDoubts;
+  for (const std::vector<Label> &Row : Grid.Labels)
+    for (Label L : Row) {
+      SomeTrusted |= L % NumDoubts == None;
+      SomeUnsure |= L % NumDoubts == Unsure;
+      OneChoice &= L / NumDoubts == First;
+    }
+  if (!SomeTrusted) {
+    Objection = Guard::Unsure;
+    for (std::vector<Label> &Row : Grid.Labels)
+      for (Label &L : Row)
+        L -= L % NumDoubts;
+  }
+  Result.Abstained = Objection;
+  if (OneChoice && !(SomeTrusted && SomeUnsure)) {
+    Result.Choice = M.Choices[First];
+    return Result;
+  }
+
+  for (const RuleLine &Line : fitRule(Grid, Probe)) {
+    Step &S = Result.Rule.emplace_back();
+    if (Line.MostColumn)
+      S.Bounds[Unknown[Columns]] = *Line.MostColumn;
+    if (Line.MostRow)
+      S.Bounds[Unknown[Rows]] = *Line.MostRow;
+    S.Choice = M.Choices[Line.Answer / NumDoubts];
+    S.Abstained = reason(Line.Answer);
+  }
+  if (Result.Rule.size() == 1) { // Smoothing removed the only exception.
+    Result.Choice = Result.Rule[0].Choice;
+    if (!Objection)
+      Result.Abstained = Result.Rule[0].Abstained;
+    Result.Rule.clear();
+  }
+  return Result;
+}
+
+Verdict Model::decide(const Facts &Kernel, const Sizes &Known) const {
+  std::vector<std::string> Unknown = sizeNames();
+  erase_if(Unknown, [&](const std::string &Size) {
+    return Known.count(Size) || !readsSize(Size);
+  });
+  return Inquiry(*this, Kernel, Known, std::move(Unknown)).verdict();
+}
+
+std::vector<double> Model::probabilities(const Facts &Kernel,
+                                         const Sizes &Known) const {
+  return Inquiry(*this, Kernel, Known, {}).probabilities(0, 0);
+}
+
+} // namespace pydevmap

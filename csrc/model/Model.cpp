@@ -1,0 +1,135 @@
+//===- Model.cpp - Read a model and check that its parts fit together -----===//
+
+#include "model/Model.h"
+#include "model/Formula.h"
+#include "model/Guard.h"
+#include "model/ModelFile.h"
+#include "model/Scorer.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <set>
+
+using namespace llvm;
+
+namespace pydevmap {
+
+static constexpr uint64_t MostFileBytes = uint64_t(1) << 30;
+static constexpr size_t MostChoices = 1024, MostInputs = 4096;
+
+static bool isOneLine(StringRef Text) {
+  return !Text.empty() &&
+         none_of(Text, [](unsigned char C) { return C < ' ' || C == 0x7f; });
+}
+
+static bool isThreadCount(StringRef Text) {
+  uint16_t Count;
+  return !Text.getAsInteger(10, Count) && Text[0] != '0';
+}
+
+Model::Model() = default;
+Model::~Model() = default;
+
+Expected<std::unique_ptr<Model>> Model::load(StringRef Path) {
+  auto Fail = [&](const Twine &Cause) {
+    return createStringError(inconvertibleErrorCode(), Path + ": " + Cause);
+  };
+  sys::fs::file_status Status;
+  if (std::error_code Code = sys::fs::status(Path, Status))
+    return Fail("cannot read the model: " + Code.message());
+  if (!sys::fs::is_regular_file(Status))
+    return Fail("a model must be a regular file");
+  if (Status.getSize() > MostFileBytes)
+    return Fail("a model file may have at most 1 GiB");
+  // Volatile, so not mapped: a mapped file that shrinks would crash the build.
+  auto Buffer = MemoryBuffer::getFile(Path, /*IsText=*/false,
+                                      /*RequiresNullTerminator=*/true,
+                                      /*IsVolatile=*/true);
+  if (!Buffer)
+    return Fail("cannot read the model: " + Buffer.getError().message());
+  Expected<std::unique_ptr<Model>> Result = parse((*Buffer)->getBuffer());
+  if (!Result)
+    return Fail(toString(Result.takeError()));
+  return Result;
+}
+
+Expected<std::unique_ptr<Model>> Model::parse(StringRef Bytes) {
+  Expected<std::unique_ptr<ModelFile>> File = ModelFile::open(Bytes);
+  if (!File)
+    return File.takeError();
+  std::unique_ptr<Model> Result(new Model);
+  Section Description = (*File)->description();
+  Result->Card = (*File)->card().str();
+  Result->readIdentity(Description);
+  Result->readScorer(Description.section("scorer"));
+  if (Description.has("guard"))
+    Result->Trust = std::make_unique<Guard>(Description.section("guard"),
+                                            Result->sizeNames());
+  if (Error Fault = (*File)->takeFault())
+    return Fault;
+  return Result;
+}
+
+void Model::readIdentity(const Section &Description) {
+  Name = Description.text("name");
+  Description.require(isOneLine(Name), "its name is not one line of text");
+  std::string KindName = Description.text("kind");
+  Question = KindName == kindName(Kind::Device) ? Kind::Device : Kind::Threads;
+  Description.require(KindName == kindName(Question),
+                      "its kind is neither device nor threads");
+  Targets = Description.texts("targets");
+  Choices = Description.texts("choices");
+  Description.require(!Choices.empty() && Choices.size() <= MostChoices,
+                      "it needs from 1 to " + Twine(MostChoices) + " choices");
+  std::set<StringRef> Seen;
+  for (StringRef Choice : Choices)
+    Description.require((Question == Kind::Device ? isOneLine(Choice)
+                                                  : isThreadCount(Choice)) &&
+                            Seen.insert(Choice).second,
+                        "choice '" + Choice + "' is malformed or repeated");
+}
+
+void Model::readScorer(const Section &Spec) {
+  InputTexts = Spec.texts("inputs");
+  for (StringRef Postfix : Spec.texts("postfix"))
+    if (std::optional<Formula> Input = Formula::parse(Postfix))
+      Inputs.push_back(std::move(*Input));
+    else
+      Spec.require(false, "malformed formula '" + Postfix + "'");
+  Spec.require(Inputs.size() == InputTexts.size() &&
+                   Inputs.size() <= MostInputs,
+               "it has too many inputs, or not one formula for each");
+  for (const Formula &Input : Inputs)
+    InputNames.insert(Input.names().begin(), Input.names().end());
+
+  std::string Link = Spec.text("link"), Type = Spec.text("type");
+  Softmax = Link == "softmax";
+  Spec.require(Softmax || Link == "identity", "unknown link '" + Link + "'");
+  if (Type == "forest")
+    Scores = readForest(Spec, Inputs.size(), Choices.size());
+  else if (Type == "network")
+    Scores = readNetwork(Spec, Inputs.size(), Choices.size());
+  else
+    Spec.require(false, "unknown scorer '" + Type + "'");
+}
+
+std::vector<std::string> Model::sizeNames() const {
+  if (Question == Kind::Device)
+    return {"transfer", "wgsize"};
+  return {"iterations"};
+}
+
+bool Model::readsTokens() const { return Scores->readsTokens(); }
+
+bool Model::readsSize(StringRef Size) const {
+  return InputNames.count(Size) && is_contained(sizeNames(), Size);
+}
+
+bool Model::readsFeature(StringRef Feature) const {
+  return (InputNames.count(Feature) && !readsSize(Feature)) ||
+         (Trust && Trust->readsFeature(Feature));
+}
+
+} // namespace pydevmap

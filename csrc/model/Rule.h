@@ -1,0 +1,44 @@
+//===- Rule.h - A short first-match list that copies a grid of answers ----===//
+
+#ifndef PYDEVMAP_MODEL_RULE_H
+#define PYDEVMAP_MODEL_RULE_H
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace pydevmap {
+
+/// Stands for an answer. Rules only compare labels.
+using Label = uint32_t;
+
+/// Sixteen sizes an octave up to 2^40, powers of two among them.
+const std::vector<uint64_t> &denseAxis();
+/// The work-group sizes in common use.
+const std::vector<uint64_t> &workGroupAxis();
+
+/// The answers at every pair of a row size and a column size.
+struct LabelGrid {
+  const std::vector<uint64_t> &Rows, &Columns;
+  std::vector<std::vector<Label>> Labels;
+};
+
+using LabelAt = llvm::function_ref<Label(uint64_t Row, uint64_t Column)>;
+
+/// Fills \p Grid from every \p Stride-th column, bisecting where two differ.
+void probeGrid(LabelGrid &Grid, size_t Stride, LabelAt Probe);
+
+struct RuleLine {
+  std::optional<uint64_t> MostRow, MostColumn;
+  Label Answer;
+};
+
+/// Returns lines of which the first that matches wins; the last has no bounds.
+/// Bounds are placed between the grid's sizes by asking \p Probe.
+std::vector<RuleLine> fitRule(const LabelGrid &Grid, LabelAt Probe);
+
+} // namespace pydevmap
+
+#endif
