@@ -12,13 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from pydevmap.data.compiler import IR_SUFFIXES
 from pydevmap.data.kernel import Kernel, Kind, load
 from pydevmap.data.sheet import Sheet
 from pydevmap.errors import PydevmapError
 
 Progress = Callable[[int, int], None] | None
 
-_IR_SUFFIXES = (".ll", ".bc")
 _MAX_READING_BYTES = 64 << 20
 _NOUNS = {"device": "OpenCL kernel", "threads": "OpenMP region", None: "kernel or region"}
 
@@ -158,7 +158,7 @@ def read_row_kernels(
         kernels = _load_file(folder, file, flags, keep_ir)
         content = _locate(folder, file).read_bytes()
         digests[file] = hashlib.sha256(content).hexdigest()
-        texts[file] = "" if file.endswith(_IR_SUFFIXES) else content.decode(errors="replace")
+        texts[file] = "" if file.endswith(IR_SUFFIXES) else content.decode(errors="replace")
         return kernels
 
     files = sheet.cells("file")

@@ -17,6 +17,7 @@ from pydevmap.data.sheet import Sheet, read_sheet
 from pydevmap.errors import PydevmapError
 
 SIZES: dict[Kind, tuple[str, ...]] = {"device": ("transfer", "wgsize"), "threads": ("iterations",)}
+SIZE_NAMES = (*SIZES["device"], *SIZES["threads"])
 
 _BULKY_COLUMNS = ("src", "seq", "reading")
 _FALSE = ("", "0", "no", "n", "false")
@@ -117,9 +118,8 @@ def _refuse(sheet: Sheet, name: str, wrong: NDArray[np.bool_], needed: str) -> N
 
 def _read_measurements(sheet: Sheet, costs: CostColumns | None) -> dict[str, NDArray[np.float64]]:
     """Return the sizes and costs. They are checked before any kernel is compiled."""
-    sizes = [name for names in SIZES.values() for name in names]
-    numbers = read_numbers(sheet, costs.names if costs else (), whole=sizes)
-    for name in sizes:
+    numbers = read_numbers(sheet, costs.names if costs else (), whole=SIZE_NAMES)
+    for name in SIZE_NAMES:
         _refuse(sheet, name, (numbers[name] < 0) | (numbers[name] >= 2**63), "not a possible size")
     if costs:
         for name in costs.names:

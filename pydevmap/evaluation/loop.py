@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import joblib
 import numpy as np
@@ -22,10 +22,8 @@ from pydevmap import __version__
 from pydevmap.atomic import write_atomically
 from pydevmap.data.table import Table
 from pydevmap.evaluation.splits import Fold
+from pydevmap.models.estimator import Estimator
 from pydevmap.tasks import Runner
-
-if TYPE_CHECKING:
-    from pydevmap.models.estimator import Estimator
 
 _ONE_FIT_AT_A_TIME = threading.RLock()
 _IN_THIS_PROCESS = Runner()
@@ -67,7 +65,7 @@ def reproducibly() -> Iterator[None]:
         yield
 
 
-def _run_fold(estimator: "Estimator", table: Table, fold: Fold) -> dict[str, Any]:
+def _run_fold(estimator: Estimator, table: Table, fold: Fold) -> dict[str, Any]:
     model = clone(estimator)
     seeds = [name for name in model.get_params() if name.rpartition("__")[2] == "seed"]
     model.set_params(**dict.fromkeys(seeds, fold.seed))
@@ -76,16 +74,11 @@ def _run_fold(estimator: "Estimator", table: Table, fold: Fold) -> dict[str, Any
     test = table.take(fold.test)
     test = replace(test, costs=test.costs[:, :0])
     with reproducibly():
-        model.fit(train)
-        if hasattr(model, "judge"):
-            choices, confidence, reasons = zip(*model.judge(test), strict=True)
-        else:
-            choices, confidence = model.predict(test), model.predict_proba(test).max(axis=1)
-            reasons = (None,) * len(test)
+        judgements = model.fit(train).judge(test)
     return {
-        "choices": [int(choice) for choice in choices],
-        "confidence": [float(value) for value in confidence],
-        "abstained": [reason is not None for reason in reasons],
+        "choices": [int(judgement.choice) for judgement in judgements],
+        "confidence": [float(judgement.confidence) for judgement in judgements],
+        "abstained": [judgement.reason is not None for judgement in judgements],
         "fallback": best_single_choice(train),
     }
 
@@ -101,7 +94,7 @@ def _outcome(fold: Fold, answers: dict[str, Any]) -> Outcome:
 
 
 def _fold_files(
-    folder: Path, estimator: "Estimator", table: Table, folds: Sequence[Fold]
+    folder: Path, estimator: Estimator, table: Table, folds: Sequence[Fold]
 ) -> list[Path]:
     """Name each fold's file by all that its answers depend on."""
     run = hashlib.sha256(f"{__version__} {joblib.hash(clone(estimator))}".encode())
@@ -127,7 +120,7 @@ def _kept_outcome(fold: Fold, file: Path) -> Outcome | None:
 
 
 def cross_validate(
-    estimator: "Estimator",
+    estimator: Estimator,
     table: Table,
     folds: Sequence[Fold],
     runner: Runner = _IN_THIS_PROCESS,

@@ -1,0 +1,69 @@
+"""The options of commands that learn from a table."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from pydevmap.cli.output import progress_bar
+from pydevmap.data.costs import OBJECTIVES
+from pydevmap.data.table import Table, read_table
+from pydevmap.errors import PydevmapError
+from pydevmap.models.methods import METHODS
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    """Return an argparse type for whole numbers."""
+
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) < 2**31:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} up")
+        return int(text)
+
+    return parse
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", type=Path, metavar="TABLE", help="a CSV of measurements")
+    parser.add_argument(
+        "--method",
+        choices=METHODS,
+        metavar="M",
+        help="one of %(choices)s (default: that of the shipped models)",
+    )
+    add_reading_options(parser)
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=at_least(0), default=0, metavar="N", help="default: 0")
+    parser.add_argument(
+        "--objective", choices=OBJECTIVES, help="the cost to minimise, where the table has both"
+    )
+    parser.add_argument(
+        "--keep-noisy", action="store_true", help="also use rows marked as too noisy to rank"
+    )
+
+
+def measured_table_from(args: argparse.Namespace) -> Table:
+    return read_measured_table(args.table, args, keep_ir=(args.method or "").startswith("cdfg"))
+
+
+def read_measured_table(path: Path, args: argparse.Namespace, keep_ir: bool = False) -> Table:
+    with progress_bar("Reading kernels") as progress:
+        table = read_table(path, keep_ir=keep_ir, progress=progress, objective=args.objective)
+    if not args.objective and any(name.startswith("energy_") for name in table.columns):
+        print("Minimising run time; for energy, pass --objective energy.", file=sys.stderr)
+    noisy = table.noisy
+    if args.keep_noisy or not noisy.any():
+        return table
+    if noisy.all():
+        raise PydevmapError(
+            f"{table.path}: every row is too noisy to rank: "
+            "measure again on a quiet machine, or pass --keep-noisy"
+        )
+    print(
+        f"Leaving out {noisy.sum()} of {len(table)} rows as too noisy to rank "
+        "(--keep-noisy uses them).",
+        file=sys.stderr,
+    )
+    return table.take(~noisy)

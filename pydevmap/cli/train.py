@@ -1,0 +1,103 @@
+"""pydevmap train TABLE -o MODEL"""
+
+import argparse
+import shlex
+from pathlib import Path
+from typing import Any
+
+from pydevmap.cli.output import print_json, progress_bar
+from pydevmap.cli.runner_options import add_runner_options, runner_from
+from pydevmap.cli.table_options import add_table_options, at_least, measured_table_from
+from pydevmap.data.table import Table
+from pydevmap.errors import PydevmapError, UsageError
+from pydevmap.evaluation.splits import FOLDS, require_two_winners
+from pydevmap.models.methods import DEFAULT_METHODS, make_method
+
+_CARD_OPTIONS = {
+    "hardware": "the hardware that was measured",
+    "data": "where the measurements come from",
+    "terms": "the terms of use of the measurements",
+    "target": "the architectures that the model is for, such as riscv32 or x86_64,aarch64",
+}
+# What the command in the card must repeat to give the same model file.
+_REBUILD_OPTIONS = ("method", "seed", "objective", "keep_noisy", "folds", "no_score", "name")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_table_options(parser)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
+    parser.add_argument(
+        "--folds",
+        type=at_least(2),
+        metavar="N",
+        help=f"the most folds for the held-out score (default: {FOLDS})",
+    )
+    parser.add_argument("--no-score", action="store_true", help="skip the held-out score")
+    add_runner_options(parser)
+    card = parser.add_argument_group("model card", "Measured and published tables fill these in.")
+    card.add_argument("--name", help="the name in each decision (default: the file's)")
+    for name, description in _CARD_OPTIONS.items():
+        card.add_argument(f"--{name}", metavar="TEXT", help=description)
+
+
+def _command(args: argparse.Namespace) -> str:
+    words = ["pydevmap", "train", str(args.table), "-o", str(args.output)]
+    for name in (*_REBUILD_OPTIONS, *_CARD_OPTIONS):
+        if value := getattr(args, name):
+            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return shlex.join(words)
+
+
+def _card(args: argparse.Namespace, table: Table, method: str) -> dict[str, Any]:
+    stated = {name: text for name in _CARD_OPTIONS if (text := getattr(args, name))}
+    return {
+        "hardware": "not stated",
+        "data": table.path.name,
+        **table.card,
+        **stated,
+        "rows": len(table),
+        "method": method,
+        "command": _command(args),
+    }
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.output.resolve() == args.table.resolve():
+        raise UsageError("the model would overwrite the table")
+    if not args.output.parent.is_dir() or args.output.is_dir():
+        raise PydevmapError(f"{args.output}: cannot write: not a file in an existing folder")
+    table = measured_table_from(args)
+    require_two_winners(table)
+
+    # scikit-learn takes a second to load, which bad input should not wait for.
+    from pydevmap.evaluation.held_out import describe, held_out_scores
+    from pydevmap.evaluation.loop import reproducibly
+    from pydevmap.models.model import save_model
+
+    method = args.method or DEFAULT_METHODS[table.kind]
+    card = _card(args, table, method)
+    estimator = make_method(method, table, args.seed, guarded=True)
+    with progress_bar("Fitting the model"), reproducibly():
+        estimator.fit(table)
+    estimator.export()  # A method that cannot be saved should fail before it is scored.
+    if not args.no_score:
+        with progress_bar("Scoring held-out folds") as progress:
+            card["scores"] = held_out_scores(
+                make_method(method, table, args.seed, guarded=True),
+                table,
+                args.folds or FOLDS,
+                args.seed,
+                runner_from(args),
+                progress,
+            )
+    name = args.name or args.output.stem
+    targets = card.get("target", "").replace(",", " ").replace(";", " ").split()
+    save_model(estimator, args.output, name, card, targets=targets)
+    if args.json:
+        print_json({"model": str(args.output), "name": name, "choices": table.choices, **card})
+        return 0
+    choices = ", ".join(map(str, table.choices))
+    print(f"Wrote {args.output}: least {table.objective} among {choices}, from {len(table)} rows.")
+    if "scores" in card:
+        print(describe(card["scores"]))
+    return 0

@@ -1,0 +1,130 @@
+"""Download the published data sets, pinned by commit and SHA-256."""
+
+import hashlib
+import http.client
+import urllib.error
+import urllib.parse
+import urllib.request
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydevmap.atomic import write_atomically
+from pydevmap.data.published import CLGEN, CLGEN_ARCHIVE, DEVMAP, IR_FOLDER, devmap_ir_names
+from pydevmap.data.row_kernels import Progress
+from pydevmap.data.sheet import read_sheet
+from pydevmap.errors import PydevmapError
+
+GITHUB = "https://raw.githubusercontent.com"
+
+_CONNECTIONS = 8
+_TIMEOUT_SECONDS = 30
+_MAX_FILE_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """A data set's files, under `origin`: OWNER/REPOSITORY/COMMIT/FOLDER.
+
+    The IR files are those that the first table names. `ir_digest` is the SHA-256 of what
+    `sha256sum` prints for them in the order of their names.
+    """
+
+    title: str
+    origin: str
+    digests: dict[str, str]
+    ir_origin: str | None = None
+    ir_digest: str | None = None
+
+
+DATA_SETS = {
+    "devmap": DataSet(
+        DEVMAP,
+        "ChrisCummins/paper-end2end-dl/df6fa690cbf18bdcab23f26c5832f36884f037b5/data/case-study-a",
+        {
+            "cgo17-amd.csv": "0076271192aa9a0a7c21aa9a637e34cd4460f8e21e756215dd23ffb2ae62dc62",
+            "cgo17-nvidia.csv": "095c1ccef333e0a65e0e70b3ebde0aef851b61528ec46496a5d1687905abd099",
+        },
+        "IITH-Compilers/IR2Vec/76b3142a5d845d9d7caef548698f47a7a372e8c8"
+        "/experiments/Device_Mapping/data/kernels_ir",
+        "cf5bbbbe99da59ab850acc2c9d6f9be9ef587cef5e99f3b541339c54880e805a",
+    ),
+    "clgen": DataSet(
+        CLGEN,
+        "ChrisCummins/paper-synthesizing-benchmarks/0abaa99e75b28829e2823d5cc026e34ba8f418ec/data",
+        {
+            "amd-clgen.csv": "276a517cd0710519f2c1f0afd23ae46110451fb1378553635a701f516d4c5ea7",
+            "nvidia-clgen.csv": "bcdc6a07383973387f05310a2900ecd72f6402fbf26b4503ea52b08db7b2fa26",
+            CLGEN_ARCHIVE: "0bbd1b737f2537305e4db09b2971a5fa848b7c3a978bff6b570f45d1a488a72c",
+        },
+    ),
+}
+
+
+def _download(url: str) -> bytes:
+    try:
+        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+            content: bytes = response.read(_MAX_FILE_BYTES)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        cause = error.reason if isinstance(error, urllib.error.URLError) else error
+        raise PydevmapError(f"{url}: cannot download: {cause}") from error
+    return content
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _listing_digest(files: dict[str, bytes]) -> str:
+    return _digest("".join(f"{_digest(files[name])}  {name}\n" for name in sorted(files)).encode())
+
+
+def _provide(
+    url: str,
+    folder: Path,
+    names: Sequence[str],
+    is_pinned: Callable[[dict[str, bytes]], bool],
+    progress: Progress,
+) -> None:
+    """Download the files unless they are already right. Nothing unchecked is written."""
+    files = {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
+    if len(files) == len(names) and is_pinned(files):
+        return
+    urls = [f"{url}/{urllib.parse.quote(name)}" for name in names]
+    with ThreadPoolExecutor(_CONNECTIONS) as pool:
+        for done, content in enumerate(pool.map(_download, urls), 1):
+            files[names[done - 1]] = content
+            if progress:
+                progress(done, len(names))
+    if not is_pinned(files):
+        source = urls[0] if len(urls) == 1 else url
+        raise PydevmapError(f"{source}: the SHA-256 is not the pinned one, so it was not kept")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+
+
+def fetch(
+    data_set: DataSet, folder: Path, server: str = GITHUB, progress: Progress = None
+) -> list[Path]:
+    """Put a data set into `folder`, and return its tables."""
+    server = server.rstrip("/")
+    for name in data_set.digests:
+        _provide(
+            f"{server}/{data_set.origin}",
+            folder,
+            [name],
+            lambda files: all(_digest(files[each]) == data_set.digests[each] for each in files),
+            progress,
+        )
+    tables = [folder / name for name in data_set.digests if name.endswith(".csv")]
+    if data_set.ir_origin:
+        _provide(
+            f"{server}/{data_set.ir_origin}",
+            folder / IR_FOLDER,
+            sorted(set(devmap_ir_names(read_sheet(tables[0])))),
+            lambda files: _listing_digest(files) == data_set.ir_digest,
+            progress,
+        )
+    return tables

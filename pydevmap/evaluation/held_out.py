@@ -1,0 +1,64 @@
+"""The held-out score that goes into a trained model's card."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydevmap.data.table import Table
+from pydevmap.evaluation.loop import best_single_choice, cross_validate
+from pydevmap.evaluation.scores import gain_over_best_single, score
+from pydevmap.evaluation.splits import count_groups, make_folds, strictest_split
+from pydevmap.models.estimator import Estimator
+from pydevmap.tasks import Runner
+
+_LEAST_GROUPS = 5
+_REPORTED = ("accuracy", "mcc", "of_oracle", "wasted", "coverage", "covered_accuracy")
+_UNSEEN = {"program": "programs", "kernel": "kernels", "row": "sizes of known kernels"}
+
+
+def held_out_scores(
+    estimator: Estimator,
+    table: Table,
+    most_folds: int,
+    seed: int,
+    runner: Runner,
+    progress: Callable[[int, int], None] | None = None,
+) -> dict[str, Any]:
+    """Cross-validate once, on the strictest split that the table is large enough for."""
+    split = strictest_split(table, _LEAST_GROUPS)
+    folds = make_folds(table, split, seed=seed, folds=min(most_folds, count_groups(table, split)))
+    outcomes = cross_validate(estimator, table, folds, runner, progress=progress)
+    scores, gain = score(table, outcomes), gain_over_best_single(table, outcomes)
+    return {
+        "split": split,
+        "folds": len(folds),
+        **{name: round(scores[name]["mean"], 4) for name in _REPORTED if scores[name]},
+        "best_single": table.choices[best_single_choice(table)],
+        "best_single_accuracy": round(scores["best_single"]["accuracy"]["mean"], 4),
+        "best_single_of_oracle": round(scores["best_single"]["of_oracle"]["mean"], 4),
+        "speedup": round(gain["speedup"], 4),
+        "speedup_interval": [round(gain["low"], 4), round(gain["high"], 4)],
+        "beats_best_single": round(gain["low"], 4) > 1,
+    }
+
+
+def describe(scores: dict[str, Any]) -> str:
+    """Say in plain words whether the model is worth using."""
+    single = scores["best_single"]
+    if isinstance(single, int):
+        single = f"{single} thread{'s' * (single != 1)}"
+    low, high = scores["speedup_interval"]
+    gain = f"{scores['speedup']:.2f}x (95% interval {low:.2f} to {high:.2f})"
+    if scores["beats_best_single"]:
+        verdict = f"The model beats the best fixed choice by {gain}."
+    else:
+        verdict = (
+            f"The model is no better than the best fixed choice, as far as this table shows: "
+            f"{gain}. Use that choice, or measure more kernels and sizes."
+        )
+    return (
+        f"On held-out {_UNSEEN[scores['split']]} ({scores['folds']} folds):\n"
+        f"  the model: {scores['accuracy']:.1%} right, {scores['of_oracle']:.1%} of the oracle, "
+        f"abstaining from {1 - scores['coverage']:.0%}\n"
+        f"  the best fixed choice, {single}: {scores['best_single_accuracy']:.1%} right, "
+        f"{scores['best_single_of_oracle']:.1%} of the oracle\n{verdict}"
+    )
