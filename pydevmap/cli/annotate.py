@@ -1,0 +1,169 @@
+"""pydevmap annotate FILE... [clang and -fdevmap flags]"""
+
+import argparse
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from pydevmap.atomic import write_atomically
+from pydevmap.cli.decision_list import note, print_decisions
+from pydevmap.cli.output import progress_bar
+from pydevmap.emit.database import Compile, read_database
+from pydevmap.emit.header import render_header
+from pydevmap.emit.ir import Annotated, annotate
+from pydevmap.emit.records import merge
+from pydevmap.emit.source import decide_for_source, rewrite, unified_diff
+from pydevmap.errors import UsageError
+from pydevmap.models.decision import Decision
+
+TAKES_CLANG_FLAGS = True
+_EMIT_BY_SUFFIX = {".h": "header", ".hpp": "header", ".diff": "source", ".patch": "source"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Other options, the -fdevmap flags among them, go to pydevmap-cc."
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="source or IR")
+    parser.add_argument(
+        "--emit",
+        choices=["ir", "header", "source"],
+        help="annotated IR, a C header of rules, or a diff that annotates the source",
+    )
+    parser.add_argument(
+        "-o",
+        dest="output",
+        type=Path,
+        metavar="OUT",
+        help="write to this file (a folder, for the IR of several files) instead of stdout",
+    )
+    parser.add_argument(
+        "-p",
+        dest="build_dir",
+        type=Path,
+        metavar="BUILD_DIR",
+        help="take flags from its compile_commands.json; without FILE, take every source",
+    )
+    parser.add_argument(
+        "-i", "--in-place", action="store_true", help="with --emit source, change the files"
+    )
+    parser.add_argument(
+        "--clamp",
+        action="store_true",
+        help="with --emit source, keep each count at or below omp_get_max_threads()",
+    )
+
+
+def _anchored(flag: str) -> str:
+    """With -p, compiles run in their own folders, but the user's files are relative to this one."""
+    name, _, value = flag.partition("=")
+    if name in ("-fdevmap-model", "-fdevmap-decisions") and Path(value).is_file():
+        return f"{name}={Path(value).absolute()}"
+    return flag
+
+
+def _jobs(args: argparse.Namespace) -> list[Compile]:
+    if args.build_dir:
+        own = [_anchored(flag) for flag in args.clang_flags]
+        listed = read_database(args.build_dir, args.files)
+        return [replace(job, flags=[*job.flags, *own]) for job in listed]
+    if not args.files:
+        raise UsageError("name a FILE, or give -p BUILD_DIR")
+    return [Compile(file, args.clang_flags) for file in dict.fromkeys(args.files)]
+
+
+def _run_all(compile_one: Callable[[Compile], Annotated], jobs: list[Compile]) -> list[Annotated]:
+    results = []
+    with progress_bar("Compiling") as report, ThreadPoolExecutor(os.cpu_count()) as pool:
+        for result in pool.map(compile_one, jobs):
+            sys.stderr.write(result.warnings)
+            results.append(result)
+            report(len(results), len(jobs))
+    return results
+
+
+def _decisions(results: Sequence[Annotated]) -> list[Decision]:
+    return merge(decision for result in results for decision in result.decisions)
+
+
+def _deliver(
+    content: bytes, decisions: Sequence[Decision], args: argparse.Namespace, **more_json: object
+) -> None:
+    if args.output:
+        write_atomically(args.output, content)
+    elif args.json:
+        more_json["output"] = os.fsdecode(content)
+    else:
+        sys.stdout.buffer.write(content)
+    if args.json:
+        print_decisions(decisions, as_json=True, **more_json)
+
+
+def _emit_ir(jobs: list[Compile], args: argparse.Namespace) -> None:
+    if len(jobs) == 1 and not (args.output and args.output.is_dir()):
+        result = annotate(jobs[0], bitcode=bool(args.output) and args.output.suffix == ".bc")
+        sys.stderr.write(result.warnings)
+        _deliver(result.ir, result.decisions, args)
+        return
+    if not args.output or not args.output.is_dir():
+        raise UsageError("the IR of several files needs -o with an existing folder")
+    outputs = [args.output / f"{job.file.stem}.ll" for job in jobs]
+    if len(set(outputs)) < len(outputs):
+        raise UsageError("two of the files share a name, so their IR needs separate folders")
+    results = _run_all(annotate, jobs)
+    for output, result in zip(outputs, results, strict=True):
+        write_atomically(output, result.ir)
+    if args.json:
+        print_decisions(_decisions(results), as_json=True)
+
+
+def _emit_source(jobs: list[Compile], args: argparse.Namespace) -> None:
+    results = _run_all(decide_for_source, jobs)
+    by_file: dict[Path, list[Decision]] = defaultdict(list)
+    for job, result in zip(jobs, results, strict=True):
+        by_file[job.file.resolve()] += result.decisions
+    changes = [rewrite(path, merge(found), args.clamp) for path, found in by_file.items()]
+    skipped = []
+    for decision, reason in (pair for change in changes for pair in change.skipped):
+        place = f"{decision.file}:{decision.line}" if decision.line else decision.file
+        note(f"{place}: left {decision.id} as it is: {reason}")
+        skipped.append({"id": decision.id, "file": decision.file, "reason": reason})
+
+    if args.in_place:
+        for change in changes:
+            if change.after != change.before:
+                write_atomically(change.path, change.after)
+        if args.json:
+            print_decisions(_decisions(results), as_json=True, skipped=skipped)
+    elif args.output and len(changes) == 1 and args.output.suffix == changes[0].path.suffix:
+        _deliver(changes[0].after, _decisions(results), args, skipped=skipped)
+    else:
+        _deliver(b"".join(map(unified_diff, changes)), _decisions(results), args, skipped=skipped)
+
+
+def run(args: argparse.Namespace) -> int:
+    emit = args.emit or (args.output and _EMIT_BY_SUFFIX.get(args.output.suffix, "ir"))
+    if (args.in_place or args.clamp) and emit != "source":
+        raise UsageError("--in-place and --clamp need --emit source")
+    if args.in_place and args.output:
+        raise UsageError("give either --in-place or -o")
+    jobs = _jobs(args)
+    if args.output and any(job.file.resolve() == args.output.resolve() for job in jobs):
+        raise UsageError(f"-o would overwrite the input {args.output}")
+
+    if emit == "ir":
+        _emit_ir(jobs, args)
+    elif emit == "source":
+        _emit_source(jobs, args)
+    else:
+        decisions = _decisions(_run_all(partial(annotate, track_lines=True), jobs))
+        if not decisions:
+            note("no OpenCL kernel or OpenMP parallel region found")
+        if emit == "header":
+            _deliver(render_header(decisions).encode(), decisions, args)
+        else:
+            print_decisions(decisions, args.json)
+    return 0
