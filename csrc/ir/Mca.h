@@ -24,8 +24,8 @@ namespace pydevmap {
 llvm::ArrayRef<llvm::StringRef> mcaFeatureNames();
 
 /// Compiles a copy of a canonical function for Skylake and analyses its
-/// instructions, calls and returns aside, as one block. Fails only where this
-/// LLVM has no x86 back end.
+/// instructions, calls and returns aside, as one block. Fails for a function
+/// that is huge or has computed jumps, and where LLVM has no x86 back end.
 llvm::Expected<FeatureMap> mcaFeatures(const llvm::Function &Canonical);
 
 } // namespace pydevmap

@@ -1,0 +1,20 @@
+//===- LlvmVersion.h - Every difference between LLVM versions -------------===//
+
+#ifndef PYDEVMAP_IR_LLVMVERSION_H
+#define PYDEVMAP_IR_LLVMVERSION_H
+
+#include "llvm/Config/llvm-config.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace pydevmap {
+
+/// A triple in the form that modules and target machines take.
+#if LLVM_VERSION_MAJOR >= 21
+inline llvm::Triple tripleArgument(const llvm::Triple &T) { return T; }
+#else
+inline std::string tripleArgument(const llvm::Triple &T) { return T.str(); }
+#endif
+
+} // namespace pydevmap
+
+#endif
