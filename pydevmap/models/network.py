@@ -158,7 +158,7 @@ class Network:
         return self._dense("output", hidden), backward
 
     def finish(self, training: Samples) -> None:
-        """End training: fold batch norm, with the whole training set's statistics, into `hidden`."""
+        """End training: fold batch norm, with all training rows' statistics, into `hidden`."""
         if self.shape.batch_norm:
             joined, weights = self._join(training)[0].astype(np.float64), self.weights
             scale = weights["norm"] / np.sqrt(joined.var(axis=0) + _NORM_EPSILON)
