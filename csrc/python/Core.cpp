@@ -24,4 +24,5 @@ PYBIND11_MODULE(_core, Module) {
   Module.attr("LLVM_MAJOR") = LLVM_VERSION_MAJOR;
   pydevmap::bindKernels(Module);
   pydevmap::bindModels(Module);
+  pydevmap::bindPins(Module);
 }

@@ -23,6 +23,7 @@ template <typename T> T valueOrRaise(llvm::Expected<T> Result) {
 
 void bindKernels(pybind11::module_ &Module);
 void bindModels(pybind11::module_ &Module);
+void bindPins(pybind11::module_ &Module);
 
 } // namespace pydevmap
 

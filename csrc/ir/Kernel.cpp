@@ -1,0 +1,181 @@
+//===- Kernel.cpp - Find and name kernels and regions ---------------------===//
+
+#include "ir/Kernel.h"
+#include "ir/Operation.h"
+
+#include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/CFG.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+bool isOpenCLKernel(const Function &F) {
+  // clang 22 moves the body into a second function with the same metadata.
+  if (F.isDeclaration() || F.getName().contains("__clang_ocl_kern_imp_"))
+    return false;
+  return F.getCallingConv() == CallingConv::SPIR_KERNEL ||
+         F.hasMetadata("kernel_arg_addr_space");
+}
+
+/// Tells the functions that clang makes for directives from the programmer's.
+bool isOutlined(const Function &F) {
+  StringRef Name = F.getName();
+  return Name.contains(".omp_") || Name.starts_with("__omp_") ||
+         Name.starts_with("__captured_stmt") || Name.contains("..omp_par");
+}
+
+std::string sourceName(const Function &F) {
+  std::string Name = F.getName().str();
+  ItaniumPartialDemangler Demangler;
+  if (!F.getName().starts_with("_Z") || Demangler.partialDemangle(Name.c_str()))
+    return Name;
+  std::unique_ptr<char, void (*)(void *)> Plain(
+      Demangler.getFunctionName(nullptr, nullptr), std::free);
+  return Plain ? Plain.get() : Name;
+}
+
+/// Ids must not depend on -g, so a kernel belongs to the main file even where
+/// its text is in a header.
+void locate(Kernel &K, StringRef File, unsigned Line) {
+  if (!Line)
+    return;
+  K.Line = Line;
+  if (sys::path::filename(File) != sys::path::filename(K.File))
+    K.Header = File.str();
+}
+
+Kernel makeKernel(Kind Question, Function &Entry, const Function &Owner,
+                  unsigned Ordinal) {
+  Kernel K;
+  K.Question = Question;
+  K.Entry = &Entry;
+  K.Name = sourceName(Owner);
+  K.File = Entry.getParent()->getSourceFileName();
+  K.Id =
+      (sys::path::filename(K.File) + ":" + K.Name + "#" + Twine(Ordinal)).str();
+  return K;
+}
+
+/// The forks that a num_threads clause governs. With an if clause, the push
+/// and the fork are in different blocks.
+SmallPtrSet<const Instruction *, 8> forksWithClause(Module &M) {
+  SmallPtrSet<const Instruction *, 8> Forks;
+  SmallVector<Instruction *> Pending;
+  for (Function &F : M)
+    if (F.getName().starts_with("__kmpc_push_num_threads"))
+      for (User *U : F.users())
+        if (auto *Push = dyn_cast<CallBase>(U))
+          Pending.push_back(Push);
+  SmallPtrSet<BasicBlock *, 8> Seen;
+  while (!Pending.empty()) {
+    Instruction *I = Pending.pop_back_val();
+    StringRef Callee = calleeName(*I);
+    if (Callee == ForkCall)
+      Forks.insert(I);
+    else if (Callee == "__kmpc_serialized_parallel")
+      continue;
+    else if (!I->isTerminator())
+      Pending.push_back(I->getNextNode());
+    else
+      for (BasicBlock *Next : successors(I))
+        if (Seen.insert(Next).second)
+          Pending.push_back(&Next->front());
+  }
+  return Forks;
+}
+
+/// Threadprivate data outlives a region only while every region keeps the same
+/// team, so one such variable protects the whole file.
+bool hasThreadprivateData(const Module &M) {
+  return M.getFunction("__kmpc_threadprivate_cached") ||
+         any_of(M.globals(), [](const GlobalVariable &G) {
+           return G.isThreadLocal() && !G.use_empty();
+         });
+}
+
+class RegionFinder {
+public:
+  RegionFinder(Module &M, std::vector<Kernel> &Found)
+      : Found(Found), WithClause(forksWithClause(M)),
+        Threadprivate(hasThreadprivateData(M)) {}
+
+  void searchOwner(Function &F) {
+    unsigned Ordinal = 0;
+    search(F, F, Ordinal);
+  }
+
+private:
+  void search(Function &F, const Function &Owner, unsigned &Ordinal) {
+    if (!Searched.insert(&F).second)
+      return;
+    for (Instruction &I : instructions(F)) {
+      auto *Call = dyn_cast<CallBase>(&I);
+      if (!Call)
+        continue;
+      if (calleeName(I) == ForkCall && Call->arg_size() > ForkBodyOperand)
+        addFork(*Call, Owner, Ordinal);
+      for (Value *Operand : Call->operands())
+        if (auto *Inner = dyn_cast<Function>(Operand))
+          if (isOutlined(*Inner))
+            search(*Inner, Owner, Ordinal);
+    }
+  }
+
+  void addFork(CallBase &Fork, const Function &Owner, unsigned &Ordinal) {
+    auto *Body = dyn_cast<Function>(
+        Fork.getArgOperand(ForkBodyOperand)->stripPointerCasts());
+    if (!Body || Body->isDeclaration())
+      return;
+    auto [Place, IsNew] = Places.try_emplace(Body, Found.size());
+    if (IsNew)
+      Found.push_back(makeKernel(Kind::Threads, *Body, Owner, Ordinal++));
+    Kernel &K = Found[Place->second];
+    K.Forks.push_back(&Fork);
+    if (const DILocation *At = Fork.getDebugLoc().get())
+      locate(K, At->getFilename(), At->getLine());
+    if (WithClause.contains(&Fork))
+      K.KeepsCount = "the region has a num_threads clause";
+    else if (Threadprivate && !K.KeepsCount)
+      K.KeepsCount = "the file uses threadprivate or thread-local data";
+  }
+
+  std::vector<Kernel> &Found;
+  SmallPtrSet<const Instruction *, 8> WithClause;
+  bool Threadprivate;
+  SmallPtrSet<const Function *, 32> Searched;
+  DenseMap<const Function *, size_t> Places;
+};
+
+} // namespace
+
+std::vector<Kernel> findKernels(Module &M) {
+  std::vector<Kernel> Found;
+  for (Function &F : M) {
+    if (!isOpenCLKernel(F))
+      continue;
+    Found.push_back(makeKernel(Kind::Device, F, F, 0));
+    if (const DISubprogram *At = F.getSubprogram())
+      locate(Found.back(), At->getFilename(), At->getLine());
+  }
+  if (!M.getFunction(ForkCall))
+    return Found;
+
+  RegionFinder Finder(M, Found);
+  // The second round finds outlined functions that no call names.
+  for (bool Outlined : {false, true})
+    for (Function &F : M)
+      if (isOutlined(F) == Outlined)
+        Finder.searchOwner(F);
+  return Found;
+}
+
+} // namespace pydevmap

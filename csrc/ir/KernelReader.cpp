@@ -1,0 +1,127 @@
+//===- KernelReader.cpp - From a kernel in a module to its facts ----------===//
+
+#include "ir/KernelReader.h"
+#include "ir/Captures.h"
+#include "ir/Features.h"
+#include "ir/Flattener.h"
+#include "ir/Operation.h"
+#include "ir/TeamDependence.h"
+#include "ir/Tokens.h"
+#include "ir/Worksharing.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+constexpr unsigned MaxNamedCallees = 3;
+
+/// Targets number their address spaces differently and some have none, but the
+/// kernel's metadata always uses SPIR's numbers.
+SmallVector<Space> argumentSpaces(const Kernel &K) {
+  const MDNode *Declared = K.Entry->getMetadata("kernel_arg_addr_space");
+  if (Declared && Declared->getNumOperands() != K.Entry->arg_size())
+    Declared = nullptr;
+  SmallVector<Space> Spaces;
+  for (const Argument &Parameter : K.Entry->args()) {
+    Type *T = Parameter.getType();
+    bool IsThreadId = K.Question == Kind::Threads &&
+                      Parameter.getArgNo() < FirstCapturedParameter;
+    uint64_t Number = 0;
+    if (Declared) {
+      if (auto *Given = mdconst::dyn_extract_or_null<ConstantInt>(
+              Declared->getOperand(Parameter.getArgNo())))
+        Number = Given->getLimitedValue();
+    } else if (T->isPointerTy() && !Parameter.hasByValAttr() && !IsThreadId) {
+      Number = std::max(T->getPointerAddressSpace(), 1u);
+    }
+    Spaces.push_back(Number < std::size(SpaceNames) ? Space(Number)
+                                                    : Space::Global);
+  }
+  return Spaces;
+}
+
+std::vector<std::string> findDoubts(const Function &Canonical) {
+  SmallSetVector<StringRef, 4> Opaque;
+  bool Forks = false;
+  for (const Instruction &I : instructions(Canonical)) {
+    Forks |= calleeName(I) == ForkCall;
+    // A failed assertion or a throw is not part of the work.
+    if (classify(I) == Operation::Call &&
+        !isa<UnreachableInst>(I.getParent()->getTerminator()))
+      Opaque.insert(calleeName(I));
+  }
+
+  std::vector<std::string> Doubts, Names;
+  for (StringRef Symbol : Opaque.getArrayRef().take_front(MaxNamedCallees))
+    Names.push_back(Symbol.empty() ? "a function pointer" : demangle(Symbol));
+  if (Opaque.size() > Names.size())
+    Names.push_back(utostr(Opaque.size() - Names.size()) + " more");
+  if (!Names.empty())
+    Doubts.push_back("it makes calls whose bodies are opaque (not in this "
+                     "compile, or recursive): " +
+                     join(Names, ", "));
+  if (Forks)
+    Doubts.push_back("it contains a nested parallel region");
+  return Doubts;
+}
+
+void noteIterations(const Analyses &A, Kernel &K) {
+  const WorksharingLoop *Main = A.mainLoop();
+  if (Main)
+    K.MainLoop = Main->Marker;
+  // A bound may follow a sequential loop round it; the mean then stands in.
+  Dependence Bound = Main ? A.Nominal.loop(Main->Loop).Bound : Dependence();
+  if (!Bound.OnParameter && !Bound.OnData)
+    K.Known["iterations"] = A.iterations();
+}
+
+} // namespace
+
+KernelReader::KernelReader(const Module &M)
+    : Copies(std::make_unique<Flattener>(M)) {}
+
+KernelReader::~KernelReader() = default;
+
+GlobalValue *KernelReader::original(const Value *Copy) const {
+  return Copies->original(Copy);
+}
+
+void KernelReader::read(Kernel &K, Extras Wanted) {
+  Expected<Function *> Flat = Copies->flatten(*K.Entry);
+  if (!Flat) {
+    K.Reading.Doubts = {"not analysed: " + toString(Flat.takeError())};
+    if (K.Question == Kind::Threads && !K.KeepsCount)
+      K.KeepsCount = K.Reading.Doubts.front();
+    return;
+  }
+  Function &Canonical = **Flat;
+  if (K.Question == Kind::Threads) {
+    if (!K.KeepsCount)
+      K.KeepsCount = findTeamDependence(Canonical);
+    if (K.Forks.size() == 1)
+      bindCapturedConstants(*K.Forks.front(), Canonical);
+    lowerWorksharing(Canonical);
+    Copies->simplify(Canonical);
+  }
+
+  SmallVector<Space> Spaces = argumentSpaces(K);
+  Analyses A(Canonical, K.Question, Spaces);
+  K.Hash = canonicalHash(A.Nest);
+  K.Reading.Features = computeFeatures(A, Spaces);
+  K.Reading.Doubts = findDoubts(Canonical);
+  if (Wanted.Tokens)
+    K.Reading.Tokens = tokenize(A);
+  if (K.Question == Kind::Threads)
+    noteIterations(A, K);
+  K.Canonical = &Canonical;
+}
+
+} // namespace pydevmap

@@ -1,0 +1,47 @@
+//===- KernelReader.h - From a kernel in a module to its facts ------------===//
+//
+// The one reading of the IR, for both the plugin and the Python extension.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PYDEVMAP_IR_KERNELREADER_H
+#define PYDEVMAP_IR_KERNELREADER_H
+
+#include "ir/Kernel.h"
+
+#include <memory>
+
+namespace llvm {
+class GlobalValue;
+class Value;
+} // namespace llvm
+
+namespace pydevmap {
+
+class Flattener;
+
+/// The parts of a reading that cost enough to be left out when no model asks.
+struct Extras {
+  bool Tokens = true;
+  bool Mca = true;
+};
+
+class KernelReader {
+public:
+  explicit KernelReader(const llvm::Module &M);
+  ~KernelReader();
+
+  /// Fills in K's reading, from a copy. A kernel that cannot be read is left
+  /// with no Canonical, and with the reason as a doubt.
+  void read(Kernel &K, Extras Wanted);
+
+  /// The user's global for one that a canonical kernel refers to.
+  llvm::GlobalValue *original(const llvm::Value *Copy) const;
+
+private:
+  std::unique_ptr<Flattener> Copies;
+};
+
+} // namespace pydevmap
+
+#endif

@@ -1,0 +1,168 @@
+//===- TeamDependence.cpp - Whether results depend on the thread count ----===//
+//
+// Work in a worksharing loop, a single or a master block is done once whatever
+// the team's size. All else is replicated: done once by each thread. Replicated
+// code may prepare private data, but anything more shows the count.
+//
+//===----------------------------------------------------------------------===//
+
+#include "ir/TeamDependence.h"
+#include "ir/Operation.h"
+
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/CFG.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+/// Whether V is non-zero only in the thread that gets some piece of work.
+bool electsThread(const Value *V) {
+  if (auto *Load = dyn_cast<LoadInst>(V)) {
+    // The is_last flag, which guards the copying out of lastprivate data.
+    const Value *Flag = Load->getPointerOperand();
+    return isa<AllocaInst>(Flag) && any_of(Flag->uses(), [](const Use &U) {
+             StringRef Name = calleeName(*cast<Instruction>(U.getUser()));
+             return (Name.starts_with("__kmpc_for_static_init") &&
+                     U.getOperandNo() == 3) ||
+                    (Name.starts_with("__kmpc_dispatch_next") &&
+                     U.getOperandNo() == 2);
+           });
+  }
+  auto *I = dyn_cast<Instruction>(V);
+  StringRef Name = I ? calleeName(*I) : "";
+  return Name == "__kmpc_single" || Name == "__kmpc_master" ||
+         Name == "__kmpc_masked" || Name.starts_with("__kmpc_reduce") ||
+         Name.starts_with("__kmpc_dispatch_next");
+}
+
+/// The successor taken by a thread that was not elected, if End is such a test.
+const BasicBlock *unelectedSuccessor(const Instruction &End) {
+  if (auto *Switch = dyn_cast<SwitchInst>(&End))
+    return electsThread(Switch->getCondition()) ? Switch->getDefaultDest()
+                                                : nullptr;
+  auto *Branch = dyn_cast<BranchInst>(&End);
+  auto *Test = Branch && Branch->isConditional()
+                   ? dyn_cast<ICmpInst>(Branch->getCondition())
+                   : nullptr;
+  if (!Test || !Test->isEquality() || !electsThread(Test->getOperand(0)))
+    return nullptr;
+  auto *Against = dyn_cast<ConstantInt>(Test->getOperand(1));
+  if (!Against)
+    return nullptr;
+  bool Holds = Against->isZero() == (Test->getPredicate() == CmpInst::ICMP_EQ);
+  return Branch->getSuccessor(Holds ? 0 : 1);
+}
+
+SmallVector<const Instruction *> replicatedCode(const Function &Region) {
+  SmallVector<const Instruction *> Code;
+  using State = std::pair<const BasicBlock *, /*InStaticLoop=*/int>;
+  SmallVector<State> Pending = {{&Region.getEntryBlock(), false}};
+  DenseSet<State> Seen;
+  while (!Pending.empty()) {
+    State Next = Pending.pop_back_val();
+    if (!Seen.insert(Next).second)
+      continue;
+    auto [Block, InStaticLoop] = Next;
+    for (const Instruction &I : *Block) {
+      if (calleeName(I).starts_with("__kmpc_for_static_"))
+        InStaticLoop = calleeName(I).contains("_init");
+      else if (!InStaticLoop)
+        Code.push_back(&I);
+    }
+    if (const BasicBlock *Only = unelectedSuccessor(*Block->getTerminator()))
+      Pending.emplace_back(Only, InStaticLoop);
+    else
+      for (const BasicBlock *Successor : successors(Block))
+        Pending.emplace_back(Successor, InStaticLoop);
+  }
+  return Code;
+}
+
+/// The threads' own copies of reduction variables, which the list passed to
+/// the runtime points to.
+SmallPtrSet<const Value *, 4> reductionCopies(const Function &Region) {
+  constexpr unsigned ListOperand = 4;
+  SmallPtrSet<const Value *, 4> Lists, Copies;
+  for (const Instruction &I : instructions(Region))
+    if (calleeName(I).starts_with("__kmpc_reduce") &&
+        cast<CallBase>(I).arg_size() > ListOperand)
+      Lists.insert(I.getOperand(ListOperand));
+  if (!Lists.empty())
+    for (const Instruction &I : instructions(Region))
+      if (auto *Store = dyn_cast<StoreInst>(&I))
+        if (Store->getValueOperand()->getType()->isPointerTy() &&
+            Lists.contains(getUnderlyingObject(Store->getPointerOperand())))
+          Copies.insert(getUnderlyingObject(Store->getValueOperand()));
+  return Copies;
+}
+
+bool isAllocation(const Instruction &I) {
+  return classify(I) == Operation::Runtime && I.getType()->isPointerTy();
+}
+
+/// Whether a replicated call leaves no trace of how often it was made.
+bool isHarmless(const Instruction &I) {
+  StringRef Name = calleeName(I);
+  if (Name == "printf" || Name == ForkCall ||
+      Name.starts_with("__kmpc_omp_task_alloc"))
+    return false;
+  Operation Class = classify(I);
+  return Class != Operation::Call && Class != Operation::Atomic;
+}
+
+const Value *writtenPointer(const Instruction &I) {
+  if (auto *Store = dyn_cast<StoreInst>(&I))
+    return Store->getPointerOperand();
+  return classify(I) == Operation::Store ? I.getOperand(0) : nullptr;
+}
+
+} // namespace
+
+std::optional<std::string> findTeamDependence(const Function &Region) {
+  for (const Instruction &I : instructions(Region))
+    if (classify(I) == Operation::WorkItem)
+      return ("the region depends on thread ids or the team's size: it calls " +
+              calleeName(I))
+          .str();
+
+  const char *Repeated =
+      "every thread repeats an effect outside any worksharing loop, so the "
+      "result may depend on the thread count";
+  SmallPtrSet<const Value *, 4> Copies = reductionCopies(Region);
+  DenseSet<const Value *> Initialised;
+  for (const Instruction *I : replicatedCode(Region)) {
+    if (isa<UnreachableInst>(I->getParent()->getTerminator()))
+      continue;
+    if (!isHarmless(*I) && !isa<FenceInst>(I))
+      return Repeated;
+    const Value *Pointer = writtenPointer(*I);
+    if (!Pointer)
+      continue;
+    SmallVector<const Value *> Objects;
+    getUnderlyingObjects(Pointer, Objects);
+    for (const Value *Object : Objects) {
+      auto *Made = dyn_cast<Instruction>(Object);
+      if (!Made || !(isa<AllocaInst>(Made) || isAllocation(*Made)))
+        return Repeated;
+      // A reduction's copy may be set to its identity, once.
+      if (Copies.contains(Object) && isa<StoreInst>(I) &&
+          (!isa<Constant>(I->getOperand(0)) ||
+           !Initialised.insert(Pointer).second))
+        return Repeated;
+    }
+  }
+  if (none_of(instructions(Region), [](const Instruction &I) {
+        return calleeName(I).starts_with("__kmpc_for_static_init") ||
+               calleeName(I).starts_with("__kmpc_dispatch_init");
+      }))
+    return "the region has no worksharing loop";
+  return std::nullopt;
+}
+
+} // namespace pydevmap

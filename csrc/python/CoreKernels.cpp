@@ -1,0 +1,84 @@
+//===- CoreKernels.cpp - Kernels as Python dictionaries -------------------===//
+
+#include "ir/KernelReader.h"
+#include "ir/Parser.h"
+#include "python/Core.h"
+
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+namespace py = pybind11;
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+/// Names come from file systems and IR, and need not be UTF-8.
+py::str text(StringRef Bytes) {
+  return py::reinterpret_steal<py::str>(
+      PyUnicode_DecodeUTF8(Bytes.data(), Bytes.size(), "replace"));
+}
+
+/// A module that holds the canonical kernel and the declarations it needs.
+std::string printAlone(const Function &Canonical) {
+  ValueToValueMapTy Map;
+  std::unique_ptr<Module> Alone =
+      CloneModule(*Canonical.getParent(), Map, [&](const GlobalValue *Global) {
+        return Global == &Canonical || !isa<Function>(Global);
+      });
+  auto *Copy = cast<Function>(Map[&Canonical]);
+  for (GlobalValue &Global : make_early_inc_range(Alone->global_values()))
+    if (&Global != Copy && Global.use_empty())
+      Global.eraseFromParent();
+  Copy->setName("canonical");
+  std::string Text;
+  raw_string_ostream(Text) << *Alone;
+  return Text;
+}
+
+py::dict describe(const Kernel &K, bool KeepIR) {
+  using namespace py::literals;
+  py::list Tokens, Doubts;
+  // Equal tokens share one object, which keeps large tables small.
+  StringMap<py::object> Interned;
+  for (const std::string &Token : K.Reading.Tokens) {
+    py::object &Shared = Interned[Token];
+    if (!Shared)
+      Shared = text(Token);
+    Tokens.append(Shared);
+  }
+  for (const std::string &Doubt : K.Reading.Doubts)
+    Doubts.append(text(Doubt));
+  py::object IR = py::none();
+  if (KeepIR && K.Canonical)
+    IR = text(printAlone(*K.Canonical));
+  return py::dict("id"_a = text(K.Id), "kind"_a = kindName(K.Question),
+                  "name"_a = text(K.Name), "file"_a = text(K.File),
+                  "line"_a = K.Line, "hash"_a = K.Hash, "tokens"_a = Tokens,
+                  "features"_a = K.Reading.Features, "sizes"_a = K.Known,
+                  "doubts"_a = Doubts, "ir"_a = IR);
+}
+
+py::list readKernels(const std::string &IR, const std::string &Name,
+                     bool KeepIR) {
+  LLVMContext Context;
+  // LLVM would print a warning about debug info that is of no use here.
+  Context.setDiagnosticHandlerCallBack([](auto, void *) {});
+  std::unique_ptr<Module> M = valueOrRaise(parseModule(IR, Name, Context));
+  KernelReader Reader(*M);
+  py::list Described;
+  for (Kernel &K : findKernels(*M)) {
+    Reader.read(K, Extras());
+    Described.append(describe(K, KeepIR));
+  }
+  return Described;
+}
+
+} // namespace
+
+void bindKernels(py::module_ &Module) {
+  Module.def("read_kernels", readKernels, py::arg("ir"), py::arg("name"),
+             py::arg("keep_ir") = false);
+}
+
+} // namespace pydevmap
