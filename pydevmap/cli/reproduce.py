@@ -1,0 +1,108 @@
+"""pydevmap reproduce device-mapping | pulp-energy -o FOLDER"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydevmap.cli.output import print_json, print_table, progress_bar
+from pydevmap.cli.runner_options import add_runner_options, runner_from
+from pydevmap.cli.table_options import add_reading_options, at_least, read_measured_table
+from pydevmap.errors import PydevmapError
+from pydevmap.evaluation.devmap_study.plan import Experiment, Repeats
+
+if TYPE_CHECKING:
+    from pydevmap.evaluation.devmap_study.platform import Platform
+
+_FETCHED = Path("devmap")
+_DEVMAP_TABLES = ("cgo17-amd.csv", "cgo17-nvidia.csv")
+
+
+def _add_study(
+    studies: "argparse._SubParsersAction[argparse.ArgumentParser]", name: str, summary: str
+) -> argparse.ArgumentParser:
+    parser = studies.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    parser.add_argument(
+        "--json", action="store_true", default=argparse.SUPPRESS, help="print the result as JSON"
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FOLDER", help="where the results go"
+    )
+    add_runner_options(parser)
+    return parser
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    studies = parser.add_subparsers(required=True, metavar="STUDY")
+
+    study = _add_study(studies, "device-mapping", "Parisi et al. (2022); a second run resumes")
+    study.set_defaults(study=_device_mapping)
+    study.add_argument(
+        "tables",
+        nargs="*",
+        type=Path,
+        metavar="TABLE",
+        help=f"your own tables, or the folder that holds DevMap (default: ./{_FETCHED})",
+    )
+    for option, default, what in (
+        ("--repeats", Repeats.others, "each experiment (default: %(default)s)"),
+        ("--headline-repeats", None, "CNN D and Siamese D (default: as --repeats)"),
+        ("--peer-repeats", Repeats.peers, "DeepTune and CDFG (default: %(default)s)"),
+    ):
+        study.add_argument(
+            option, type=at_least(0), default=default, metavar="N", help=f"repeats of {what}"
+        )
+    add_reading_options(study)
+
+
+def _table_paths(given: list[Path]) -> list[Path]:
+    paths = []
+    for path in given or [_FETCHED]:
+        if given and not path.is_dir():
+            paths.append(path)
+        elif found := [path / name for name in _DEVMAP_TABLES if (path / name).exists()]:
+            paths += found
+        else:
+            raise PydevmapError(
+                f"{path}: DevMap is not here: run `pydevmap data fetch devmap`, or name a table"
+            )
+    return paths
+
+
+def _announce(platform: "Platform", experiment: Experiment) -> None:
+    accuracy = platform.results[experiment].scores["accuracy"]["mean"]
+    print(f"{platform.name}, {experiment.name}: {accuracy:.1%}", file=sys.stderr)
+
+
+def _device_mapping(args: argparse.Namespace) -> None:
+    headline = args.repeats if args.headline_repeats is None else args.headline_repeats
+    repeats = Repeats(headline, args.peer_repeats, args.repeats)
+    tables = [
+        read_measured_table(path, args, keep_ir=repeats.peers > 0)
+        for path in _table_paths(args.tables)
+    ]
+
+    # scikit-learn and matplotlib take seconds to load, which bad input should not wait for.
+    from pydevmap.evaluation.devmap_study import report, study
+
+    with progress_bar("Fitting folds") as progress:
+        platforms = study.reproduce(
+            tables, args.output, repeats, args.seed, runner_from(args), progress, _announce
+        )
+    if args.json:
+        print_json(report.results_json(platforms))
+    else:
+        for table in report.text_tables(platforms):
+            print_table(table.columns, table.rows, table.title)
+            print()
+        print(report.LEGEND)
+    skipped = sum(len(platform.skipped) for platform in platforms)
+    note = f" It says why {skipped} experiments were skipped." if skipped else ""
+    print(f"Wrote {args.output / 'report.md'}.{note}", file=sys.stderr)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.output.exists() and not args.output.is_dir():
+        raise PydevmapError(f"{args.output}: not a folder")
+    args.study(args)
+    return 0
