@@ -234,7 +234,6 @@ void TeamAnalysis::addTo(FeatureMap &Features) const {
        L = L->getParentLoop())
     StepGrowth +=
         A.Nominal.loop(L).Bound.OnParameter && A.Nominal.loop(L).Trips > 1;
-  Features["team_nominal"] = Scales ? A.iterations() : 0;
   Features["team_step_growth"] = StepGrowth;
 }
 
