@@ -6,6 +6,12 @@
 #include "llvm/Config/llvm-config.h"
 #include "llvm/TargetParser/Triple.h"
 
+#if LLVM_VERSION_MAJOR >= 22
+#define PYDEVMAP_PASS_PLUGIN_HEADER "llvm/Plugins/PassPlugin.h"
+#else
+#define PYDEVMAP_PASS_PLUGIN_HEADER "llvm/Passes/PassPlugin.h"
+#endif
+
 namespace pydevmap {
 
 /// A triple in the form that modules and target machines take.

@@ -171,6 +171,9 @@ void Sample::enter(const Loop &L) {
   }
 
   LoopSample Counted = countTrips(Tests);
+  // A nominal step can equal the nominal bound, and leave nothing to share.
+  if (Counted.Trips == 1 && Counted.Bound.OnParameter && Nest.isWorksharing(&L))
+    Counted.Trips = Point.Parameter;
   Counted.Iteration = Point.Iteration ? Point.Iteration(L, Counted.Trips)
                                       : (Counted.Trips - 1) / 2;
   Loops[&L] = Counted;

@@ -14,7 +14,8 @@
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Operator.h"
 
 using namespace llvm;
 
@@ -102,6 +103,28 @@ SmallPtrSet<const Value *, 4> reductionCopies(const Function &Region) {
   return Copies;
 }
 
+/// Whether Store sets a reduction's copy to the identity of its operator. An
+/// increment just after that has been folded into the same store.
+bool storesIdentity(const StoreInst &Store) {
+  auto *Stored = dyn_cast<Constant>(Store.getValueOperand());
+  if (!Stored)
+    return false;
+  auto *Real = dyn_cast<ConstantFP>(Stored);
+  bool IsOne = Real ? Real->isExactlyValue(1) : Stored->isOneValue();
+  for (const User *Load : Store.getPointerOperand()->users())
+    for (const User *U : Load->users())
+      switch (Operator::getOpcode(U)) {
+      case Instruction::Add:
+      case Instruction::FAdd:
+      case Instruction::Xor:
+        return Stored->isZeroValue();
+      case Instruction::Mul:
+      case Instruction::FMul:
+        return IsOne || Stored->isZeroValue();
+      }
+  return true;
+}
+
 bool isAllocation(const Instruction &I) {
   return classify(I) == Operation::Runtime && I.getType()->isPointerTy();
 }
@@ -152,7 +175,7 @@ std::optional<std::string> findTeamDependence(const Function &Region) {
         return Repeated;
       // A reduction's copy may be set to its identity, once.
       if (Copies.contains(Object) && isa<StoreInst>(I) &&
-          (!isa<Constant>(I->getOperand(0)) ||
+          (!storesIdentity(*cast<StoreInst>(I)) ||
            !Initialised.insert(Pointer).second))
         return Repeated;
     }

@@ -1,0 +1,72 @@
+//===- Annotate.cpp - Store decisions in a module -------------------------===//
+//
+//   pydevmap-cc -S -emit-llvm --target=spir64 a.cl -o -
+//
+// Metadata carries the records through IR and bitcode. Module-level assembly
+// carries them on into objects and PTX: a global variable would be loaded, and
+// would change the program.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Annotate.h"
+
+#include "llvm/IR/Module.h"
+#include "llvm/TargetParser/Triple.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+constexpr StringLiteral RecordsName = "pydevmap.records";
+
+std::string assemblyFor(const Triple &Target, const std::string &Record) {
+  if (Target.isNVPTX())
+    return "// " + Record;
+  if (!Target.isOSBinFormatELF() || Target.isSPIR() || Target.isSPIRV() ||
+      Target.getArch() == Triple::UnknownArch)
+    return "";
+  return ".pushsection .pydevmap,\"\",%progbits\n.asciz \"" + Record +
+         "\"\n.popsection";
+}
+
+void removeRecords(Module &M, const Triple &Target) {
+  NamedMDNode *Old = M.getNamedMetadata(RecordsName);
+  if (!Old)
+    return;
+  std::string Assembly = M.getModuleInlineAsm();
+  for (const MDNode *Node : Old->operands())
+    for (const MDOperand &Operand : Node->operands())
+      if (auto *Record = dyn_cast_or_null<MDString>(Operand.get())) {
+        std::string Lines = assemblyFor(Target, Record->getString().str());
+        size_t At = Assembly.find(Lines + '\n');
+        if (!Lines.empty() && At != std::string::npos)
+          Assembly.erase(At, Lines.size() + 1);
+      }
+  M.setModuleInlineAsm(Assembly);
+  Old->eraseFromParent();
+}
+
+} // namespace
+
+bool hasRecords(const Module &M) { return M.getNamedMetadata(RecordsName); }
+
+void annotate(Module &M, ArrayRef<Decision> Decisions) {
+  Triple Target(M.getTargetTriple());
+  removeRecords(M, Target);
+  LLVMContext &Context = M.getContext();
+  auto NodeOf = [&](StringRef Text) {
+    return MDNode::get(Context, MDString::get(Context, Text));
+  };
+  for (const Decision &D : Decisions) {
+    std::string Record = encodeRecord(D);
+    M.getOrInsertNamedMetadata(RecordsName)->addOperand(NodeOf(Record));
+    M.appendModuleInlineAsm(assemblyFor(Target, Record));
+    // For later passes, which should not have to parse a record.
+    bool IsFirm = D.Answer.Choice && !D.Answer.Abstained;
+    D.About->Entry->setMetadata("pydevmap.decision",
+                                IsFirm ? NodeOf(*D.Answer.Choice) : nullptr);
+  }
+}
+
+} // namespace pydevmap

@@ -1,0 +1,19 @@
+//===- Annotate.h - Store decisions in a module ---------------------------===//
+
+#ifndef PYDEVMAP_PASSES_ANNOTATE_H
+#define PYDEVMAP_PASSES_ANNOTATE_H
+
+#include "model/Record.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace pydevmap {
+
+bool hasRecords(const llvm::Module &M);
+
+/// Replaces the module's records. Nothing that a program loads is changed.
+void annotate(llvm::Module &M, llvm::ArrayRef<Decision> Decisions);
+
+} // namespace pydevmap
+
+#endif
