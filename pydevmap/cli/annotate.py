@@ -18,6 +18,7 @@ from pydevmap.emit.header import render_header
 from pydevmap.emit.ir import Annotated, annotate
 from pydevmap.emit.records import merge
 from pydevmap.emit.source import decide_for_source, rewrite, unified_diff
+from pydevmap.emit.wrapper import check_own_flags
 from pydevmap.errors import UsageError
 from pydevmap.models.decision import Decision
 
@@ -150,6 +151,7 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("--in-place and --clamp need --emit source")
     if args.in_place and args.output:
         raise UsageError("give either --in-place or -o")
+    check_own_flags(args.clang_flags)
     jobs = _jobs(args)
     if args.output and any(job.file.resolve() == args.output.resolve() for job in jobs):
         raise UsageError(f"-o would overwrite the input {args.output}")

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import asdict
 
 from pydevmap.cli.output import print_json
-from pydevmap.emit.wrapper import CMAKE_DIR, MAKE_INCLUDE, WRAPPER, plan
+from pydevmap.emit.wrapper import CMAKE_DIR, MAKE_INCLUDE, WRAPPER, check_own_flags, plan
 from pydevmap.errors import PydevmapError, UsageError
 
 TAKES_CLANG_FLAGS = True
@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
     for flag in args.clang_flags:
         if not flag.startswith("-fdevmap"):
             raise UsageError(f"unrecognized argument: {flag}")
+    check_own_flags(args.clang_flags)
     result: dict[str, object] = {name: str(path) for name, path in _PATHS.items()}
     if args.path not in _PATHS:
         chosen = plan([*filter(None, [args.compiler]), *args.clang_flags])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydevmap.errors import PydevmapError
+from pydevmap.errors import PydevmapError, UsageError
 
 PACKAGE = Path(__file__).resolve().parents[1]
 WRAPPER = PACKAGE / "bin" / "pydevmap-cc"
@@ -54,6 +54,15 @@ def plan(arguments: Sequence[str] = (), *, cxx: bool = False) -> Plan:
     answer = run_wrapper([*arguments, "-fdevmap-print-plan"], cxx=cxx).stdout
     compiler, major, obstacle, plugin, *flags = os.fsdecode(answer).split("\0")[:-1]
     return Plan(compiler, int(major) or None, obstacle or None, plugin or None, flags)
+
+
+def check_own_flags(flags: Sequence[str]) -> None:
+    """Raise UsageError for a malformed -fdevmap flag, whatever the files that flags name hold."""
+    if own := [flag for flag in flags if flag.startswith("-fdevmap")]:
+        try:
+            plan([*own, "-fdevmap=off"])
+        except PydevmapError as error:
+            raise UsageError(error) if "-fdevmap" in str(error) else error from None
 
 
 def plugin_majors() -> list[int]:

@@ -1,0 +1,127 @@
+"""The CMake package, the Make include, and the examples that use them."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pydevmap.emit.records import read_records
+from pydevmap.emit.wrapper import CMAKE_DIR, PACKAGE, WRAPPER
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+PROJECT = """\
+cmake_minimum_required(VERSION 3.20)
+project(rebuilds C)
+find_package(pydevmap CONFIG REQUIRED)
+add_library(pinned a.c)
+target_compile_options(pinned PRIVATE -fopenmp)
+pydevmap_annotate(pinned ${MODE} DECISIONS "my pins.json")
+add_library(host host.c other.c)
+pydevmap_add_opencl(rules KERNELS k.cl "é k.cl" HEADER devices.h MODEL model)
+target_link_libraries(host rules)
+"""
+# Spares CMake its test compiles, where they are not the point.
+KNOWN_COMPILER = ["-DCMAKE_C_COMPILER=clang-19", "-DCMAKE_C_COMPILER_FORCED=ON"]
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake_rebuilds_what_changed_and_nothing_else(generator, run, write_pins):
+    Path("CMakeLists.txt").write_text(PROJECT)
+    Path("host.c").write_text('#include "devices.h"\nint f(void) { return PYDEVMAP_GPU; }\n')
+    Path("other.c").write_text("int other;\n")
+    Path("gain.h").write_text("#define GAIN 2\n")
+    Path("é k.cl").write_text('#include "gain.h"\nkernel void g(global int *x) { *x *= GAIN; }\n')
+    shutil.copy(PACKAGE / "shipped" / "amd-tahiti.safetensors", "model")
+    write_pins({"a.c:scale#0": 2}, "my pins.json")
+    run(["cmake", "-B", "b d", "-G", generator, f"-Dpydevmap_DIR={CMAKE_DIR}", *KNOWN_COMPILER])
+
+    def rebuilt():
+        output = run(["cmake", "--build", "b d"]).stdout
+        return set(re.findall(r"(?:Building C object .*/|Deciding devices for )(.*)", output))
+
+    assert rebuilt() == {"a.c.o", "host.c.o", "other.c.o", "k.cl", "é k.cl"}
+    assert rebuilt() == set()
+    write_pins({"a.c:scale#0": 3}, "my pins.json")
+    Path("gain.h").write_text("#define GAIN (2)\n")
+    assert rebuilt() == {"a.c.o", "é k.cl"}
+    shutil.copy(PACKAGE / "shipped" / "nvidia-gtx970.safetensors", "model")
+    assert rebuilt() == {"k.cl", "é k.cl", "host.c.o"}
+    run(["cmake", "-B", "b d", "-DMODE=APPLY"])
+    assert rebuilt() == {"a.c.o"}
+    assert [(each.decision, each.applied) for each in read_records("b d/libpinned.a")] == [
+        (3, True)
+    ]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        [f"-DCMAKE_C_COMPILER={WRAPPER}"],
+        [*KNOWN_COMPILER, f"-DCMAKE_C_COMPILER_LAUNCHER={WRAPPER}"],
+    ],
+    ids=["compiler", "launcher"],
+)
+def test_unchanged_cmake_project(option, run):
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.20)\nproject(p C)\n"
+        "add_compile_options(-fopenmp)\nadd_link_options(-fopenmp)\nadd_executable(p main.c a.c)\n"
+    )
+    assert "Clang 19" in run(["cmake", "-B", "build", "-G", "Ninja", *option]).stdout
+    run("cmake --build build")
+    run("build/p")
+    assert [each.id for each in read_records("build")] == ["a.c:scale#0"]
+
+
+def test_opencl_example_picks_a_device_and_copes_without_a_gpu(folder, run, pydevmap):
+    if not list(Path("/etc/OpenCL/vendors").glob("pocl*")):
+        pytest.skip("needs pocl-opencl-icd and ocl-icd-opencl-dev")
+    cmake_dir = pydevmap("flags --cmake-dir").out.strip()
+    run(["cmake", "-S", EXAMPLES / "cmake-opencl", "-B", "build", f"-Dpydevmap_DIR={cmake_dir}"])
+    run("cmake --build build")
+    output = run("build/choose_device 32", env={"OCL_ICD_VENDORS": "pocl.icd"}).stdout
+
+    expected = ""
+    for decision in sorted(read_records("build"), key=lambda each: each.function, reverse=True):
+        fallback, result = {"saxpy": ("cpu", 3), "matmul": ("gpu", 32)}[decision.function]
+        choice, doubt = decision.at(transfer=3 * 4 * 32 * 32, wgsize=64)
+        wanted = "cpu" if (fallback if doubt else choice) == "cpu" else "gpu, which is absent"
+        expected += f"{decision.function} wants the {wanted}: result {result}\n"
+    assert output == expected
+
+    (folder / "none").mkdir()
+    without = run("build/choose_device", status=1, env={"OCL_ICD_VENDORS": str(folder / "none")})
+    assert "which is absent" in without.stdout and "no OpenCL device" in without.stderr
+
+
+def test_openmp_example_follows_its_pins(run, monkeypatch):
+    ignored = shutil.ignore_patterns("filter", "*.o", ".pydevmap-options")
+    monkeypatch.chdir(shutil.copytree(EXAMPLES / "make-openmp", "example", ignore=ignored))
+
+    def teams(samples, **env):
+        shown = {"OMP_DISPLAY_AFFINITY": "true", "OMP_AFFINITY_FORMAT": "team of %N"}
+        result = run(f"./filter {samples}", env={"OMP_NUM_THREADS": "8", **shown, **env})
+        return max(map(int, re.findall(r"team of (\d+)", result.stdout + result.stderr)), default=1)
+
+    def compiles(arguments=""):
+        return run(f"make {arguments}").stdout.count(" -c ")
+
+    assert (compiles(), compiles("check")) == (2, 0)
+    assert [teams(100), teams(10_000), teams(100_000)] == [1, 2, 8]
+    assert (teams(100_000, OMP_NUM_THREADS="4"), teams(100, PYDEVMAP="off")) == (4, 8)
+    checksum = run("./filter").stdout
+    Path("pins.json").write_text(Path("pins.json").read_text().replace(": 2}", ": 3}"))
+    assert (compiles(), teams(10_000)) == (2, 3)
+
+    run("pydevmap annotate filter.c -fdevmap-decisions=pins.json --emit source --in-place")
+    assert compiles("CC=gcc PYDEVMAP_MODE=off") == 2
+    assert (teams(10_000), run("./filter").stdout) == (3, checksum)
+
+
+def test_make_include_writes_headers(run, pydevmap):
+    include = pydevmap("flags --make-include").out
+    Path("Makefile").write_text(f"include {include}all: k_devices.h\n")
+    run("make PYDEVMAP_MODEL=nvidia-gtx970")
+    assert "by nvidia-gtx970" in Path("k_devices.h").read_text()
+    run("make --question PYDEVMAP_MODEL=nvidia-gtx970")
+    run("make --question", status=1)

@@ -1,0 +1,58 @@
+"""A cache hit keeps the decisions, and no change of ours ever gets a stale one."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pydevmap.emit.records import read_records
+from pydevmap.emit.wrapper import PACKAGE
+
+
+@pytest.fixture(params=["ccache pydevmap-cc", "pydevmap-cc ccache clang-19", "links"])
+def build(request, run, folder, monkeypatch):
+    """Compile a.c, and return its decision and the number of cache hits so far."""
+    compiler = request.param
+    if not shutil.which("ccache"):
+        pytest.skip("needs ccache")
+    if compiler == "links":
+        (folder / "links").mkdir()
+        (folder / "links" / "clang-19").symlink_to(shutil.which("ccache"))
+        monkeypatch.setenv("PATH", f"{folder / 'links'}:{os.environ['PATH']}")
+        compiler = "pydevmap-cc"
+
+    def build(flags="", **env):
+        for path in folder.iterdir():
+            os.utime(path, (1e9, 1e9), follow_symlinks=False)  # ccache distrusts new files.
+        Path("a.o").unlink(missing_ok=True)
+        assert run(f"{compiler} -Werror -fopenmp -c a.c {flags}", env=env).stderr == ""
+        stats = dict(line.split("\t") for line in run("ccache --print-stats").stdout.splitlines())
+        (decision,) = read_records("a.o")
+        return decision, int(stats["direct_cache_hit"]) + int(stats["preprocessed_cache_hit"])
+
+    return build
+
+
+def test_hit_keeps_decisions_and_changes_miss(build, write_pins):
+    pins = write_pins({"a.c:scale#0": 2})
+    first, hits = build(pins)
+    assert (first.decision, hits) == (2, 0)
+    assert build(pins) == (first, 1)
+    write_pins({"a.c:scale#0": 3})
+    assert build(pins)[0].decision == 3
+    assert build(pins, PYDEVMAP_FLAGS="-fdevmap=apply")[0].applied
+
+
+def test_new_model_under_the_same_name_misses(build):
+    shutil.copy(PACKAGE / "shipped" / "amd-tahiti.safetensors", "model")
+    assert build("-fdevmap-model=model")[0].abstained
+    shutil.copy(PACKAGE / "shipped" / "pulp-8c4f.safetensors", "model")
+    decision, hits = build("-fdevmap-model=model")
+    assert (decision.abstained, hits) == (None, 0)
+
+
+def test_users_own_preprocessing_is_unchanged(run):
+    assert (
+        run("ccache pydevmap-cc -fopenmp -E a.c").stdout == run("clang-19 -fopenmp -E a.c").stdout
+    )

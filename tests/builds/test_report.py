@@ -1,0 +1,160 @@
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from pydevmap import PydevmapError
+from pydevmap.emit.header import render_header
+from pydevmap.emit.records import parse_records, read_records
+
+SCALE, SAXPY = "a.c:scale#0", "k.cl:saxpy#0"
+HOSTILE = "é \"q\" 'r' \\ %41; * ??= $x <b>.c"
+RECORD = (
+    b"pydevmap-record:1:{'id':'a%27.c:f#0','kind':'threads','function':'f','file':'a%27.c',"
+    b"'line':3,'model':'m','decision':null,'confidence':0.5,'abstained':null,'applied':true,"
+    b"'rule':[{'max_iterations':9,'decision':1},{'decision':8,'abstained':'far'}],'hash':'0f'};"
+)
+
+
+def ids(*paths):
+    return [decision.id for decision in read_records(*paths)]
+
+
+def test_every_kind_of_host_output(run):
+    run("pydevmap-cc -O2 -g -fPIC -ffunction-sections -fopenmp -c a.c main.c")
+    run("pydevmap-cc -O2 -flto -fopenmp -c a.c -o full.o")
+    run("pydevmap-cc -O2 -flto=thin -fopenmp -c a.c -o thin.o")
+    outputs = {
+        "lib.a": "ar rc lib.a a.o main.o",
+        "thin.a": "ar rcT thin.a a.o main.o",
+        "lto.a": "llvm-ar-19 rc lto.a full.o thin.o",
+        "lib.so": "clang-19 -fopenmp -shared a.o -o lib.so",
+        "joined.o": "ld -r a.o main.o -o joined.o",
+        "gc": "clang-19 -fopenmp -Wl,--gc-sections main.o a.o -o gc",
+        "stripped": "strip gc -o stripped",
+        "full": "clang-19 -fopenmp -flto -fuse-ld=lld -Wl,--gc-sections main.o full.o -o full",
+        "thin": "clang-19 -fopenmp -flto=thin -fuse-ld=lld main.o thin.o -o thin",
+        "rv.o": "pydevmap-cc --target=riscv32 -fopenmp -c a.c -o rv.o",
+    }
+    for output, command in outputs.items():
+        run(command)
+        assert ids(output) == [SCALE], output
+    Path("rv.o").unlink()
+    Path("loop").symlink_to(".")
+    os.mkfifo("pipe")
+    (only,) = read_records(".")
+    assert only.line == 2
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--target=spir64 -emit-llvm -c -o k.bc",
+        "--target=spir64 -emit-llvm -S -o k.ll",
+        "--target=nvptx64-nvidia-nvcl -S -o k.ptx",
+        "--target=amdgcn-amd-amdhsa -nogpulib -c -o k.o",
+    ],
+)
+def test_every_kind_of_device_output(clang, flags, run):
+    run(f"pydevmap-cc {clang} -O2 {flags} k.cl")
+    (decision,) = read_records(".")
+    assert decision.id == SAXPY
+    assert decision.model == ("nvidia-gtx970" if "nvptx" in flags else "amd-tahiti")
+
+
+def test_hostile_names_stay_text(run, pydevmap):
+    Path(HOSTILE).write_text(Path("a.c").read_text().replace("scale", "größe"))
+    run(["pydevmap-cc", "-fopenmp", "-S", HOSTILE, "-o", "x.s"])
+    run("clang-19 -c x.s")
+    (decision,) = pydevmap("report --json x.o --header x.h").json["decisions"]
+    assert (decision["id"], decision["file"]) == (f"{HOSTILE}:größe#0", HOSTILE)
+    assert "größe" in Path("x.h").read_text()
+    run("gcc -std=c99 -pedantic -Wall -Werror -fsyntax-only -x c x.h")
+
+
+def test_json_has_the_documented_fields(run, pydevmap, write_pins):
+    run(f"pydevmap-cc -g -fopenmp -c a.c -fdevmap=apply {write_pins({SCALE: 2})}")
+    report = pydevmap("report a.o --json").json
+    (decision,) = report.pop("decisions")
+    assert report == {"schema": 1}
+    assert decision.pop("hash") and "confidence" in decision
+    assert {**decision, "confidence": None} == {
+        **{"id": SCALE, "kind": "threads", "function": "scale", "file": "a.c", "line": 2},
+        **{"model": "pinned", "decision": 2, "confidence": None, "rule": None},
+        **{"abstained": None, "applied": True},
+    }
+    assert pydevmap("report a.o --html a.html").out.split("\n")[1].split()[:2] == [SCALE, "2"]
+    assert "scale" in Path("a.html").read_text()
+
+
+def test_bad_input(run, pydevmap):
+    run("pydevmap-cc -fopenmp -c a.c main.c")
+    assert pydevmap("report main.o --json").json["decisions"] == []
+    Path("cut.o").write_bytes(Path("a.o").read_bytes()[:200])
+    Path("cut.ll").write_bytes(RECORD[:-9])
+    Path("new.ll").write_bytes(RECORD.replace(b":1:", b":2:"))
+    Path("empty").touch()
+    for name, cause in {
+        "absent.o": "No such file",
+        "a.c": "use pydevmap annotate",
+        "empty": "not an object",
+        "cut.o": "cut short",
+        "cut.ll": "cut short",
+        "new.ll": "newer pydevmap",
+    }.items():
+        (line,) = pydevmap(f"report {name}", status=1).err.splitlines()
+        assert name in line and cause in line
+    pydevmap("report", status=2)
+
+
+def test_check_fails_only_on_drift(run, pydevmap, write_pins):
+    run("pydevmap-cc -fopenmp -fdevmap-model=pulp-8c4f -c a.c")
+    run("pydevmap-cc --target=spir64 -emit-llvm -c k.cl")
+    report = pydevmap("report . --json")
+    Path("all.json").write_text(report.out)
+    pydevmap("report . --check all.json --strict")
+
+    def changes(command, status):
+        drift = pydevmap(f"report --json {command}", status).json["drift"]
+        return [(each["change"], each["id"]) for each in drift]
+
+    assert changes("a.o --check all.json", 1) == [("missing", SAXPY)]
+    write_pins({SAXPY: "fpga"})
+    assert changes(". --check pins.json", 1) == [("unpinned", SCALE), ("changed", SAXPY)]
+    Path("one.json").write_text(json.dumps(report.json["decisions"][:1]))
+    assert changes(". --check one.json", 0) == [("unpinned", SAXPY)]
+    pydevmap("report . --check one.json --strict", status=1)
+
+
+def test_check_compares_rules_by_their_answers(run, pydevmap, write_pins):
+    small, rest = {"max_iterations": 9, "decision": 1}, {"decision": 8}
+    run(f"pydevmap-cc -fopenmp -c a.c {write_pins({SCALE: [small, rest]})}")
+    write_pins({SCALE: [{**small, "max_iterations": 4}, small, rest]})
+    pydevmap("report a.o --check pins.json")
+    write_pins({SCALE: [{**small, "max_iterations": 10}, rest]})
+    assert "iterations <= 10" in pydevmap("report a.o --check pins.json", status=1).out
+
+
+@settings(
+    max_examples=300,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(
+    st.integers(0, len(RECORD)),
+    st.integers(0, 8),
+    st.binary(max_size=3)
+    | st.sampled_from([b"null", b"[]", b"{}", b"1e999", b"%ff", b"NaN", b"-1"]),
+)
+def test_damaged_record_is_read_or_refused(start, length, replacement):
+    assert parse_records(RECORD, "x")[0].id == "a'.c:f#0"
+    with suppress(PydevmapError):
+        decisions = parse_records(RECORD[:start] + replacement + RECORD[start + length :], "x")
+        json.dumps([each.to_json() for each in decisions], allow_nan=False)
+        render_header(decisions).encode()

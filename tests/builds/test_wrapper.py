@@ -1,0 +1,271 @@
+"""Plain clang is the oracle: the same status, messages and files, and one decision a kernel."""
+
+import os
+import pty
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from pydevmap.emit.records import read_records
+from pydevmap.emit.wrapper import WRAPPER
+
+SCALE = ["a.c:scale#0"]
+MORE_FILES = {
+    "a b.c": "void f(int *x) {\n#pragma omp parallel\n  x[0] = 1;\n}\n",
+    "r.rsp": '-fopenmp -c "a b.c" @inner.rsp',
+    "inner.rsp": "\ufeff-o\r\n'a.o'\r\n",
+    "cycle.rsp": "@cycle.rsp",
+    "a.S": "#define NAME f\nNAME: .byte 0\n",
+    "b.s": "g: .byte 0\n",
+    "a.h": "int f(void);\n",
+    "warns.c": "int f(void) { int unused; }\n",
+    "broken.c": "int f( {\n",
+    "-fdevmap.c": "int x;\n",
+    "dep/keep": "",
+    "obj/keep": "",
+}
+CASES = {
+    "@r.rsp": ["a b.c:f#0"],
+    "@missing.rsp": [],
+    "@cycle.rsp": [],
+    "-fopenmp -MMD -MP -MF dep/a.d -c a.c -o obj/a.o": SCALE,
+    "-fopenmp -Wp,-MD,dep/a.d -S a.c": SCALE,
+    "-c -M a.c": [],
+    "-fopenmp -E a.c": [],
+    "-Werror -fopenmp -fsyntax-only a.c": [],
+    "--version": [],
+    "-v": [],
+    "": [],
+    "-print-search-dirs": [],
+    "-cc1 -version": [],
+    "-fopenmp main.c a.c -o prog": SCALE,
+    "-Werror -c -x c /dev/null -o /dev/null": [],
+    "-Werror -c a.S b.s": [],
+    "-Werror -x c-header a.h -o a.pch": [],
+    "-O2 -flto -fuse-ld=lld -fopenmp main.c a.c -o a": SCALE,
+    "-flto=thin -fopenmp -c a.c": SCALE,
+    "-O0 -fopenmp -save-temps -c a.c": None,
+    "-fopenmp -fno-integrated-as -fno-integrated-cc1 -c a.c": SCALE,
+    "-fopenmp -c -o a.o -- a.c": SCALE,
+    "-c ./-fdevmap.c -o -fdevmap=x": [],
+    "-fopenmp -c -x c - -o in.o": [],
+    "-Wall -c warns.c": [],
+    "-c broken.c": [],
+    "-c absent.c": [],
+    "--no-such-flag -c a.c": [],
+    "-target spir64 -emit-llvm -c k.cl": ["k.cl:saxpy#0"],
+}
+
+
+def files_in(folder):
+    return {
+        str(path.relative_to(folder)): path.read_bytes() if path.suffix in (".d", ".i") else None
+        for path in folder.rglob("*")
+    }
+
+
+def ids(*paths):
+    return [decision.id for decision in read_records(*paths)]
+
+
+def script(path, body):
+    Path(path).write_text(f"#!/bin/sh\n{body}\n")
+    Path(path).chmod(0o755)
+    return str(Path(path).absolute())
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_behaves_as_clang(case, folder, run):
+    for name, text in MORE_FILES.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    other = shutil.copytree(folder, folder.with_name("plain"))
+    plain = run(f"clang-19 {case}", status=None, cwd=other, input="int x;")
+    wrapped = run(f"pydevmap-cc {case}", status=plain.returncode, input="int x;")
+    assert wrapped.stdout == plain.stdout
+    assert wrapped.stderr == plain.stderr.replace(str(other), str(folder))
+    assert files_in(folder) == files_in(other)
+    if CASES[case] is None:
+        assert len(ids("a.o")) == 1
+    else:
+        assert ids(folder) == CASES[case]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_loaded_bytes_are_those_of_plain_clang(clang, level, run):
+    images = []
+    for compiler in (clang, f"pydevmap-cc {clang}"):
+        run(f"{compiler} {level} -fopenmp -c a.c")
+        run("clang-19 -fopenmp -shared -Wl,--build-id=none a.o -o a.so")
+        run("llvm-objcopy-19 -O binary a.so image")
+        images.append(Path("image").read_bytes())
+    assert images[0] == images[1]
+    assert ids("a.so") == SCALE
+
+
+def test_linking_alone_passes_werror(clang, run):
+    run(f"pydevmap-cc {clang} -O1 -flto -c main.c a.c")
+    linker = f"--ld-path={shutil.which('ld.lld-19')}" if clang == "clang-19" else ""
+    result = run(f"pydevmap-cc {clang} -Werror -flto {linker} -fdevmap-wgsize=1 main.o a.o -o a")
+    assert result.stderr == ""
+    run("./a")
+
+
+def test_cxx_wrapper_links_the_cxx_library(run):
+    Path("x.cpp").write_text(
+        "int main() {\n  int *x = new int;\n#pragma omp parallel\n  *x = 0;\n  return *x;\n}"
+    )
+    run("pydevmap-c++ -fopenmp x.cpp -o x")
+    run("./x")
+    assert ids("x") == ["x.cpp:main#0"]
+
+
+def test_own_flags_in_response_files(run, write_pins):
+    Path("inner.rsp").write_text(f"'{write_pins({SCALE[0]: 3}, 'my pins.json')}'")
+    Path("r.rsp").write_text('-fopenmp -c a.c @inner.rsp -o "a \\"b\\".o"')
+    run("pydevmap-cc @r.rsp")
+    assert [each.decision for each in read_records('a "b".o')] == [3]
+
+
+def test_response_file_from_a_pipe(run):
+    run("pydevmap-cc @/dev/stdin", input="-fopenmp -c a.c")
+    assert ids("a.o") == SCALE
+
+
+def test_response_file_too_long_for_a_command_line(run):
+    padding = f"-L{'x' * 1000}\n" * (os.sysconf("SC_ARG_MAX") // 1000)
+    Path("r.rsp").write_text(f"-fdevmap=annotate -Qunused-arguments {padding} -fopenmp -c a.c")
+    run("pydevmap-cc @r.rsp")
+    assert ids("a.o") == SCALE
+
+
+def test_command_line_overrules_the_environment(run, write_pins):
+    env = {"PYDEVMAP_FLAGS": f"-fdevmap=apply {write_pins({SCALE[0]: 3})} -Rpass=pydevmap"}
+    assert "remark" in run("pydevmap-cc -fopenmp -c a.c", env=env).stderr
+    assert [each.applied for each in read_records("a.o")] == [True]
+    run("pydevmap-cc -fopenmp -c a.c -fdevmap=off", env=env)
+    run("clang-19 -fopenmp -c a.c -o plain.o")
+    assert Path("a.o").read_bytes() == Path("plain.o").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("-fdevmap=fast", "invalid value 'fast'"),
+        ("-fdevmap", "expected -fdevmap=annotate"),
+        ("-fdevmap-modle=x", "unknown argument '-fdevmap-modle=x'"),
+        ("-fdevmap-transfer=-1", "whole number"),
+        ("-fdevmap-wgsize=99999999999999999999", "whole number"),
+        ("-fdevmap-model=tahiti", "shipped models are amd-tahiti"),
+        ("-fdevmap-model=k.cl", "k.cl"),
+        ("-fdevmap-decisions=absent.json", "No such file"),
+        ("-fdevmap-decisions=.", "not a regular file"),
+        ("-fdevmap-decisions=k.cl", "not valid JSON"),
+        ("-fdevmap=apply", "apply"),
+    ],
+)
+def test_wrong_flag_fails_the_compile(flag, cause, run):
+    message = run(f"pydevmap-cc -c main.c {flag}", status=1).stderr.splitlines()[0]
+    assert "error: " in message and cause in message
+    assert not Path("main.o").exists()
+
+
+def test_depfile_names_the_pins(run, write_pins):
+    run(["pydevmap-cc", write_pins({}, "my pins.json"), "-MMD", "-MP", "-c", "a.c"])
+    target, *inputs = shlex.split(Path("a.d").read_text().splitlines()[0])
+    assert (target, sorted(inputs)) == ("a.o:", ["a.c", "my pins.json"])
+
+
+def test_colour_on_a_terminal():
+    Path("w.c").write_text("int f(void) {}")
+    reader, terminal = pty.openpty()
+    env = {**os.environ, "TERM": "xterm"}
+    env.pop("NO_COLOR", None)
+    subprocess.run([WRAPPER, "-c", "w.c"], stderr=terminal, env=env, check=True)
+    assert b"\x1b[" in os.read(reader, 4096)
+
+
+def test_sigterm_leaves_no_compiler_running():
+    os.mkfifo("never.c")
+    process = subprocess.Popen([WRAPPER, "-c", "never.c"], start_new_session=True)
+    with Path("never.c").open("w"):  # This returns once clang has opened its end.
+        process.terminate()
+        assert process.wait() == -signal.SIGTERM
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
+
+
+def test_same_names_stay_apart(run):
+    for name in "xy":
+        Path(name).mkdir()
+        Path(name, "m.c").write_text(Path("a.c").read_text().replace("*= 2", "OP 2"))
+    for output, flags in enumerate(["x/m.c -DOP=*=", "x/m.c -DOP==", "y/m.c -DOP=*="]):
+        run(f"pydevmap-cc -fopenmp -c {flags} -o {output}.o")
+    assert [each.file for each in read_records(".")] == ["x/m.c", "x/m.c", "y/m.c"]
+
+
+def test_gcc_passes_through(run, write_pins, pydevmap):
+    run("gcc -fopenmp -c a.c -o plain.o")
+    assert run("pydevmap-cc gcc -fopenmp -c a.c -fdevmap-wgsize=1 -Rpass=pydevmap").stderr == ""
+    assert Path("a.o").read_bytes() == Path("plain.o").read_bytes()
+    assert re.search("built by GCC.*--emit source", pydevmap("report a.o").err)
+    apply = f"pydevmap-cc -fdevmap=apply {write_pins({})} -c a.c"
+    assert re.search("GCC.*--emit source", run(apply, 1, {"PYDEVMAP_CC": "gcc"}).stderr)
+
+
+def test_clang_without_a_plugin_passes_through(run, write_pins, pydevmap):
+    others = [name for major in range(13, 19) if shutil.which(name := f"clang-{major}")]
+    if not others:
+        pytest.skip("needs a clang older than 19")
+    assert run(f"pydevmap-cc {others[0]} -fopenmp -c a.c").stderr == ""
+    assert "has no plugin" in pydevmap("report a.o").err
+    apply = f"pydevmap-cc {others[0]} -fdevmap=apply {write_pins({})} -c a.c"
+    assert "no plugin was built" in run(apply, status=1).stderr
+
+
+def test_script_is_asked_for_its_version_once(run):
+    compiler = script("mycc", 'echo "$*" >> calls; exec clang-19 "$@"')
+    for _ in range(2):
+        run("pydevmap-cc -fopenmp -c a.c", env={"PYDEVMAP_CC": compiler})
+    calls = Path("calls").read_text().splitlines()
+    assert (len(calls), calls.count("--version"), ids("a.o")) == (3, 1, SCALE)
+    script("mycc", 'exec gcc "$@"')
+    run(f"pydevmap-cc {compiler} -fopenmp -c a.c")
+    assert ids("a.o") == []
+
+
+@pytest.mark.parametrize(
+    ("command", "real"),
+    [
+        ("cc", ""),
+        ("cc", "pydevmap-cc"),
+        ("clang-19", ""),
+        ("pydevmap-cc pydevmap-cc clang-19", ""),
+        ("pydevmap-cc", "env A=1 clang-19"),
+    ],
+)
+def test_links_and_chains_reach_the_real_compiler(command, real, folder, run, monkeypatch):
+    (folder / "links").mkdir()
+    for name in ("cc", "clang-19"):
+        (folder / "links" / name).symlink_to(WRAPPER)
+    if command in ("cc", "clang-19"):
+        monkeypatch.setenv("PATH", f"{folder / 'links'}:{os.environ['PATH']}")
+    run(f"{command} -fopenmp -c a.c", env={"PYDEVMAP_CC": real})
+    assert ids("a.o") == SCALE
+
+
+def test_endless_chain_and_missing_compiler_are_errors(run):
+    loop = script("loop", 'exec pydevmap-cc "$@"')
+    assert "keeps calling" in run("pydevmap-cc -c a.c", 1, {"PYDEVMAP_CC": loop}).stderr
+    assert "apt-get install" in run("pydevmap-cc clang-99 -c a.c", status=1).stderr
+
+
+def test_executable_input_is_not_a_compiler(run):
+    run("pydevmap-cc -shared -fPIC a.c -o liba.so.1")
+    run("pydevmap-cc ./liba.so.1 main.c -o prog")
+    assert Path("prog").exists()

@@ -1,0 +1,34 @@
+// sources: csrc/model/Pins.cpp llvm
+//
+// Any bytes give an error, or pins that keep the promises of Verdict.
+
+#include "model/Pins.h"
+
+using namespace pydevmap;
+
+static void check(llvm::StringRef Bytes) {
+  llvm::Expected<Pins> Loaded = Pins::parse(Bytes, "/project/pins.json");
+  if (!Loaded) {
+    llvm::consumeError(Loaded.takeError());
+    return;
+  }
+  for (const Pin &P : Loaded->all()) {
+    const Verdict &Answer = P.Answer;
+    if (Answer.Choice.has_value() == !Answer.Rule.empty() ||
+        (!Answer.Choice && !Answer.Rule.back().Bounds.empty()))
+      __builtin_trap();
+    Loaded->find(P.Question, P.Id, "/project/src/a.c", P.Hash);
+    Loaded->find(P.Question, P.Id, P.File, "");
+  }
+  Loaded->stale("src/a.c", {"a.c:f#0"});
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t *Data, size_t Size) {
+  std::string Text(reinterpret_cast<const char *>(Data), Size);
+  check(Text);
+  // Random bytes rarely get past the outer layers, so also start inside them.
+  check(R"([{"id":"a.c:f#0","decision":2,"file":")" + Text + R"("}])");
+  check(R"([{"id":"a.c:f#0","rule":[{"decision":2,)" + Text + "}]}]");
+  check(R"([{"id":"a.cl:f#0","decision":"cpu"},{"id":"a:f",)" + Text + "}]");
+  return 0;
+}
