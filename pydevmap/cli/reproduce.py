@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from pydevmap.evaluation.devmap_study.plan import Experiment, Repeats
 
 if TYPE_CHECKING:
     from pydevmap.evaluation.devmap_study.platform import Platform
+    from pydevmap.evaluation.devmap_study.report import TextTable
 
 _FETCHED = Path("devmap")
 _DEVMAP_TABLES = ("cgo17-amd.csv", "cgo17-nvidia.csv")
@@ -54,6 +56,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
     add_reading_options(study)
 
+    study = _add_study(studies, "pulp-energy", "Parisi et al. (2021)")
+    study.set_defaults(study=_pulp_energy)
+    study.add_argument(
+        "table",
+        nargs="?",
+        type=Path,
+        metavar="TABLE",
+        help="a table from `pydevmap label` (default: that of the bundled kernels)",
+    )
+    study.add_argument(
+        "--repeats", type=at_least(1), default=100, metavar="N", help="default: %(default)s"
+    )
+    add_reading_options(study)
+
 
 def _table_paths(given: list[Path]) -> list[Path]:
     paths = []
@@ -67,6 +83,12 @@ def _table_paths(given: list[Path]) -> list[Path]:
                 f"{path}: DevMap is not here: run `pydevmap data fetch devmap`, or name a table"
             )
     return paths
+
+
+def _print_tables(tables: Iterable["TextTable"]) -> None:
+    for table in tables:
+        print_table(table.columns, table.rows, table.title)
+        print()
 
 
 def _announce(platform: "Platform", experiment: Experiment) -> None:
@@ -92,17 +114,30 @@ def _device_mapping(args: argparse.Namespace) -> None:
     if args.json:
         print_json(report.results_json(platforms))
     else:
-        for table in report.text_tables(platforms):
-            print_table(table.columns, table.rows, table.title)
-            print()
+        _print_tables(report.text_tables(platforms))
         print(report.LEGEND)
-    skipped = sum(len(platform.skipped) for platform in platforms)
-    note = f" It says why {skipped} experiments were skipped." if skipped else ""
-    print(f"Wrote {args.output / 'report.md'}.{note}", file=sys.stderr)
+    if skipped := sum(len(platform.skipped) for platform in platforms):
+        print(f"Skipped {skipped} of the experiments: the report says why.", file=sys.stderr)
+
+
+def _pulp_energy(args: argparse.Namespace) -> None:
+    from pydevmap.evaluation import pulp_study
+    from pydevmap.pulp.bundled import ENERGY_TABLE
+
+    table = read_measured_table(args.table or ENERGY_TABLE, args)
+    with progress_bar("Fitting folds") as progress:
+        study = pulp_study.reproduce(
+            args.output, table, args.repeats, args.seed, runner_from(args), progress
+        )
+    if args.json:
+        print_json(study.to_json())
+    else:
+        _print_tables(study.text_tables())
 
 
 def run(args: argparse.Namespace) -> int:
     if args.output.exists() and not args.output.is_dir():
         raise PydevmapError(f"{args.output}: not a folder")
     args.study(args)
+    print(f"Wrote {args.output / 'report.md'}", file=sys.stderr)
     return 0

@@ -88,6 +88,12 @@ def test_the_papers_figures_stand_beside_ours(devmap):
     ]
 
 
+def test_table_ten_has_the_papers_means(devmap):
+    rows = rows_of(report.text_tables(name_platforms(devmap)), "table-10")
+    means = " ".join(row[2] for row in rows if row[1] == "mean")
+    assert means == "81.0 80.6 83.9 83.8 88.2 90.3 83.3 88.6 89.4"
+
+
 def test_the_subsets_drop_incoherent_labels(own_table):
     code = subsets.code_only(own_table)
     assert [kernel.name for kernel in code.kernels] == [f"k{n}" for n in range(24) if n % 3 != 2]

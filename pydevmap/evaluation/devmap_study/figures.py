@@ -135,7 +135,7 @@ def split_similarity(
             axes.axvline(0, color="0.85", zorder=0)
     figure.legend(
         handles=[*keys.values(), _key("mean", "white", "*", markeredgecolor="black", ms=13)],
-        title="Similarities are less that of the whole set. "
+        title="Similarities count from the whole set's mean. "
         "A fold's dot grows with the range of its accuracy over the repeats.",
         loc="outside lower center",
         ncols=4,

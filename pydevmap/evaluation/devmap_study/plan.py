@@ -68,6 +68,7 @@ class ScoreTable(NamedTuple):
     name: str
     title: str
     lines: list[Line]
+    averages_platforms: bool = False
 
 
 def _line(label: str, experiment: Experiment | None, amd: str = "", nvidia: str = "") -> Line:
@@ -131,7 +132,7 @@ SCORE_TABLES = [
         _line("ProGraML, 8 folds (quoted)", None, "866", "800"),
         _line("CNN, 8 folds", _E("cnn-d", training_folds=8), "894", "877"),
         _line("Siamese, 8 folds", _E("siamese-d", training_folds=8), "908", "879"),
-    ]),
+    ], averages_platforms=True),
     ScoreTable("baselines", "Baselines on all rows, which the paper does not print", [
         _line("always one choice", _E("constant")),
         _line("Grewe's tree", _E("grewe")),

@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,10 @@ LEGEND = (
     "Accuracy is in percent and the gap in points. `of oracle` is the geometric mean of best cost "
     "over chosen cost, and `speed-up` is against the training rows' best single choice."
 )
+_SCORE_COLUMNS = [
+    *("method", "platform", "paper's accuracy", "accuracy", "gap", "paper's MCC", "MCC"),
+    *("of oracle", "speed-up", "repeats"),
+]
 
 
 class TextTable(NamedTuple):
@@ -90,38 +95,54 @@ def _show(score: Printed | None, scale: int, digits: int) -> str:
     return f"{mean} ± {ci95} ({std})" if score.std and score.std > 1e-9 else mean
 
 
+def _accuracy_cells(printed: Printed | None, ours: Printed | None) -> list[str]:
+    # The gap is between the figures as shown.
+    gap = (
+        f"{100 * (round(ours.mean, 3) - round(printed.mean, 3)):+z.1f}" if printed and ours else ""
+    )
+    return [_show(printed, 100, 1), _show(ours, 100, 1), gap]
+
+
 def _score_row(line: Line, platform: Platform) -> list[str]:
     printed_accuracy, printed_mcc = (*platform.printed(line), None, None)[:2]
-    result = platform.results.get(line.experiment) if line.experiment else None
-    accuracy, mcc = (
-        Printed(**result.scores[name]) if result else None for name in ("accuracy", "mcc")
-    )
-    missing = "skipped" if line.experiment in platform.skipped else "not run"
-    # The gap is between the figures as shown.
-    gap = accuracy and printed_accuracy and round(accuracy.mean, 3) - printed_accuracy.mean
+    if line.experiment not in platform.results:
+        missing = "skipped" if line.experiment in platform.skipped else "not run"
+        cells = [_show(printed_accuracy, 100, 1), missing if line.experiment else "", ""]
+        return [line.label, platform.name, *cells, _show(printed_mcc, 1, 3)]
+    repeats, _, scores = platform.results[line.experiment]
     return [
         line.label,
         platform.name,
-        _show(printed_accuracy, 100, 1),
-        _show(accuracy, 100, 1) or (missing if line.experiment else ""),
-        "" if gap is None else f"{100 * gap:+z.1f}",
+        *_accuracy_cells(printed_accuracy, Printed(**scores["accuracy"])),
         _show(printed_mcc, 1, 3),
-        _show(mcc, 1, 3),
-        f"{result.scores['of_oracle']['mean']:.1%}" if result else "",
-        f"{result.scores['speedup']['mean']:.2f}x" if result else "",
-        str(result.repeats) if result else "",
+        _show(Printed(**scores["mcc"]), 1, 3),
+        f"{scores['of_oracle']['mean']:.1%}",
+        f"{scores['speedup']['mean']:.2f}x",
+        str(repeats),
     ]
+
+
+def _mean_row(line: Line, platforms: Sequence[Platform]) -> list[str]:
+    printed = [scores[0].mean for platform in platforms if (scores := platform.printed(line))]
+    ours = [
+        platform.results[line.experiment].scores["accuracy"]["mean"]
+        for platform in platforms
+        if line.experiment in platform.results
+    ]
+    # The paper rounds halves up.
+    means = (
+        Printed(fmean(values) + 1e-9) if len(values) == len(platforms) else None
+        for values in (printed, ours)
+    )
+    return [line.label, "mean", *_accuracy_cells(*means)]
 
 
 def _scores(table: ScoreTable, platforms: Sequence[Platform]) -> TextTable:
-    columns = ["method", "platform", "paper's accuracy", "accuracy", "gap", "paper's MCC", "MCC"]
-    rows = [
-        _score_row(line, platform)
-        for platform in platforms
-        for line in table.lines
-        if line.experiment or platform.printed(line)
-    ]
-    return TextTable(table.name, table.title, [*columns, "of oracle", "speed-up", "repeats"], rows)
+    rows = [_score_row(line, platform) for platform in platforms for line in table.lines]
+    if table.averages_platforms and len(platforms) > 1:
+        rows += [_mean_row(line, platforms) for line in table.lines]
+    padded = [row + [""] * (len(_SCORE_COLUMNS) - len(row)) for row in rows if any(row[2:])]
+    return TextTable(table.name, table.title, _SCORE_COLUMNS, padded)
 
 
 def text_tables(platforms: Sequence[Platform]) -> list[TextTable]:
