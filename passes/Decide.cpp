@@ -7,6 +7,7 @@
 #include "Adviser.h"
 #include "Annotate.h"
 #include "Apply.h"
+#include "Measure.h"
 #include "Passes.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
@@ -110,7 +111,8 @@ PreservedAnalyses DecidePass::run(Module &M, ModuleAnalysisManager &) {
     remark(D);
   }
   if (Given.Action == Mode::Measure) {
-    // MEASURE HOOK
+    if (Error Failure = instrumentRegions(M, Kernels, *Reader))
+      M.getContext().diagnose(Message(DS_Error, toString(std::move(Failure))));
     Patched = true;
   }
   annotate(M, Decisions);

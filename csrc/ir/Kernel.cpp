@@ -44,13 +44,10 @@ std::string sourceName(const Function &F) {
 }
 
 /// Ids must not depend on -g, so a kernel belongs to the main file even where
-/// its text is in a header.
+/// its text is in a header. Such a line would mislead, and is left out.
 void locate(Kernel &K, StringRef File, unsigned Line) {
-  if (!Line)
-    return;
-  K.Line = Line;
-  if (sys::path::filename(File) != sys::path::filename(K.File))
-    K.Header = File.str();
+  if (Line && sys::path::filename(File) == sys::path::filename(K.File))
+    K.Line = Line;
 }
 
 Kernel makeKernel(Kind Question, Function &Entry, const Function &Owner,

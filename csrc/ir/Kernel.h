@@ -20,8 +20,6 @@ struct Kernel {
   Kind Question = Kind::Device;
   std::string Id, Name, File;
   std::optional<unsigned> Line;
-  /// The included file that Line is in, if it is not in File.
-  std::optional<std::string> Header;
   /// The kernel, or the region's outlined body, in the user's module.
   llvm::Function *Entry = nullptr;
   /// The calls that start a region. Optimised IR may have several.

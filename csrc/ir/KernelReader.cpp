@@ -2,8 +2,10 @@
 
 #include "ir/KernelReader.h"
 #include "ir/Captures.h"
+#include "ir/ClusterFeatures.h"
 #include "ir/Features.h"
 #include "ir/Flattener.h"
+#include "ir/Mca.h"
 #include "ir/Operation.h"
 #include "ir/TeamDependence.h"
 #include "ir/Tokens.h"
@@ -119,8 +121,14 @@ void KernelReader::read(Kernel &K, Extras Wanted) {
   K.Reading.Doubts = findDoubts(Canonical);
   if (Wanted.Tokens)
     K.Reading.Tokens = tokenize(A);
-  if (K.Question == Kind::Threads)
+  if (K.Question == Kind::Threads) {
     noteIterations(A, K);
+    addClusterFeatures(A, K.Reading.Features);
+    // Only a model that reads these is affected by their absence.
+    if (Wanted.Mca)
+      if (auto Mca = expectedToOptional(mcaFeatures(Canonical)))
+        K.Reading.Features.merge(*Mca);
+  }
   K.Canonical = &Canonical;
 }
 

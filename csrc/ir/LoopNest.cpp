@@ -183,7 +183,7 @@ void LoopNest::findWorksharing() {
         auto *Phi = dyn_cast<PHINode>(Copies[Next]);
         const Loop *L = Phi ? Loops.getLoopFor(Phi->getParent()) : nullptr;
         if (L && L->getHeader() == Phi->getParent() &&
-            match(nextOf(*Phi, *L), m_Add(m_Specific(Phi), m_One()))) {
+            match(nextOf(*Phi, *L), m_c_Add(m_Specific(Phi), m_One()))) {
           Worksharing.push_back({L, cast<CallBase>(&Marker)});
           break;
         }

@@ -119,8 +119,11 @@ LoopSample Sample::countTrips(ArrayRef<ExitTest> Tests) const {
     if (Test.IsRemainder)
       return {1, 0, Bound};
     std::optional<int64_t> LeftAt = Bound.OnData ? std::nullopt : Test.solve();
-    // An empty range means that the nominal sizes do not suit this loop.
-    if (LeftAt && (*LeftAt > 0 || Bound.isConstant())) {
+    // An empty range may only mean that the nominal sizes do not suit the loop,
+    // but the last row of a region's triangle really is empty.
+    bool MayBeEmpty =
+        !Bound.OnParameter || (Bound.OnItem && !Nest.Worksharing.empty());
+    if (LeftAt && (*LeftAt > 0 || MayBeEmpty)) {
       if (!Shortest || *LeftAt + Test.AtLatch < Shortest->Trips)
         Shortest = {std::max<int64_t>(*LeftAt + Test.AtLatch, 1), 0, Bound};
     } else if (Test.isSteady()) {

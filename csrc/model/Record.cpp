@@ -55,8 +55,6 @@ std::string toJson(const Decision &D) {
     Out.attribute("function", text(K.Name));
     Out.attribute("file", text(K.File));
     Out.attribute("line", K.Line);
-    if (K.Header)
-      Out.attribute("source_file", text(*K.Header));
     Out.attribute("hash", K.Hash);
     Out.attribute("model", D.Model.empty() ? nullptr : text(D.Model));
     Out.attribute("decision",
