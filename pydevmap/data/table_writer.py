@@ -8,6 +8,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydevmap.atomic import write_atomically
+from pydevmap.errors import PydevmapError
+
+
+def require_writable(path: Path) -> None:
+    """Refuse an output's path now, and not after the long work that fills it."""
+    if path.is_dir() or not (path.exists() or os.access(path.parent, os.W_OK)):
+        raise PydevmapError(f"{path}: cannot write: not a file in a writable folder")
 
 
 def _cell(value: object, folder: Path) -> str:

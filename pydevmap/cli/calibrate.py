@@ -1,0 +1,61 @@
+"""pydevmap calibrate -o MODEL"""
+
+import argparse
+from pathlib import Path
+
+from pydevmap.cli import train
+from pydevmap.cli.decision_list import note
+from pydevmap.cli.output import progress_bar
+from pydevmap.cli.sweep_options import (
+    add_sweep_options,
+    size_list,
+    stop_cleanly_on_signals,
+    thread_counts_from,
+)
+from pydevmap.cli.table_options import at_least
+from pydevmap.data.table_writer import require_writable
+from pydevmap.errors import PydevmapError, UsageError
+from pydevmap.measure import calibration
+from pydevmap.measure.growing_table import GrowingTable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
+    parser.add_argument(
+        "--table", type=Path, help="where to keep the measurements (default: MODEL as a .csv)"
+    )
+    add_sweep_options(parser)
+    parser.add_argument(
+        "--sizes",
+        type=size_list,
+        metavar="LIST",
+        help="bytes, such as 512,32K,2M (default: from 512 to 4 times the largest cache)",
+    )
+    parser.add_argument(
+        "--kernels", type=at_least(2), metavar="N", help="measure only N kernels, to finish sooner"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    sizes = args.sizes or calibration.default_sizes()
+    if sizes[0] < calibration.SMALLEST_BYTES or sizes[-1] > calibration.LARGEST_BYTES:
+        raise UsageError("--sizes must lie between 512 and 512M")
+    path = args.table or args.output.with_suffix(".csv")
+    if path.resolve() == args.output.resolve():
+        raise UsageError("the model would overwrite the table")
+    require_writable(args.output)
+    counts = thread_counts_from(args)
+    samples = calibration.calibration_kernels(args.kernels)
+    table = GrowingTable(path, counts)
+    stop_cleanly_on_signals()
+    note(f"timing {len(samples)} kernels at {len(sizes)} sizes into {path}; keep the machine idle")
+    with progress_bar("Timing kernels") as progress:
+        failures = calibration.calibrate(samples, sizes, counts, table, args.repeats, progress)
+    for kernel, reason in failures.items():
+        note(f"{kernel} lacks rows: {reason}")
+    if not table.rows:
+        raise PydevmapError("no bundled kernel could be measured")
+    parser = argparse.ArgumentParser()
+    train.configure(parser)
+    arguments = [f"--output={args.output}", "--", str(path)]
+    return train.run(parser.parse_args(arguments, argparse.Namespace(json=args.json)))

@@ -1,0 +1,1 @@
+"""Time OpenMP regions and OpenCL kernels on this machine."""

@@ -1,0 +1,60 @@
+"""A table on disk that measurements are added to."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pydevmap.data.costs import find_cost_columns
+from pydevmap.data.kernel import Kernel
+from pydevmap.data.numbers import read_numbers
+from pydevmap.data.row_kernels import pack_kernel
+from pydevmap.data.sheet import read_sheet
+from pydevmap.data.table import SIZE_NAMES
+from pydevmap.data.table_writer import require_writable, write_table
+from pydevmap.errors import PydevmapError
+
+Row = dict[str, object]
+
+
+def measured_row(kernel: Kernel, source: Path, program: str, cells: Mapping[str, object]) -> Row:
+    """Return a row that holds its kernel's reading, so that it needs no other file."""
+    identity = {"file": source, "kernel": kernel.id, "program": program}
+    return {**identity, **cells, "reading": pack_kernel(kernel)}
+
+
+def _earlier_rows(path: Path, choices: Sequence[str] | Sequence[int]) -> list[Row]:
+    sheet = read_sheet(path)
+    costs = find_cost_columns(sheet, "runtime")
+    names = [f"runtime_{choice}" for choice in choices]
+    if not costs or set(costs.names) != set(names) or "file" not in sheet.columns:
+        raise PydevmapError(
+            f"{path}: cannot add {', '.join(names)} to a table of "
+            f"{', '.join(costs.names) if costs else 'no run times'}: "
+            "name another table, or pass --overwrite"
+        )
+    # A spreadsheet may have saved these with decimal commas, and new rows have points.
+    decimals = [n for n in sheet.columns if n.startswith(("runtime_", "energy_", "spread_"))]
+    columns: dict[str, Sequence[object]] = {**sheet.columns}
+    sizes = [name for name in SIZE_NAMES if name in sheet.columns]
+    for name, values in read_numbers(sheet, decimals, sizes).items():
+        columns[name] = [None if math.isnan(value) else value for value in values.tolist()]
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+class GrowingTable:
+    """Keeps the rows that `path` has, unless told to overwrite, and writes this run's below."""
+
+    def __init__(
+        self, path: Path, choices: Sequence[str] | Sequence[int], overwrite: bool = False
+    ) -> None:
+        require_writable(path)
+        self.path = path
+        has_rows = path.is_file() and path.stat().st_size > 0
+        self.earlier = _earlier_rows(path, choices) if has_rows and not overwrite else []
+        self.rows: list[Row] = []
+
+    def save(self, rows: Sequence[Row]) -> None:
+        """Replace this run's rows. With none, the file stays as it is."""
+        if rows:
+            write_table(self.path, [*self.earlier, *rows])
+            self.rows = list(rows)

@@ -1,0 +1,61 @@
+"""Run the programs under measurement so that none outlives its turn."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+from pydevmap.errors import PydevmapError
+
+_TAIL_BYTES = 4096
+_LAST_LINE_LENGTH = 200
+
+
+@contextmanager
+def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start a command in a process group of its own, and end that group on leaving."""
+    try:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, start_new_session=True, **options
+        )
+    except OSError as error:
+        raise PydevmapError(f"{command[0]}: cannot run: {error.strerror}") from error
+    with process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def describe_exit(status: int, log: IO[bytes]) -> str:
+    """Say how a process ended, with the last line that it wrote to `log`."""
+    ending = f"exited with status {status}"
+    if status < 0:
+        ending = f"crashed ({signal.strsignal(-status)})"
+    log.seek(max(0, log.seek(0, os.SEEK_END) - _TAIL_BYTES))
+    lines = log.read().decode(errors="replace").strip().splitlines()
+    return f"{ending}: {lines[-1][:_LAST_LINE_LENGTH]}" if lines else ending
+
+
+def run_to_end(
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    timeout: float | None,
+    stdout: int | IO[bytes] = subprocess.DEVNULL,
+) -> None:
+    """Run a command with more environment variables. Raises PydevmapError unless it succeeds."""
+    environment = {**os.environ, **variables}
+    with (
+        tempfile.TemporaryFile() as log,
+        started(command, env=environment, stdout=stdout, stderr=log) as process,
+    ):
+        try:
+            status = process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise PydevmapError(f"{command[0]}: still running after {timeout:g} s") from None
+        if status:
+            raise PydevmapError(f"{command[0]}: {describe_exit(status, log)}")
