@@ -110,6 +110,9 @@ Adviser::Slot &Adviser::slotFor(Kind Question) {
 }
 
 Extras Adviser::extrasFor(Kind Question) {
+  // Measurements must serve whichever model is trained on them.
+  if (Given.Action == Mode::Measure)
+    return {true, true};
   const Model *Reader = slotFor(Question).Loaded.get();
   if (!Reader)
     return {false, false};

@@ -59,12 +59,17 @@ py::dict describe(const Kernel &K, bool KeepIR) {
                   "doubts"_a = Doubts, "ir"_a = IR);
 }
 
+std::unique_ptr<Module> parseQuietly(const std::string &IR, StringRef Name,
+                                     LLVMContext &Context) {
+  // LLVM would print a warning about debug info that is of no use here.
+  Context.setDiagnosticHandlerCallBack([](auto, void *) {});
+  return valueOrRaise(parseModule(IR, Name, Context));
+}
+
 py::list readKernels(const std::string &IR, const std::string &Name,
                      bool KeepIR) {
   LLVMContext Context;
-  // LLVM would print a warning about debug info that is of no use here.
-  Context.setDiagnosticHandlerCallBack([](auto, void *) {});
-  std::unique_ptr<Module> M = valueOrRaise(parseModule(IR, Name, Context));
+  std::unique_ptr<Module> M = parseQuietly(IR, Name, Context);
   KernelReader Reader(*M);
   py::list Described;
   for (Kernel &K : findKernels(*M)) {
@@ -74,11 +79,19 @@ py::list readKernels(const std::string &IR, const std::string &Name,
   return Described;
 }
 
+py::bytes upgradeIR(const std::string &IR, const std::string &Name) {
+  LLVMContext Context;
+  std::string Text;
+  raw_string_ostream(Text) << *parseQuietly(IR, Name, Context);
+  return Text;
+}
+
 } // namespace
 
 void bindKernels(py::module_ &Module) {
   Module.def("read_kernels", readKernels, py::arg("ir"), py::arg("name"),
              py::arg("keep_ir") = false);
+  Module.def("upgrade_ir", upgradeIR, py::arg("ir"), py::arg("name"));
 }
 
 } // namespace pydevmap

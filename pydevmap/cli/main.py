@@ -29,6 +29,7 @@ COMMANDS = {
     "trace": "count events and energy in a GVSoC trace",
     "label": "tabulate the energy of kernels at each core count",
     "measure": "time OpenMP regions or OpenCL kernels on this machine",
+    "pin": "turn a table of measurements into pinned decisions, with no model",
     "calibrate": "measure the bundled kernels here and train a thread model",
     "models": "list the shipped models, or show a model's card",
     "doctor": "check the installation",
