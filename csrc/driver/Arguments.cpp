@@ -24,6 +24,15 @@ bool takesValue(const std::string &Argument) {
                   "-Xassembler", "-Xpreprocessor", "-Xopenmp-target"});
 }
 
+/// OpenMP, OpenCL, compiled input, or more arguments that we cannot see.
+bool suggestsKernels(std::string_view Word) {
+  for (const char *Language : {"cl", "clcpp", "ll", "bc", "ir", "pcm", "ast"})
+    if (endsWith(Word, Language))
+      return true;
+  return contains(Word, "openmp") || startsWith(Word, "-cl-") ||
+         startsWith(Word, "@") || startsWith(Word, "--config");
+}
+
 bool isWholeNumber(const std::string &Text) {
   uint64_t Number;
   const char *End = Text.data() + Text.size();
@@ -36,6 +45,7 @@ bool isWholeNumber(const std::string &Text) {
 bool Options::read(const std::string &Argument) {
   if (!startsWith(Argument, "-fdevmap"))
     return false;
+  Explicit = true;
   size_t Equals = Argument.find('=');
   std::string Name = Argument.substr(0, Equals);
   std::string Value =
@@ -91,9 +101,9 @@ Arguments readArguments(const Words &Given, Options &Own) {
   std::string AwaitsValue;
 
   auto IsForCompiler = [&](const std::string &Word) {
+    Result.MayHoldKernels |= suggestsKernels(Word);
     if (OptionsEnded)
       return true;
-    Result.OpenMP |= contains(Word, "-fopenmp");
     if (!AwaitsValue.empty()) {
       if (AwaitsValue == "-o")
         Result.Output = Word;

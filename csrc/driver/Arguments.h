@@ -15,6 +15,8 @@ struct Options {
   Words Remarks;
   /// Describe the compiler and the added flags instead of running anything.
   bool PrintPlan = false;
+  /// Some -fdevmap flag was given.
+  bool Explicit = false;
 
   /// Records a -fdevmap flag; false for any other argument.
   bool read(const std::string &Argument);
@@ -26,10 +28,11 @@ struct Options {
 struct Arguments {
   /// As given, less the -fdevmap flags.
   Words Forwarded;
-  /// Clang must see these first, or would not understand our flags.
+  /// A -cc1 call or another driver mode, which would reject our flags.
   bool OtherDriver = false;
   bool LoadsPlugin = false;
-  bool OpenMP = false;
+  /// False only where the arguments show that there can be no kernel.
+  bool MayHoldKernels = false;
   bool OnlyPreprocesses = false;
   std::string Output;
 };

@@ -2,7 +2,12 @@
 add_executable(pydevmap-cc Arguments.cpp Compiler.cpp Files.cpp Invocation.cpp Main.cpp Package.cpp
                            Process.cpp ResponseFile.cpp)
 target_compile_options(pydevmap-cc PRIVATE -ffunction-sections -fdata-sections)
-target_link_options(pydevmap-cc PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -s)
+target_link_options(pydevmap-cc PRIVATE -Wl,--gc-sections,--as-needed)
+include(CheckLinkerFlag)
+check_linker_flag(CXX "-static-libstdc++;-static-libgcc" HAVE_STATIC_LIBSTDCXX)
+if(HAVE_STATIC_LIBSTDCXX)
+  target_link_options(pydevmap-cc PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 target_compile_definitions(pydevmap-cc PRIVATE
                            PYDEVMAP_PYTHON="python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
 if(PYDEVMAP_PACKAGE_DIR STREQUAL "${PROJECT_SOURCE_DIR}/pydevmap")

@@ -252,7 +252,7 @@ Identity identify(const Compiler &Real) {
   std::string Version = versionText(Real);
   if (unsigned Major = std::atoi(lineAfter(Version, "clang version ").c_str()))
     return {Identity::Clang, Major,
-            neededLlvm(installedClang(Version)) == Major};
+            neededLlvm(installedClang(Version)) == Major, true};
   return {contains(Version, "Free Software Foundation") ? Identity::Gcc
                                                         : Identity::Other};
 }

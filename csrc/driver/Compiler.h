@@ -35,6 +35,8 @@ struct Identity {
   unsigned Major = 0;
   /// A clang with LLVM linked in would clash with the plugin's libLLVM.
   bool SharesLlvm = false;
+  /// Something stands before the compiler, and may add arguments.
+  bool BehindScript = false;
 };
 
 /// Reads the executable's list of libraries. Only a script or another wrapper

@@ -120,8 +120,15 @@ std::string Invocation::stamp() const {
   return digest(State);
 }
 
+/// Loading the plugin for nothing would add 3% to the compile of a small file.
+bool Invocation::needsPlugin() const {
+  return Rest.MayHoldKernels || Own.Explicit || What.BehindScript ||
+         !Real.Leading.empty() || !environment("CCC_OVERRIDE_OPTIONS").empty();
+}
+
 Words Invocation::pluginFlags() const {
-  if (Own.Mode == "off" || !Obstacle.empty() || Rest.LoadsPlugin)
+  if (Own.Mode == "off" || !Obstacle.empty() || Rest.LoadsPlugin ||
+      !needsPlugin())
     return {};
   std::string Plugin = Installed.plugin(What.Major);
   // -fplugin loads the library early enough for its options to be known.
@@ -138,6 +145,9 @@ Words Invocation::pluginFlags() const {
   Option("transfer", Own.Transfer);
   Option("wgsize", Own.WorkGroupSize);
   Option("decisions", Own.Decisions);
+  // A stale pin must not break a -Werror build; `report --check` is for that.
+  if (!Own.Decisions.empty())
+    Flags.push_back("-Wno-error=backend-plugin");
   if (Real.Cached || Own.PrintPlan)
     Option("stamp", stamp());
   for (const std::string &Path : NamedFiles)
@@ -177,7 +187,7 @@ int Invocation::preprocessForCcache() const {
   if (int Status = runAndWait(Real.Program, command()))
     return Status;
   std::string Markers = lineMarker("<pydevmap " + stamp() + ">");
-  if (Rest.OpenMP)
+  if (Rest.MayHoldKernels)
     Markers += lineMarker(Installed.ccacheMarker());
   for (const std::string &Path : NamedFiles)
     Markers += lineMarker(Path);

@@ -19,6 +19,7 @@ public:
 private:
   void checkNamedFiles();
   std::string findObstacle() const;
+  bool needsPlugin() const;
   std::string stamp() const;
   Words pluginFlags() const;
   Words command() const;

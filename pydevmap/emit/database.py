@@ -11,7 +11,7 @@ from pathlib import Path
 from pydevmap.emit.libclang import bindings
 from pydevmap.errors import PydevmapError
 
-SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cl", ".clcpp"}
+SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".i", ".ii", ".cl", ".clcpp"}
 
 # What decides the meaning of a source file. The rest may be GCC's alone, or write files.
 _WITH_VALUE = (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydevmap import _core
 from pydevmap.data.compiler import IR_SUFFIXES, default_flags, find_clang
-from pydevmap.emit.database import Compile
+from pydevmap.emit.database import SOURCE_SUFFIXES, Compile
 from pydevmap.emit.records import merge, parse_records
 from pydevmap.emit.wrapper import Plan, first_error, plan, run_wrapper
 from pydevmap.errors import PydevmapError, UsageError
@@ -63,12 +63,18 @@ def annotate(job: Compile, *, bitcode: bool = False, track_lines: bool = False) 
         raise PydevmapError(f"{job.file}: No such file or directory")
     if job.file.suffix in IR_SUFFIXES:
         result = _run_opt(job, bitcode)
+    elif job.file.suffix not in SOURCE_SUFFIXES and not any(f.startswith("-x") for f in job.flags):
+        raise PydevmapError(
+            f"{job.file}: not a .ll, .bc, .cl, .c or .cpp file; name its language with -x, "
+            "or read a compiler's output with pydevmap report"
+        )
     else:
         result = run_wrapper(
             [
                 _plan_with_plugin(["-fdevmap=off"]).compiler,
                 *default_flags(job.file, job.flags),
                 *job.flags,
+                "-Qunused-arguments",
                 *(["-gline-tables-only"] if track_lines else []),
                 *("-emit-llvm", "-c" if bitcode else "-S", "-o", "-", "--", str(job.file)),
             ],

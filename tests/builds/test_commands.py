@@ -50,6 +50,7 @@ def test_annotate_uses_clang_where_the_build_uses_gcc(pydevmap, monkeypatch):
         ("absent.cl", 1, "absent.cl: No such file"),
         ("broken.c", 1, "broken.c:1:1: error: unknown type name"),
         ("broken.ll", 1, "broken.ll:1"),
+        ("broken.o", 1, "pydevmap report"),
         ("k.cl -fdevmap-model=absent", 1, "absent"),
         ("k.cl -fdevmap=fast", 2, "fast"),
         ("k.cl --in-place", 2, "--emit source"),
@@ -58,7 +59,7 @@ def test_annotate_uses_clang_where_the_build_uses_gcc(pydevmap, monkeypatch):
     ],
 )
 def test_annotate_names_bad_input(arguments, status, cause, pydevmap):
-    for name in ("broken.c", "broken.ll"):
+    for name in ("broken.c", "broken.ll", "broken.o"):
         Path(name).write_text("not code;\n")
     lines = pydevmap(f"annotate {arguments}", status).err.splitlines()
     assert cause in lines[-1]

@@ -108,7 +108,7 @@ def test_absolute_paths_follow_a_copied_checkout(folder, monkeypatch):
 def test_pins_outlive_edits_and_stale_ones_warn(clang, run, write_pins):
     flag = write_pins({"a.c:scale#0": 3, "a.c:Scale#0": 2, "a.c:gone#0": 2, "other.c:f#0": 2})
     Path("a.c").write_text("int first(void) { return 1; }\n\n" + Path("a.c").read_text())
-    result = run(f"pydevmap-cc {clang} -O2 -fopenmp -c {Path('a.c').absolute()} {flag}")
+    result = run(f"pydevmap-cc {clang} -O2 -Werror -fopenmp -c {Path('a.c').absolute()} {flag}")
     assert [each.decision for each in read_records("a.o")] == [3]
     wrong_case, gone = (line for line in result.stderr.splitlines() if "warning: " in line)
     assert "letter case" in wrong_case and "a.c:gone#0" in gone

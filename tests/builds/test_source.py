@@ -49,7 +49,7 @@ def test_kernel_comment_is_replaced_not_repeated(pydevmap, write_pins):
 
 
 def test_what_cannot_be_reached_is_reported(pydevmap, write_pins):
-    Path("inner.h").write_text("void header(int *x) {\n#pragma omp parallel\n  *x = 1;\n}\n")
+    Path("inner.h").write_text(Path("a.c").read_text().replace("scale", "header"))
     text = """\
 #include "inner.h"
 #define PARALLEL _Pragma("omp parallel for")

@@ -22,6 +22,8 @@ MORE_FILES = {
     "cycle.rsp": "@cycle.rsp",
     "a.S": "#define NAME f\nNAME: .byte 0\n",
     "b.s": "g: .byte 0\n",
+    "omp.cfg": "-fopenmp",
+    "opencl.txt": "kernel void f() {}",
     "a.h": "int f(void);\n",
     "warns.c": "int f(void) { int unused; }\n",
     "broken.c": "int f( {\n",
@@ -40,13 +42,17 @@ CASES = {
     "-Werror -fopenmp -fsyntax-only a.c": [],
     "--version": [],
     "-v": [],
+    "-### -c a.c": [],
     "": [],
     "-print-search-dirs": [],
     "-cc1 -version": [],
     "-fopenmp main.c a.c -o prog": SCALE,
-    "-Werror -c -x c /dev/null -o /dev/null": [],
-    "-Werror -c a.S b.s": [],
-    "-Werror -x c-header a.h -o a.pch": [],
+    "-Werror -fopenmp -c -x c /dev/null -o /dev/null": [],
+    "-Werror -fopenmp -c a.S b.s": [],
+    "-Xclang -fopenmp -c a.c": SCALE,
+    "--config=./omp.cfg -c a.c": SCALE,
+    "-x cl -c opencl.txt -o k.o": ["opencl.txt:f#0"],
+    "-Werror -fopenmp -x c-header a.h -o a.pch": [],
     "-O2 -flto -fuse-ld=lld -fopenmp main.c a.c -o a": SCALE,
     "-flto=thin -fopenmp -c a.c": SCALE,
     "-O0 -fopenmp -save-temps -c a.c": None,
@@ -179,6 +185,15 @@ def test_depfile_names_the_pins(run, write_pins):
     run(["pydevmap-cc", write_pins({}, "my pins.json"), "-MMD", "-MP", "-c", "a.c"])
     target, *inputs = shlex.split(Path("a.d").read_text().splitlines()[0])
     assert (target, sorted(inputs)) == ("a.o:", ["a.c", "my pins.json"])
+
+
+def test_plugin_is_loaded_where_arguments_are_out_of_sight(run):
+    run("pydevmap-cc -c a.c -o 1.o", env={"CCC_OVERRIDE_OPTIONS": "#+-fopenmp"})
+    run("pydevmap-cc -c a.c -o 2.o", env={"PYDEVMAP_CC": "clang-19 -fopenmp"})
+    run(f"""pydevmap-cc {script("ompcc", 'exec clang-19 -fopenmp "$@"')} -c a.c -o 3.o""")
+    Path("wide.rsp").write_text("-fopenmp", encoding="utf-16")
+    run("pydevmap-cc @wide.rsp -c a.c -o 4.o")
+    assert [ids(f"{number}.o") for number in range(1, 5)] == [SCALE] * 4
 
 
 def test_colour_on_a_terminal():

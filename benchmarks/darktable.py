@@ -1,0 +1,71 @@
+"""Compile darktable's OpenCL kernels through the wrapper, and check that each gets an answer.
+
+The package comes from `apt-get download`. Plain clang's own IR says which kernels there are, and
+its CPU time is the peer.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from build_overhead import cost
+
+from pydevmap.emit.wrapper import WRAPPER
+
+FLAGS = ["-O2", "--target=spir64", "-cl-std=CL1.2", "-w", "-emit-llvm", "-S"]
+
+
+def download(scratch):
+    subprocess.run(["apt-get", "download", "-qq", "darktable"], cwd=scratch, check=True)
+    subprocess.run(["dpkg-deb", "-x", *scratch.glob("*.deb"), scratch / "package"], check=True)
+    return scratch / "package/usr/share/darktable/kernels"
+
+
+def measure(kernels, clang, build):
+    build.mkdir()
+    expected, plain, wrapped = set(), [], []
+    sources = sorted(kernels.glob("*.cl"))
+    for source in sources:
+        output = build / f"{source.stem}.ll"
+        arguments = [clang, *FLAGS, f"-I{kernels}", source, "-o", output]
+        plain.append(cost(arguments)[0])
+        names = re.findall(r"^define .*spir_kernel .*?@(\w+)\(", output.read_text(), re.M)
+        expected |= {f"{source.name}:{name}#0" for name in names}
+        wrapped.append(cost([WRAPPER, *arguments])[0])
+
+    report = subprocess.check_output([sys.executable, "-m", "pydevmap", "report", "--json", build])
+    decisions = json.loads(report)["decisions"]
+    answered = {each["id"] for each in decisions if each["decision"] or each["rule"]}
+    distinct = {each["function"] for each in decisions}
+    print(f"{len(sources)} files, {len(expected)} kernels ({len(distinct)} distinct names)")
+    print(f"a decision or a rule: {len(answered & expected)} of {len(expected)}")
+    reasons = Counter((each["abstained"] or "not abstained")[:60] for each in decisions)
+    for reason, count in reasons.most_common(5):
+        print(f"  {count:4} {reason}")
+    worst = max(range(len(sources)), key=lambda index: wrapped[index] / plain[index])
+    print(
+        f"CPU time: clang {sum(plain):.1f} s, wrapper {sum(wrapped):.1f} s, "
+        f"{sum(wrapped) / sum(plain):.2f}x (target 1.5x); "
+        f"worst file {wrapped[worst] / plain[worst]:.2f}x, {sources[worst].name}"
+    )
+    if not expected or answered != expected:
+        sys.exit(f"no answer, or no such kernel: {sorted(answered ^ expected)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kernels", type=Path, help="a folder of .cl files, to skip the download")
+    parser.add_argument("--clang", default="clang-19")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        measure(args.kernels or download(scratch), args.clang, scratch / "build")
+
+
+if __name__ == "__main__":
+    main()
