@@ -60,6 +60,7 @@ private:
   const LoopNest &Nest;
   SmallPtrSet<const Loop *, 8> Unrolled;
   DenseMap<const Instruction *, const Access *> Accesses;
+  DenseMap<const BasicBlock *, Section> AtStart;
   BlockDemands Demands;
 };
 
@@ -138,13 +139,13 @@ const BasicBlock *DemandEstimator::hoisted(const Instruction &I,
                                            Section In) const {
   const BasicBlock *Block = I.getParent();
   const Value *Address = getLoadStorePointerOperand(&I);
-  if (In != Section::Open || I.isTerminator() || I.isVolatile() ||
-      I.isAtomic() || (!Address && I.mayHaveSideEffects()))
+  if (I.isTerminator() || I.isVolatile() || I.isAtomic() ||
+      (!Address && I.mayHaveSideEffects()))
     return Block;
   const Loop *Varies = Nest.dependence(Address ? Address : &I).Varies;
   for (const Loop *L = Nest.Loops.getLoopFor(Block); L && L != Varies;
        L = L->getParentLoop()) {
-    if (!L->getLoopPredecessor())
+    if (!L->getLoopPredecessor() || AtStart.lookup(L->getHeader()) != In)
       break;
     Block = L->getLoopPredecessor();
   }
@@ -205,7 +206,6 @@ BlockDemands DemandEstimator::run() {
   for (const Access &Memory : A.Accesses)
     Accesses[Memory.At] = &Memory;
 
-  DenseMap<const BasicBlock *, Section> AtStart;
   for (const BasicBlock *Block : Nest.Order) {
     Section In = AtStart.lookup(Block);
     for (const Instruction &I : *Block) {
