@@ -1,0 +1,60 @@
+//===- Cluster.cpp - The pydevmap._cluster extension ----------------------===//
+
+#include "cluster/Error.h"
+#include "cluster/Simulator.h"
+#include "cluster/TraceReader.h"
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+namespace py = pybind11;
+using namespace py::literals;
+using namespace pydevmap::cluster;
+
+static py::list toPython(const std::vector<Call> &Calls) {
+  py::list Result;
+  for (const Call &One : Calls) {
+    py::dict Columns;
+    for (const auto &[Name, Count] : One.columns())
+      Columns[py::str(Name)] = Count;
+    Result.append(Columns);
+  }
+  return Result;
+}
+
+static py::dict simulateUntilInterrupted(const Program &Image,
+                                         Cycle MaxCycles) {
+  Run Result;
+  {
+    py::gil_scoped_release Released;
+    Result = simulate(Image, MaxCycles, [] {
+      py::gil_scoped_acquire Held;
+      if (PyErr_CheckSignals())
+        throw py::error_already_set();
+    });
+  }
+  return py::dict(
+      "calls"_a = toPython(Result.Calls), "stdout"_a = py::bytes(Result.Output),
+      "exit_status"_a = Result.ExitStatus, "cycles"_a = Result.Cycles,
+      "instructions"_a = Result.Instructions);
+}
+
+PYBIND11_MODULE(_cluster, Module) {
+  py::register_exception<Error>(
+      Module, "ClusterError",
+      py::module_::import("pydevmap.errors").attr("PydevmapError"));
+
+  py::class_<Program>(Module, "Program")
+      .def(py::init<std::string>(), "elf"_a)
+      .def("find_symbol", &Program::findSymbol, "name"_a)
+      .def("file_offset_of_word", &Program::fileOffsetOfWord, "address"_a);
+
+  py::class_<TraceReader>(Module, "TraceReader")
+      .def(py::init<const Program &>(), "program"_a, py::keep_alive<1, 2>())
+      .def("feed", &TraceReader::feed, "text"_a,
+           py::call_guard<py::gil_scoped_release>())
+      .def("finish",
+           [](TraceReader &Reader) { return toPython(Reader.finish()); });
+
+  Module.def("simulate", simulateUntilInterrupted, "program"_a, "max_cycles"_a);
+}

@@ -1,0 +1,1 @@
+"""The PULP cluster: its simulator, GVSoC traces, energy, and labelled kernels."""
