@@ -8,8 +8,8 @@ from pydevmap.cli.decision_list import note
 from pydevmap.cli.output import progress_bar
 from pydevmap.cli.sweep_options import (
     add_sweep_options,
+    keeping_rows,
     size_list,
-    stop_cleanly_on_signals,
     thread_counts_from,
 )
 from pydevmap.cli.table_options import at_least
@@ -47,9 +47,8 @@ def run(args: argparse.Namespace) -> int:
     counts = thread_counts_from(args)
     samples = calibration.calibration_kernels(args.kernels)
     table = GrowingTable(path, counts)
-    stop_cleanly_on_signals()
     note(f"timing {len(samples)} kernels at {len(sizes)} sizes into {path}; keep the machine idle")
-    with progress_bar("Timing kernels") as progress:
+    with keeping_rows(table), progress_bar("Timing kernels") as progress:
         failures = calibration.calibrate(samples, sizes, counts, table, args.repeats, progress)
     for kernel, reason in failures.items():
         note(f"{kernel} lacks rows: {reason}")

@@ -1,8 +1,7 @@
 """pydevmap measure -o TABLE -- COMMAND...  |  pydevmap measure KERNELS.cl -o TABLE"""
 
 import argparse
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydevmap.cli.decision_list import note
@@ -10,8 +9,8 @@ from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.cli.pin import pin_table
 from pydevmap.cli.sweep_options import (
     add_sweep_options,
+    keeping_rows,
     size_list,
-    stop_cleanly_on_signals,
     thread_counts_from,
 )
 from pydevmap.errors import PydevmapError, UsageError
@@ -65,16 +64,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     opencl.add_argument("-I", action="append", type=Path, metavar="FOLDER")
 
 
-@contextmanager
-def _reporting_what_is_kept(table: GrowingTable) -> Iterator[None]:
-    try:
-        yield
-    except (PydevmapError, KeyboardInterrupt):
-        if kept := len(table.earlier) + len(table.rows):
-            note(f"{table.path} keeps the {kept} row{'s' * (kept > 1)} already measured")
-        raise
-
-
 def _energy_meter(required: bool) -> EnergyMeter | None:
     try:
         return find_energy_meter()
@@ -90,7 +79,7 @@ def _measure_openmp(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, s
     table = GrowingTable(args.output, counts, args.overwrite)
     program = args.program or Path(args.subject[0]).name
     timer = ProgramTimer(args.subject, counts, program, _energy_meter(args.energy), args.timeout)
-    with _reporting_what_is_kept(table), progress_bar("Running") as progress:
+    with keeping_rows(table), progress_bar("Running") as progress:
         timer.measure(table, args.repeats, progress)
     for region, reason in timer.never_applied().items():
         note(f"{region} is measured, but -fdevmap=apply leaves it alone: {reason}")
@@ -116,7 +105,7 @@ def _measure_opencl(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, s
     if len(devices) == 1:
         note(f"{min(devices)} is the only OpenCL device, and training needs two to choose from")
     table = GrowingTable(args.output, list(devices), args.overwrite)
-    with _reporting_what_is_kept(table), progress_bar("Timing kernels") as progress:
+    with keeping_rows(table), progress_bar("Timing kernels") as progress:
         failures = opencl.measure_kernels(plans, devices, sweep, table, progress)
     return table, failures
 
@@ -151,7 +140,6 @@ def run(args: argparse.Namespace) -> int:
             raise UsageError(f"{option} is only for {'a command' if is_opencl else '.cl files'}")
     if args.output.resolve() in [Path(word).resolve() for word in args.subject]:
         raise UsageError(f"the table would overwrite {args.output}")
-    stop_cleanly_on_signals()
     table, left_out = _measure_opencl(args) if is_opencl else _measure_openmp(args)
     for kernel, reason in left_out.items():
         note(f"{kernel} lacks rows: {reason}")

@@ -3,9 +3,13 @@
 import argparse
 import re
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pydevmap.cli.decision_list import note
 from pydevmap.cli.table_options import at_least
+from pydevmap.errors import PydevmapError
+from pydevmap.measure.growing_table import GrowingTable
 from pydevmap.measure.machine import default_thread_counts, usable_cores
 from pydevmap.measure.timings import REPEATS
 
@@ -58,8 +62,18 @@ def thread_counts_from(args: argparse.Namespace) -> list[int]:
     return counts
 
 
-def stop_cleanly_on_signals() -> None:
-    """A job scheduler's or a closed terminal's signal must also end the measured program."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+@contextmanager
+def keeping_rows(table: GrowingTable) -> Iterator[None]:
+    """Treat a job scheduler's or a closed terminal's signal as Ctrl-C, and say what is kept."""
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    except (PydevmapError, KeyboardInterrupt):
+        if kept := len(table.earlier) + len(table.rows):
+            note(f"{table.path} keeps the {kept} row{'s' * (kept > 1)} already measured")
+        raise
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

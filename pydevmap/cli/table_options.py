@@ -1,10 +1,10 @@
 """The options of commands that learn from a table."""
 
 import argparse
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from pydevmap.cli.decision_list import note
 from pydevmap.cli.output import progress_bar
 from pydevmap.data.costs import OBJECTIVES
 from pydevmap.data.table import Table, read_table
@@ -52,7 +52,7 @@ def read_measured_table(path: Path, args: argparse.Namespace, keep_ir: bool = Fa
     with progress_bar("Reading kernels") as progress:
         table = read_table(path, keep_ir=keep_ir, progress=progress, objective=args.objective)
     if not args.objective and any(name.startswith("energy_") for name in table.columns):
-        print("Minimising run time; for energy, pass --objective energy.", file=sys.stderr)
+        note("minimising run time; for energy, pass --objective energy")
     noisy = table.noisy
     if args.keep_noisy or not noisy.any():
         return table
@@ -61,9 +61,9 @@ def read_measured_table(path: Path, args: argparse.Namespace, keep_ir: bool = Fa
             f"{table.path}: every row is too noisy to rank: "
             "measure again on a quiet machine, or pass --keep-noisy"
         )
-    print(
-        f"Leaving out {noisy.sum()} of {len(table)} rows as too noisy to rank "
-        "(--keep-noisy uses them).",
-        file=sys.stderr,
-    )
+    share = f"{noisy.sum()} of {len(table)} rows are too noisy to rank"
+    if len(set(table.labels[~noisy])) < 2 <= len(set(table.labels)):
+        note(f"{share}; they are used, since one choice wins all the others")
+        return table
+    note(f"{share}, and are left out (--keep-noisy uses them)")
     return table.take(~noisy)

@@ -98,6 +98,7 @@ def _select(kernels: list[Kernel], file: str, wanted: str, kind: Kind | None) ->
         for kernel in fitting
         if wanted in ("", kernel.name, kernel.id) or kernel.id.endswith(f":{wanted}")
     ]
+    matches = matches or [kernel for kernel in fitting if kernel.name.lower() == wanted.lower()]
     if len(matches) == 1:
         return matches[0]
     if not fitting:
@@ -183,8 +184,8 @@ def read_row_kernels(
     }
     return RowKernels(
         kernels=kernels,
-        programs=[name or file for name, file in zip(sheet.cells("program"), files, strict=True)],
-        suites=sheet.cells("suite"),
+        programs=[name or file for name, file in zip(sheet.labels("program"), files, strict=True)],
+        suites=sheet.labels("suite"),
         benchmarks=[kernel.id for kernel in kernels],
         source_ids=_source_ids(kernels, origins),
         sources=[texts.get(file, "") for file in files],

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,6 +16,7 @@ MAX_ROWS = 1_000_000
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 100
 _KERNEL_COLUMNS = frozenset({"file", "benchmark"})
+_COMMENT = re.compile(r"#(?: |$)|```")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -33,6 +35,16 @@ class Sheet:
     def cells(self, name: str) -> list[str]:
         """Return a column; an absent one is blank."""
         return self.columns.get(name) or [""] * len(self)
+
+    def labels(self, name: str) -> list[str]:
+        """Return a column of names, with those that differ only in case or spacing spelt alike."""
+        cells = self.cells(name)
+        first: dict[str, str] = {}
+        spelling = {}
+        for cell in dict.fromkeys(cells):
+            plain = " ".join(unicodedata.normalize("NFKC", cell).split())
+            spelling[cell] = first.setdefault(plain.casefold(), plain)
+        return [spelling[cell] for cell in cells]
 
     def error(self, row: int, cause: object) -> PydevmapError:
         return PydevmapError(f"{self.path}:{self.lines[row]}: {cause}")
@@ -75,7 +87,7 @@ def _rows(path: Path, text: str, skipped: int, delimiter: str) -> Iterator[tuple
         if row == [last_line]:
             return
         cells = [cell.strip() for cell in row]
-        if any(cells) and not (cells[0].startswith("# ") or cells == ["#"]):
+        if any(cells) and not _COMMENT.match(cells[0]):
             yield start, cells
     raise PydevmapError(f"{path}:{start}: a quote is never closed")
 

@@ -153,6 +153,8 @@ def read_table(
     for row, kernel in enumerate(rows.kernels):
         if kernel.kind != kind:
             raise sheet.error(row, "a table holds OpenCL kernels or OpenMP regions, not both")
+        if need_costs and kernel.doubts and not kernel.features:
+            raise sheet.error(row, f"nothing can be learnt from {kernel.id}: {kernel.doubts[0]}")
     sizes = {}
     for name in SIZES[kind]:
         fixed = np.array([kernel.sizes.get(name, np.nan) for kernel in rows.kernels], np.float64)

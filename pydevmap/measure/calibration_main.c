@@ -1,5 +1,6 @@
 /* Times a bundled kernel. Usage: PROGRAM ROUNDS COUNT...
-   Prints the thread count and the seconds a call, for each count in each round. */
+   Prints the thread count and the seconds a call, for each count in each round.
+ */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>

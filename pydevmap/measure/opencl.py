@@ -96,7 +96,7 @@ def _run_job(job: Job) -> Iterator[tuple[Launch, dict[str, list[float]]]]:
             raise PydevmapError(
                 f"{describe_exit(process.wait(), log)}; if it needs larger buffers, give a --spec"
             ) from None
-        raise PydevmapError(f"hung: timed out after {patience:g} s")
+        raise PydevmapError(f"hung: timed out after {patience:.3g} s")
 
 
 def plan_kernels(

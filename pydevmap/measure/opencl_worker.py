@@ -26,6 +26,7 @@ from pydevmap.measure.timings import interleaved, too_noisy
 BUILD_SECONDS = 120
 
 _SLOW_SECONDS = 0.5
+_LATE_COMPILING = 3
 _BATCH_SECONDS = 0.002
 # Stencils read a little past their last element.
 _SLACK_BYTES = 4096
@@ -61,7 +62,9 @@ class _Device:
     def __init__(self, device: Any, job: Job) -> None:
         self.context = cl.Context([device])
         self.queue = cl.CommandQueue(self.context)
+        start = time.perf_counter()
         program = cl.Program(self.context, job.source).build(["-I.", *job.options])
+        self.build_seconds = time.perf_counter() - start
         self.kernel = cl.Kernel(program, job.kernel)
 
     def _handle(self, argument: Argument, content: NDArray[Any], launch: Launch) -> Any:
@@ -118,9 +121,10 @@ def _time_launch(
     contents = [_content(argument) for argument in launch.arguments]
     runs, batches = {}, {}
     for name, device in devices.items():
-        parent.send(("alive", job.timeout))
+        # A driver may put off most of its compiling until the first launch.
+        parent.send(("alive", job.timeout + _LATE_COMPILING * device.build_seconds))
         runs[name] = device.prepare(launch, contents)
-        runs[name]()  # The first launch may compile the kernel for its work-group size.
+        runs[name]()
         batches[name] = math.ceil(_BATCH_SECONDS / runs[name]())
     seconds: dict[str, list[float]] = {name: [] for name in devices}
     for done in range(2 * job.repeats):

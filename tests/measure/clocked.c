@@ -1,0 +1,43 @@
+/* Usage: clocked N...   Runs scale() three times at each N.
+
+   Linked with --wrap=clock_gettime, so the timing code reads an invented
+   clock: a call takes 1000 ns for each thread after the first, and its
+   iterations are shared out at 1 ns each. Two threads win above 2000. */
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+static long size, calls, now = 999999000;
+static float data[1 << 16];
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
+  static long readings;
+  int threads = omp_get_max_threads();
+  if (readings++ % 2)
+    now += 1000 * (threads - 1) + size / threads + (calls++ ? 0 : 1000000);
+  *time = (struct timespec){now / 1000000000, now % 1000000000};
+  return 0;
+}
+
+void __wrap___kmpc_push_num_threads(void *place, int id, int threads) {
+  printf("%ld on %d\n", size, threads);
+}
+
+static void scale(long n) {
+#pragma omp parallel for
+  for (long i = 0; i < n; i++)
+    data[i] += i;
+}
+
+int main(int argc, char **argv) {
+  for (int i = 1; i < argc; i++) {
+    size = atol(argv[i]);
+    for (int call = 0; call < 3; call++)
+      scale(size);
+  }
+  printf("data[5] = %g\n", data[5]);
+  fflush(stdout);
+  _exit(0); /* No exit handler may be needed. */
+}

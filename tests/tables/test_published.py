@@ -1,0 +1,137 @@
+import csv
+import hashlib
+import shutil
+import tarfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+from pydevmap import PydevmapError, load, read_table
+from pydevmap.data.fetch import DATA_SETS, DataSet, fetch
+
+INVENTED = (
+    ",benchmark,dataset,transfer,wgsize,oracle,runtime_cpu,runtime_gpu,src,seq\n"
+    '0,my-suite-1.0-imaging-edge,default,64,0,CPU,1,2,"does not\ncompile",[1 2 ...]\n'
+    "1,npb-3.3-XX-solve,A,64,8,GPU,2,1,other,[]\n"
+)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Serves `files`, by path, on loopback."""
+    state = SimpleNamespace(files={}, requests=[])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.requests.append(self.path)
+            content = state.files.get(self.path[1:])
+            self.send_response(404 if content is None else 200)
+            self.end_headers()
+            self.wfile.write(content or b"")
+
+        def log_message(self, *_):
+            pass
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 64
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Server(("127.0.0.1", 0), Handler) as http:
+        threading.Thread(target=http.serve_forever, args=(0.01,)).start()
+        state.url = f"http://127.0.0.1:{http.server_port}"
+        yield state
+        http.shutdown()
+
+
+@pytest.fixture
+def invented(server, folder):
+    """A data set in DevMap's layout."""
+    ir = {
+        "my-suite-1.0-imaging-edge.ll": (folder / "two.ll").read_bytes(),
+        "npb-3.3-XX-solve_A.ll": (folder / "one.ll").read_bytes(),
+    }
+    server.files = {"t/x-amd.csv": INVENTED.encode(), **{f"ir/{n}": c for n, c in ir.items()}}
+    listing = "".join(f"{sha256(content)}  {name}\n" for name, content in ir.items())
+    return DataSet(
+        "x", "t", {"x-amd.csv": sha256(INVENTED.encode())}, "ir", sha256(listing.encode())
+    )
+
+
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+def test_a_fetched_data_set_is_read_from_its_ir(server, invented, folder):
+    [path] = fetch(invented, folder / "new", server.url)
+    table = read_table(path)
+    assert [kernel.name for kernel in table.kernels] == ["edge", "saxpy"]
+    assert table.programs.tolist() == ["my-suite-1.0-imaging", "npb-3.3-XX"]
+    assert table.suites.tolist() == ["my-suite-1.0", "npb-3.3"]
+    assert "Tahiti" in table.card["hardware"]
+    shutil.rmtree(folder / "new/kernels_ir")
+    with pytest.raises(PydevmapError, match="pydevmap data fetch devmap"):
+        read_table(path)
+
+
+def test_fetching_again_downloads_only_what_is_damaged(server, invented, folder):
+    [path] = fetch(invented, folder, server.url)
+    path.write_text("damaged")
+    server.requests.clear()
+    fetch(invented, folder, server.url)
+    assert server.requests == ["/t/x-amd.csv"]
+    assert path.read_text() == INVENTED
+
+
+@pytest.mark.parametrize("name", ["t/x-amd.csv", "ir/npb-3.3-XX-solve_A.ll"])
+def test_changed_or_missing_files_are_not_kept(server, invented, folder, name):
+    server.files[name] += b"\n"
+    with pytest.raises(PydevmapError, match="SHA-256 is not the pinned one"):
+        fetch(invented, folder / "new", server.url)
+    del server.files[name]
+    with pytest.raises(PydevmapError, match=f"{name}: cannot download: Not Found"):
+        fetch(invented, folder / "new", server.url)
+    assert not list(folder.glob(f"new/**/{name.partition('/')[2]}"))
+
+
+def test_the_command_shows_the_terms_before_it_downloads(cli, server, tmp_path):
+    result = cli("data", "fetch", "clgen", "--mirror", server.url, cwd=tmp_path, status=1)
+    assert "grants no licence" in result.stderr
+    assert "0abaa99e75b28829e2823d5cc026e34ba8f418ec" in server.requests[0]
+
+
+@pytest.mark.parametrize("name", DATA_SETS)
+def test_the_pins_match_the_published_files(shared_data, server, tmp_path, name):
+    data_set, original = DATA_SETS[name], shared_data / name
+    files = [file for file in original.rglob("*") if file.is_file()]
+    for file in files:
+        origin = data_set.ir_origin if file.suffix == ".ll" else data_set.origin
+        server.files[f"{origin}/{file.name}"] = file.read_bytes()
+    fetch(data_set, tmp_path, server.url)
+    assert all((tmp_path / f.relative_to(original)).read_bytes() == f.read_bytes() for f in files)
+
+
+def test_devmap_keeps_every_row(shared_data):
+    path = shared_data / "devmap/cgo17-nvidia.csv"
+    table = read_table(path)
+    groups = (table.suites, table.programs, table.source_ids, table.benchmarks)
+    assert [len(set(values)) for values in groups] == [7, 71, 247, 256]
+    with path.open(newline="") as file:
+        oracle = [row["oracle"].lower() for row in csv.DictReader(file)]
+    assert len(oracle) == 680
+    assert [table.choices[label] for label in table.labels] == oracle
+    by_name = dict(zip(table.benchmarks, table.kernels, strict=True))
+    assert by_name["rodinia-3.1-cfd-time_step"].name == "time_step"
+    assert all(kernel.tokens for kernel in table.kernels)
+
+
+def test_clgen_kernels_are_those_of_their_own_files(shared_data, tmp_path):
+    table = read_table(shared_data / "clgen/amd-clgen.csv")
+    assert (len(table), len(set(table.kernels))) == (15919, 1000)
+    with tarfile.open(shared_data / "clgen/clgen-1000.tar.bz2") as archive:
+        for row in (0, 8000, 15918):
+            name = table.benchmarks[row].removesuffix("-A")
+            (tmp_path / name).write_bytes(archive.extractfile(f"clgen-1000/kernels/{name}").read())
+            [alone] = load(tmp_path / name, ["-Wno-int-conversion"])
+            assert (alone.id, alone.hash) == (table.kernels[row].id, table.kernels[row].hash)

@@ -1,0 +1,227 @@
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from pydevmap import PydevmapError, load, read_table
+from pydevmap.data import row_kernels, sheet, text
+from pydevmap.data.row_kernels import pack_kernel
+from pydevmap.data.table_writer import write_table
+
+HEADER = "file,kernel,program,transfer,wgsize,runtime_cpu,runtime_gpu\n"
+CLEAN = HEADER + (
+    "one.ll,,café bar,1024,64,0.25,1.5\n"
+    "one.ll,,café bar,1048576,64,1234.5,12.75\n"
+    "two.ll,edge,images,65536,256,3.125,2.5\n"
+)
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",").replace(",ll", ".ll")
+REGIONS = """#include "size.h"
+float a[4096];
+void fill(int n) {
+#pragma omp parallel for
+  for (int i = 0; i < SIZE * SCALE; i++) a[i] = i;
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) a[i] *= 2;
+}
+"""
+quick = settings(
+    max_examples=150,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+
+
+def read(folder, content, **options):
+    path = folder / "t.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(path, **options)
+
+
+def rewritten(lines, change):
+    return "".join(change(line.split(",")) + "\n" for line in lines.splitlines())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        pytest.param(content, id=name)
+        for name, content in {
+            "clean": CLEAN,
+            "decimal commas": SEMICOLONS,
+            "thousands": SEMICOLONS.replace("1234,5", "1.234,5").replace("1048576", "1.048.576"),
+            "quoted thousands": CLEAN.replace("1024", '"1,024"').replace("1234.5", '"1,234.5"'),
+            "semicolons with points": CLEAN.replace(",", ";"),
+            "tabs": CLEAN.replace(",", "\t"),
+            "BOM": CLEAN.encode("utf-8-sig"),
+            "UTF-16": CLEAN.encode("utf-16"),
+            "Windows-1252": CLEAN.encode("cp1252"),
+            "CRLF": CLEAN.replace("\n", "\r\n"),
+            "CR": CLEAN.replace("\n", "\r"),
+            "header case": CLEAN.replace(HEADER, HEADER.upper().replace("_", " ")),
+            "value case": CLEAN.replace("edge", "Edge").replace("é bar,10485", "É\xa0bar,10485"),
+            "units": CLEAN.replace("_cpu", "_cpu (ms)").replace("_gpu", "_gpu (ms)"),
+            "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,,,,\n"),
+            "title": f'sep=,\nTimings, "May\nFile,t.csv\n\n{CLEAN}# the end\n',
+            "joined files": CLEAN.replace("two.ll", f"\ufeff{HEADER}two.ll"),
+            "spaces": rewritten(CLEAN, " , ".join),
+            "quotes": rewritten(CLEAN, lambda cells: ",".join(f'"{c}"' for c in cells)),
+            "column order": rewritten(CLEAN, lambda cells: ",".join(cells[::-1])),
+            "empty columns": rewritten(CLEAN, lambda cells: ",".join(["", *cells, "", ""])),
+            "exponents": CLEAN.replace("1024", "1.024E+03").replace("0.25", "2.5e-1"),
+        }.items()
+    ],
+)
+def test_each_way_of_saving_reads_the_same(folder, content):
+    table = read(folder, content)
+    assert (table.kind, table.choices, table.objective) == ("device", ("cpu", "gpu"), "runtime")
+    assert [kernel.name for kernel in table.kernels] == ["saxpy", "saxpy", "edge"]
+    assert table.programs.tolist() == ["café bar", "café bar", "images"]
+    assert table.sizes["transfer"].tolist() == [1024, 1048576, 65536]
+    assert table.costs.tolist() == [[0.25, 1.5], [1234.5, 12.75], [3.125, 2.5]]
+    assert table.labels.tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "the table is empty"),
+        (HEADER, "no rows"),
+        (b"PK\x03\x04", "save it as CSV"),
+        (b"file\n\0\x81\0", "not a text file"),
+        (CLEAN.replace("file", "path"), "no header with a `file` column"),
+        (CLEAN.replace("transfer", "bytes"), "needs a `transfer` column"),
+        (CLEAN.replace("runtime_gpu", "gpu"), "two or more choices.* only `runtime_cpu`"),
+        (CLEAN.replace("runtime_gpu", "runtime_4"), "a table holds one kind"),
+        (CLEAN.replace("runtime_gpu", "Runtime CPU"), "two columns are named `runtime_cpu`"),
+        (CLEAN.replace("_cpu", "_cpu (s)").replace("_gpu", "_gpu (ms)"), "one unit"),
+        (CLEAN.replace("_cpu", "_1").replace("_gpu", "_2"), ":2: one.ll has no OpenMP region"),
+        (CLEAN.replace("12.75", ""), ":3: `runtime_gpu` is missing"),
+        (CLEAN.replace("12.75", "0"), ":3: `runtime_gpu` is '0': .* above zero"),
+        (CLEAN.replace("12.75", "1e999"), ":3: .* not a number"),
+        (CLEAN.replace("12.75", "12,75"), ":3: 8 cells under 7 column names"),
+        (CLEAN.replace("12.75", '"12,75"'), ":3: .* other cells have '.' as the decimal mark"),
+        (CLEAN.replace("1024", "10.5"), ":2: `transfer` is '10.5', not a whole number"),
+        (CLEAN.replace("1024", "-1"), ":2: .* not a possible size"),
+        (HEADER.replace(",", ";") + "one.ll;;p;1;1;1.500;2", ":2: .* or a thousands separator"),
+        (HEADER + 'one.ll,,p,1,1,"1,500",2', ":2: .* or a thousands separator"),
+        (CLEAN.replace("café", '"café', 1), ":2: a quote is never closed"),
+        (CLEAN.replace("two.ll", "three.ll"), ":4: .*three.ll: No such file"),
+        (CLEAN.replace("two.ll", ""), ":4: the `file` cell is empty"),
+        (CLEAN.replace("edge", ""), ":4: .* which of two.ll:blur#0, two.ll:edge#0"),
+        (CLEAN.replace("edge", "sharpen"), ":4: two.ll has no OpenCL kernel 'sharpen'"),
+    ],
+)
+def test_bad_input_names_its_line_and_cause(folder, content, cause):
+    with pytest.raises(PydevmapError, match=f"t.csv.*{cause}"):
+        read(folder, content)
+
+
+def test_limits_refuse_a_table_just_past_them(folder, monkeypatch):
+    monkeypatch.setattr(sheet, "MAX_ROWS", 3)
+    assert len(read(folder, CLEAN)) == 3
+    with pytest.raises(PydevmapError, match="limit of 3 rows"):
+        read(folder, CLEAN + "one.ll,,p,1,1,1,2\n")
+    with (folder / "t.csv").open("wb") as sparse:
+        sparse.truncate(text.MAX_BYTES + 1)
+    with pytest.raises(PydevmapError, match="limit of 512 MiB"):
+        read_table(folder / "t.csv")
+
+
+def test_each_distinct_file_is_read_once(folder, monkeypatch):
+    loaded = []
+
+    def counting(path, flags, keep_ir):
+        loaded.append(path.name)
+        return load(path, flags)
+
+    monkeypatch.setattr(row_kernels, "load", counting)
+    table = read(folder, CLEAN + "two.ll,two.ll:blur#0,p,1,1,1,2\n")
+    assert sorted(loaded) == ["one.ll", "two.ll"]
+    assert table.kernels[0] is table.kernels[1]
+    assert table.kernels[3].name == "blur"
+
+
+def test_regions_take_flags_relative_to_the_table_and_their_constant_trip_count(
+    folder, monkeypatch
+):
+    (folder / "my include").mkdir()
+    (folder / "my include/size.h").write_text("#define SIZE 100\n")
+    (folder / "fill.c").write_text(REGIONS)
+    monkeypatch.chdir(folder.parent)
+    table = read(
+        Path(folder.name),
+        "file,kernel,flags,iterations,energy_10,energy_2,runtime_2,runtime_10\n"
+        "fill.c,fill#0,-I 'my include' -DSCALE=1,,5,7,1,2\n"
+        "fill.c,fill#0,-I 'my include' -DSCALE=3,,5,7,1,2\n"
+        "fill.c,fill#1,-I 'my include' -DSCALE=3,42,5,7,1,2\n"
+        "fill.c,fill#1,-I 'my include' -DSCALE=3,,5,7,1,2\n",
+        objective="energy",
+    )
+    assert (table.kind, table.choices, table.costs[0].tolist()) == ("threads", (2, 10), [7, 5])
+    np.testing.assert_array_equal(table.sizes["iterations"], [100, 300, 42, np.nan])
+    assert table.source_ids.tolist() == [0, 0, 1, 1]
+    assert table.sources[0] == REGIONS
+
+
+def test_copies_of_a_kernel_share_a_source_id(folder):
+    (folder / "renamed.ll").write_text((folder / "one.ll").read_text().replace("saxpy", "axpy"))
+    table = read(folder, CLEAN + "renamed.ll,,p,1,1,1,2\n")
+    assert table.source_ids.tolist() == [0, 0, 1, 0]
+
+
+def test_predicting_needs_only_files(folder):
+    table = read(folder, "file\none.ll\n", need_costs=False)
+    assert (table.kind, table.costs.shape) == ("device", (1, 0))
+    assert np.isnan(table.sizes["transfer"][0])
+
+
+def test_a_packed_reading_stands_in_for_its_file(folder):
+    [kernel] = load(folder / "one.ll")
+    row = {"file": "gone.ll", "transfer": 1, "wgsize": 1, "runtime_a": 1, "runtime_b": 2}
+    write_table(folder / "t.csv", [{**row, "reading": pack_kernel(kernel)}])
+    assert vars(read_table(folder / "t.csv").kernels[0]) == vars(kernel)
+    write_table(folder / "t.csv", [{**row, "reading": pack_kernel(kernel)[:-40]}])
+    with pytest.raises(PydevmapError, match=":2: the `reading` cell is damaged"):
+        read_table(folder / "t.csv")
+
+
+def test_a_written_table_moves_with_its_folder(folder, tmp_path_factory):
+    row = {"file": folder / "one.ll", "transfer": 2**40 + 1, "wgsize": 1, "note": 'a,"b"\nc'}
+    write_table(folder / "t.csv", [{**row, "runtime_a": 1e-9, "runtime_b": 0.1, "noisy": True}])
+    moved = shutil.move(folder, tmp_path_factory.mktemp("elsewhere"))
+    table = pickle.loads(pickle.dumps(read_table(Path(moved, "t.csv")))).take([0, 0])
+    assert table.costs.tolist() == [[1e-9, 0.1]] * 2
+    assert table.sizes["transfer"][1] == 2**40 + 1
+    assert table.columns["note"][1] == row["note"]
+    assert table.noisy.all()
+
+
+@quick
+@given(costs=st.lists(st.integers(1, 10**12), min_size=2, max_size=2), places=st.integers(0, 6))
+def test_numbers_are_never_misread(folder, costs, places):
+    values = [cost / 10**places for cost in costs]
+    for delimiter, marks in ((",", ",."), (";", ".,"), (";", " ,"), (";", "'."), ("\t", ",.")):
+        cells = [f"{value:,.{places}f}".translate(str.maketrans(",.", marks)) for value in values]
+        lines = [HEADER.strip().split(","), ["one.ll", "", "p", "1", "1", *cells]]
+        content = "\n".join(delimiter.join(f'"{cell}"' for cell in line) for line in lines)
+        try:
+            assert read(folder, content).costs.tolist() == [values]
+        except PydevmapError as error:
+            assert "thousands separator" in str(error)
+
+
+@quick
+@given(edits=st.lists(st.tuples(st.integers(0, len(CLEAN)), st.binary(max_size=3)), max_size=4))
+def test_damaged_tables_are_read_or_refused_in_one_line(folder, edits):
+    content = bytearray(CLEAN.encode())
+    for position, replacement in edits:
+        content[position : position + 1] = replacement
+    try:
+        assert (read(folder, bytes(content)).costs > 0).all()
+    except PydevmapError as error:
+        assert str(error).startswith(str(folder / "t.csv"))
