@@ -162,18 +162,23 @@ void addParisi(const Analyses &A, const OperationCounts &Static,
   Features.erase("F2");
 }
 
-/// How the work of one iteration grows with their number, as an exponent: 2
-/// for a matrix product, 0 for a vector sum or where the number is fixed.
+/// How the work of one item or iteration grows with the problem, as an
+/// exponent: 0 for a vector sum, and 1 for an element of a matrix product. A
+/// region's problem is its number of iterations; a kernel's is its scalar
+/// arguments.
 double workGrowth(const Analyses &A, ArrayRef<Space> ArgumentSpaces) {
-  if (!A.mainLoop() || !A.Nominal.loop(A.mainLoop()->Loop).Bound.OnParameter)
+  constexpr int64_t Factor = 4;
+  if (none_of(A.Nest.Loops.getLoopsInPreorder(), [&](const Loop *L) {
+        return A.Nominal.loop(L).Bound.OnParameter;
+      }))
     return 0;
-  Analyses Larger(A.Nest.F, A.Question, ArgumentSpaces, 4 * A.Parameter);
-  double Scale = Larger.iterations() / A.iterations();
-  if (Scale <= 1)
+  Analyses Larger(A.Nest.F, A.Question, ArgumentSpaces, Factor * A.Parameter);
+  double Iterations = Larger.iterations() / A.iterations();
+  double Scale = A.Question == Kind::Device ? Factor : Iterations;
+  double Work = ratio(totalWork(Larger), totalWork(A)) / Iterations;
+  if (Scale <= 1 || Work <= 1)
     return 0;
-  double Exponent =
-      std::log(totalWork(Larger) / totalWork(A)) / std::log(Scale);
-  return std::max(std::round(4 * (Exponent - 1)) / 4, 0.0) + 0.0;
+  return std::round(4 * std::log(Work) / std::log(Scale)) / 4;
 }
 
 } // namespace
@@ -184,13 +189,13 @@ FeatureMap computeFeatures(const Analyses &A, ArrayRef<Space> ArgumentSpaces) {
   addLoops(A, Features);
   addMemoryFeatures(A, Features);
   addGrewe(Static, Features);
+  Features["work_growth"] = workGrowth(A, ArgumentSpaces);
   if (A.Question == Kind::Device) {
     addLaunch(A, ArgumentSpaces, Features);
     return Features;
   }
   addParisi(A, Static, Features);
   Features["nominal_iterations"] = A.iterations();
-  Features["work_growth"] = workGrowth(A, ArgumentSpaces);
   return Features;
 }
 

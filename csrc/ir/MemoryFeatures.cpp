@@ -1,8 +1,10 @@
 //===- MemoryFeatures.cpp - Accesses by address space and by pattern ------===//
 
 #include "ir/Features.h"
+#include "ir/Operation.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 
 #include <cmath>
@@ -23,6 +25,10 @@ constexpr const char *PatternNames[] = {"uniform", "coalesced", "near",
                                         "strided", "irregular"};
 
 double magnitude(int64_t Stride) { return std::abs(double(Stride)); }
+
+bool mayBeUnrolled(const LoopSample &L) {
+  return L.Trips == 1 || (L.Bound.isConstant() && L.Trips <= MaxUnrolledTrips);
+}
 
 /// How the addresses of neighbouring work-items lie.
 Pattern patternOf(const Access &A) {
@@ -49,7 +55,7 @@ public:
     double Runs = Kernel.runs(A.Of.Varies);
     for (auto [L, Stride] : A.LoopStrides) {
       const LoopSample &Counted = Kernel.Nominal.loop(L);
-      if (!Counted.Bound.isConstant() || Counted.Trips > MaxUnrolledTrips ||
+      if (!mayBeUnrolled(Counted) ||
           Addresses.size() * Counted.Trips > MaxUnrolledAddresses)
         continue;
       Runs /= Counted.Trips;
@@ -118,19 +124,33 @@ double spannedBytes(const Analyses &Kernel) {
   return Bytes;
 }
 
-/// The widest step between the addresses of neighbouring work-items in any
-/// dimension: where array extents are compiled in, it shows the grid's size.
-double widestItemStride(const Analyses &Kernel) {
-  double Widest = 0;
-  for (unsigned Dimension = 0; Dimension < 3; ++Dimension) {
-    Sample Next = Kernel.neighbour(Dimension);
-    for (const Access &A : Kernel.Accesses)
-      if (A.Where == Space::Global && !A.Of.OnData)
-        Widest = std::max(
-            Widest, magnitude(difference(Next.value(A.Pointer),
-                                         Kernel.Nominal.value(A.Pointer))));
+/// The steps between the addresses of neighbouring work-items and iterations.
+/// Where array extents are compiled in, they show the grid's size and shape.
+void addStrides(const Analyses &Kernel, FeatureMap &Features) {
+  const Sample Next[] = {Kernel.neighbour(0), Kernel.neighbour(1),
+                         Kernel.neighbour(2)};
+  double Widest[3] = {}, WidestInLoop = 0, Rank = 0;
+  for (const Access &A : Kernel.Accesses) {
+    if (A.Where != Space::Global || A.Of.OnData)
+      continue;
+    double Indices = 0;
+    for (auto [Moved, Most] : zip(Next, Widest)) {
+      double Stride = magnitude(
+          difference(Moved.value(A.Pointer), Kernel.Nominal.value(A.Pointer)));
+      Most = std::max(Most, Stride);
+      Indices += Stride > 0;
+    }
+    for (auto [L, Stride] : A.LoopStrides)
+      if (Stride && !mayBeUnrolled(Kernel.Nominal.loop(L))) {
+        WidestInLoop = std::max(WidestInLoop, magnitude(Stride));
+        ++Indices;
+      }
+    Rank = std::max(Rank, Indices);
   }
-  return Widest;
+  Features["item_stride"] = Widest[0];
+  Features["item_stride_max"] = *max_element(Widest);
+  Features["loop_stride_max"] = WidestInLoop;
+  Features["array_rank"] = Rank;
 }
 
 } // namespace
@@ -139,7 +159,7 @@ void addMemoryFeatures(const Analyses &Kernel, FeatureMap &Features) {
   double Counts[std::size(SpaceNames)][2] = {};
   double BySpace[std::size(SpaceNames)] = {};
   double ByPattern[std::size(PatternNames)] = {};
-  double CoalescedCount = 0, Written = 0;
+  double CoalescedCount = 0, Written = 0, Widest = 0;
   SmallPtrSet<const Value *, 8> Read, Changed;
   DistinctTraffic Traffic(Kernel);
   for (const Access &A : Kernel.Accesses) {
@@ -152,6 +172,8 @@ void addMemoryFeatures(const Analyses &Kernel, FeatureMap &Features) {
       continue;
     CoalescedCount += patternOf(A) == Coalesced;
     ByPattern[patternOf(A)] += Bytes;
+    if (isa<LoadInst, StoreInst>(A.At))
+      Widest = std::max<double>(Widest, A.Bytes / laneCount(*A.At));
     Written += A.Writes ? Bytes : 0;
     (A.Writes ? Changed : Read).insert(A.Of.Object);
   }
@@ -164,6 +186,7 @@ void addMemoryFeatures(const Analyses &Kernel, FeatureMap &Features) {
   for (auto [Which, Name] : enumerate(PatternNames))
     Features[std::string("bytes_") + Name] = ByPattern[Which];
   Features["bytes_written"] = Written;
+  Features["element_bytes"] = Widest;
   Features["arrays_read"] = Read.size();
   Features["arrays_written"] = Changed.size();
   Features["mem"] = Features["loads_global"] + Features["stores_global"];
@@ -172,7 +195,7 @@ void addMemoryFeatures(const Analyses &Kernel, FeatureMap &Features) {
   if (Kernel.Question == Kind::Threads)
     Features["transfer"] = spannedBytes(Kernel);
   else
-    Features["item_stride_max"] = widestItemStride(Kernel);
+    addStrides(Kernel, Features);
 }
 
 } // namespace pydevmap

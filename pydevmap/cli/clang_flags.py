@@ -1,6 +1,7 @@
 """Separate a subcommand's own arguments from those meant for clang."""
 
 import argparse
+import re
 
 _TAKE_A_VALUE = frozenset(
     {
@@ -25,6 +26,8 @@ def split_clang_flags(
             own += [argument, *remaining]
         elif argument in known or argument.partition("=")[0] in known:
             own.append(argument)
+        elif argument[:2] in known and re.fullmatch(r"-j-?\d+|-o.*[./].*", argument):
+            own.append(argument)  # -j2 and -oT.csv, but not -objcmt or -pthread.
         elif argument.startswith(("-", "@")) and argument != "-":
             clang.append(argument)
             if argument in _TAKE_A_VALUE:
