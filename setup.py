@@ -25,6 +25,8 @@ class BuildWithCMake(build_ext):
         return (ROOT if in_place else Path(self.build_lib).resolve()) / "pydevmap"
 
     def run(self) -> None:
+        if not (shutil.which("cmake") and shutil.which("ninja")):
+            raise CompileError("the build needs CMake and Ninja: run pip install cmake ninja")
         folder = os.environ.get("PYDEVMAP_BUILD_DIR", self.build_temp)
         configure = [
             *("cmake", "-S", str(ROOT), "-B", folder, "-G", "Ninja"),

@@ -30,19 +30,6 @@ bool isLauncher(const std::string &Program);
 /// PYDEVMAP_CC or PYDEVMAP_CXX does, or else a clang that has a plugin.
 Compiler findCompiler(Words Named, bool ForCxx, const Package &Installed);
 
-struct Identity {
-  enum { Other, Gcc, Clang } Family = Other;
-  unsigned Major = 0;
-  /// A clang with LLVM linked in would clash with the plugin's libLLVM.
-  bool SharesLlvm = false;
-  /// Something stands before the compiler, and may add arguments.
-  bool BehindScript = false;
-};
-
-/// Reads the executable's list of libraries. Only a script or another wrapper
-/// is asked for its version, and the answer is kept in the user's cache.
-Identity identify(const Compiler &Real);
-
 } // namespace pydevmap::driver
 
 #endif

@@ -100,8 +100,9 @@ std::string Invocation::findObstacle() const {
     return Real.Path + " is clang " + Major +
            ", for which no plugin was built (pydevmap builds one for LLVM 19 "
            "and 22, where llvm-19-dev or llvm-22-dev is installed)";
-  if (!What.SharesLlvm)
-    return Real.Path + " does not use a shared libLLVM " + Major;
+  std::string Llvm = neededLlvm(Installed.plugin(What.Major));
+  if (What.Llvm != Llvm)
+    return Real.Path + " does not use the plugin's shared library " + Llvm;
   if (Rest.OtherDriver || endsWith(Real.Path, "clang-cl"))
     return "this is not clang's GCC-style driver";
   return "";

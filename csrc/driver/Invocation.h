@@ -4,7 +4,7 @@
 #define PYDEVMAP_DRIVER_INVOCATION_H
 
 #include "driver/Arguments.h"
-#include "driver/Compiler.h"
+#include "driver/Identity.h"
 
 namespace pydevmap::driver {
 

@@ -4,7 +4,7 @@ import argparse
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -149,5 +149,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json({"ok": healthy, "checks": [asdict(check) for check in checks]})
     else:
-        print_table(["check", "status", "detail"], [asdict(check).values() for check in checks])
+        print_table(["check", "status", "detail"], map(astuple, checks))
     return 0 if healthy else 1

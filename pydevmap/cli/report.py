@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 
 from pydevmap.atomic import write_atomically
@@ -52,9 +52,7 @@ def _check(decisions: Sequence[Decision], args: argparse.Namespace) -> None:
     if args.json:
         print_decisions(decisions, as_json=True, drift=[asdict(each) for each in drift])
     elif drift:
-        print_table(
-            ["change", "id", "file", "pinned", "built"], [asdict(each).values() for each in drift]
-        )
+        print_table(["change", "id", "file", "pinned", "built"], map(astuple, drift))
     if failures := [each.id for each in drift if args.strict or each.change != "unpinned"]:
         others = f" and {len(failures) - 1} more" if len(failures) > 1 else ""
         raise PydevmapError(f"{args.check}: the build has drifted, at {failures[0]}{others}")

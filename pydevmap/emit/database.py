@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +52,9 @@ def portable_flags(command: Sequence[str]) -> list[str]:
     for word in command[:2]:
         if cross := _CROSS_COMPILER.fullmatch(Path(word).name):
             flags.append(f"--target={cross[1]}")
+            if installed := shutil.which(word):
+                # Clang finds the C library's headers from there.
+                flags.append(f"--gcc-toolchain={Path(installed).resolve().parents[1]}")
     words = iter(command[1:])
     for word in words:
         if word in ("-o", "-MF", "-MT", "-MQ", "-Xclang", "-Xlinker", "-mllvm"):

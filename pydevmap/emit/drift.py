@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,29 +22,42 @@ class Drift:
     built: str | None
 
 
-def _answer(steps: Sequence[Step], sizes: dict[str, int]) -> tuple[str | int, bool] | None:
+Point = dict[str, int]
+
+
+def _answer(steps: Sequence[Step], sizes: Point) -> tuple[str | int, bool] | None:
     for step in steps:
         if all(sizes[size] <= bound for size, bound in step.bounds.items()):
             return step.choice, step.abstained is None
     return None
 
 
-def _agree(first: Sequence[Step], second: Sequence[Step]) -> bool:
+def _points(steps: Sequence[Step], sizes: Collection[str]) -> list[Point]:
     """Rules can only differ at a threshold or just past it, however their steps are written."""
-    edges: dict[str, set[int]] = {}
-    for step in (*first, *second):
-        for size, bound in step.bounds.items():
-            edges.setdefault(size, set()).update((bound, bound + 1))
-    points = (dict(zip(edges, point, strict=True)) for point in itertools.product(*edges.values()))
-    return first == second or all(_answer(first, at) == _answer(second, at) for at in points)
+    edges = [
+        {step.bounds[size] + past for step in steps if size in step.bounds for past in (0, 1)}
+        for size in sizes
+    ]
+    return [dict(zip(sizes, point, strict=True)) for point in itertools.product(*edges)]
 
 
 def _follows(decision: Decision, pinned: Sequence[Step]) -> bool:
     built = steps_of(decision)
-    if decision.model == "pinned" and decision.decision is not None:
-        # The build may have known the sizes, and so picked one step of a pinned rule.
-        return any(step.choice == decision.decision for step in pinned)
-    return _agree(built, pinned)
+    if built == pinned:
+        return True
+    both = [*built, *pinned]
+    sizes = {size for step in both for size in step.bounds}
+    known: set[str] = set()
+    if decision.model == "pinned":
+        # The build may have known some sizes, and kept only that part of the pinned rule.
+        known = sizes - {size for step in built for size in step.bounds}
+        if decision.decision is not None:
+            return any(step.choice == decision.decision for step in pinned)
+    unknown = _points(both, sizes - known)
+    return any(
+        all(_answer(built, at) == _answer(pinned, at | fixed) for at in unknown)
+        for fixed in _points(both, known)
+    )
 
 
 def find_drift(decisions: Sequence[Decision], pin_file: str | os.PathLike[str]) -> list[Drift]:

@@ -19,7 +19,8 @@ from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.models.decision import Decision
 
 _LIMIT = "omp_get_max_threads()"
-_OWN_COMMENT = re.compile(rb"/\* pydevmap: [^\r\n]*?\*/(?=\s*\Z)")
+_OWN_COMMENT = re.compile(rb"/\* pydevmap: (?:(?!\*/).)*\*/(?=\s*\Z)", re.DOTALL)
+_LINE_END = re.compile(rb"\r\n|\n|\r")
 _LONGEST_LOOP_HEADER = 256
 
 
@@ -85,19 +86,22 @@ class _Source:
 
     def _comment(self, decision: Decision, on_line: list[int]) -> _Edit:
         start = self._tokens[self._declaration(decision.function, on_line)].start
-        text = f"{describe(steps_of(decision))}; by {decision.model}"
+        last_comment = max(self._content.rfind(b"/* pydevmap: ", 0, start), 0)
+        old = _OWN_COMMENT.match(self._content, last_comment, start)
+        start, end = old.span() if old else (start, start)
+        line_start = max(self._content.rfind(ending, 0, start) for ending in (b"\n", b"\r")) + 1
+        indent = self._content[line_start:start].removeprefix(b"\xef\xbb\xbf")
+        shares_line = bool(indent.strip())
+        line_end = _LINE_END.search(self._content, max(line_start - 2, 0))
+        new_line = (line_end[0] if line_end else b"\n") + indent
+
+        text = describe(steps_of(decision), "\n") + comment_text(f"; by {decision.model}")
         if decision.abstained:
-            text += f"; abstained: {decision.abstained}"
-        comment = f"/* pydevmap: {comment_text(text)} */".encode()
-        before = self._content[:start]
-        if old := _OWN_COMMENT.search(before, max(before.rfind(b"/* pydevmap: "), 0)):
-            return _Edit(old.start(), old.end(), comment)
-        indent = before[max(before.rfind(b"\n"), before.rfind(b"\r")) + 1 :]
-        indent = indent.removeprefix(b"\xef\xbb\xbf")
-        if indent.strip():
-            return _Edit(start, start, comment + b" ")
-        line_end = re.compile(rb"\r\n|\n|\r").search(self._content, max(start - len(indent) - 2, 0))
-        return _Edit(start, start, comment + (line_end[0] if line_end else b"\n") + indent)
+            text += comment_text(f"; abstained: {decision.abstained}")
+        lines = [comment_text(line).encode() for line in text.split("\n")]
+        separator = b", " if shares_line else b"," + new_line + b"   "
+        comment = b"/* pydevmap: " + separator.join(lines) + b" */"
+        return _Edit(start, end, comment + (b"" if old else b" " if shares_line else new_line))
 
     def _declaration(self, name: str, on_line: list[int]) -> int:
         """The first token of the kernel's definition."""

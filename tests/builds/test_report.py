@@ -139,6 +139,13 @@ def test_check_compares_rules_by_their_answers(run, pydevmap, write_pins):
     assert "iterations <= 10" in pydevmap("report a.o --check pins.json", status=1).out
 
 
+def test_check_accepts_a_pinned_rule_that_known_sizes_narrowed(run, pydevmap, write_pins):
+    rule = [{"max_transfer": 9, "max_wgsize": 32, "decision": "cpu"}, {"decision": "gpu"}]
+    for size in ("wgsize=8", "wgsize=64", "transfer=1"):
+        run(f"pydevmap-cc -c k.cl -fdevmap-{size} {write_pins({SAXPY: rule})}")
+        pydevmap("report k.o --check pins.json")
+
+
 @settings(
     max_examples=300,
     derandomize=True,

@@ -40,8 +40,9 @@ def test_diff_and_in_place_keep_all_other_bytes(name, run, pydevmap, write_pins)
 def test_kernel_comment_is_replaced_not_repeated(pydevmap, write_pins):
     text = "#define N 1\r\n  __attribute__((vec_type_hint(int)))\r\n  kernel void\r\n  f() {}  %s"
     Path("k.cl").write_bytes((text % "kernel void g() {}").encode())
-    for device in ("cpu", "gpu"):
-        pydevmap(f"{EMIT} k.cl -i {write_pins({'k.cl:f#0': device, 'k.cl:g#0': 'cpu'})}")
+    rule = [{"max_wgsize": 8, "decision": "cpu"}, {"decision": "gpu"}]
+    for pin, device in [(rule, "cpu if wgsize <= 8,\r\n     gpu otherwise"), ("gpu", "gpu")]:
+        pydevmap(f"{EMIT} k.cl -i {write_pins({'k.cl:f#0': pin, 'k.cl:g#0': 'cpu'})}")
         expected = (text % "/* pydevmap: cpu; by pinned */ kernel void g() {}").replace(
             "  __attr", f"  /* pydevmap: {device}; by pinned */\r\n  __attr"
         )
@@ -133,9 +134,13 @@ def test_code_that_heeds_the_thread_limit_is_clamped(pydevmap, write_pins):
 def test_flags_come_from_a_gcc_compilation_database(folder, pydevmap, write_pins):
     Path("build/inc").mkdir(parents=True)
     Path("build/inc/config.h").write_text("#ifndef __riscv\n#error wrong target\n#endif\n")
-    Path("a.c").write_text('#include "config.h"\n' + Path("a.c").read_text().replace("2", "GAIN"))
+    for name in ("bin/%s-gcc", "lib/gcc/%s/7.1.1/crtbegin.o", "%s/include/pmsis.h"):
+        (path := Path("sdk", name % "riscv32-unknown-elf")).parent.mkdir(parents=True)
+        path.touch(0o755)
+    includes = '#include "config.h"\n#include <pmsis.h>\n'
+    Path("a.c").write_text(includes + Path("a.c").read_text().replace("2", "GAIN"))
     command = (
-        "riscv32-unknown-elf-gcc -march=rv32imcxgap9 -mPE=8 -fno-tree-loop-distribute-patterns "
+        f"{folder}/sdk/bin/riscv32-unknown-elf-gcc -march=rv32imcxgap9 -mPE=8 -fno-tree-sra "
         "-Iinc -D GAIN=2 -fopenmp -MD -MF a.d -c ../a.c -o a.o"
     )
     entry = {"directory": str(folder / "build"), "file": "../a.c", "command": command}

@@ -55,7 +55,7 @@ CASES = {
     "-Werror -fopenmp -x c-header a.h -o a.pch": [],
     "-O2 -flto -fuse-ld=lld -fopenmp main.c a.c -o a": SCALE,
     "-flto=thin -fopenmp -c a.c": SCALE,
-    "-O0 -fopenmp -save-temps -c a.c": None,
+    "-O0 -fopenmp -save-temps -c a.c": SCALE,
     "-fopenmp -fno-integrated-as -fno-integrated-cc1 -c a.c": SCALE,
     "-fopenmp -c -o a.o -- a.c": SCALE,
     "-c ./-fdevmap.c -o -fdevmap=x": [],
@@ -96,10 +96,7 @@ def test_behaves_as_clang(case, folder, run):
     assert wrapped.stdout == plain.stdout
     assert wrapped.stderr == plain.stderr.replace(str(other), str(folder))
     assert files_in(folder) == files_in(other)
-    if CASES[case] is None:
-        assert len(ids("a.o")) == 1
-    else:
-        assert ids(folder) == CASES[case]
+    assert ids(folder) == CASES[case]
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -112,6 +109,16 @@ def test_loaded_bytes_are_those_of_plain_clang(clang, level, run):
         images.append(Path("image").read_bytes())
     assert images[0] == images[1]
     assert ids("a.so") == SCALE
+
+
+@pytest.mark.parametrize("kind", ["full", "thin"])
+def test_lto_programs_load_the_same_bytes(kind, run):
+    images = []
+    for compiler in ("clang-19", "pydevmap-cc"):
+        run(f"{compiler} -O2 -flto={kind} -fuse-ld=lld -fopenmp -Wl,--build-id=none main.c a.c")
+        images.append(run("llvm-objcopy-19 -O binary a.out -").stdout)
+    assert images[0] == images[1]
+    assert ids("a.out") == SCALE
 
 
 def test_linking_alone_passes_werror(clang, run):
@@ -243,6 +250,13 @@ def test_clang_without_a_plugin_passes_through(run, write_pins, pydevmap):
     assert "no plugin was built" in run(apply, status=1).stderr
 
 
+def test_clang_with_its_own_llvm_passes_through(run, folder):
+    version = f"echo 'clang version 19.1.0'; echo 'InstalledDir: {folder}'"
+    compiler = script("clang", f'if [ "$1" = --version ]; then {version}; else echo "$@"; fi')
+    assert run(f"pydevmap-cc {compiler} -fopenmp -c a.c").stdout == "-fopenmp -c a.c\n"
+    assert "shared library" in run(f"pydevmap-cc {compiler} -fdevmap=measure", status=1).stderr
+
+
 def test_script_is_asked_for_its_version_once(run):
     compiler = script("mycc", 'echo "$*" >> calls; exec clang-19 "$@"')
     for _ in range(2):
@@ -283,4 +297,6 @@ def test_endless_chain_and_missing_compiler_are_errors(run):
 def test_executable_input_is_not_a_compiler(run):
     run("pydevmap-cc -shared -fPIC a.c -o liba.so.1")
     run("pydevmap-cc ./liba.so.1 main.c -o prog")
-    assert Path("prog").exists()
+    shutil.copy("liba.so.1", "clang_support")
+    run("pydevmap-cc clang_support main.c -o other")
+    assert Path("prog").exists() and Path("other").exists()
