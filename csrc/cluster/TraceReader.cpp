@@ -104,19 +104,16 @@ void TraceReader::readLine(string_view Line) {
   ++LineNumber;
   // Output with no newline of its own may precede the stamps, so they are read
   // backwards from the path.
-  string_view Head = Line.substr(0, Line.find(": ["));
-  if (Head.size() == Line.size())
+  string_view Message = Line;
+  if (!consumeThrough(Message, "/cluster/"))
     return;
-  Line.remove_prefix(Head.size());
-  size_t Colon = Head.rfind(':');
-  string_view Path = Line.substr(0, Line.find(']'));
-  if (Colon == string_view::npos || Path.size() == Line.size())
-    return;
-  string_view Message = Line.substr(Path.size() + 1);
-  Head.remove_prefix(Colon + 1);
+  string_view Path = Message, Head = Line;
+  Head.remove_suffix(Path.size());
+  Head = Head.substr(0, Head.rfind(": ["));
+  Head.remove_prefix(Head.rfind(':') + 1);
   skipSpaces(Head);
   Cycle Stamp;
-  if (!consumeNumber(Head, Stamp) || !consumeThrough(Path, "/cluster/"))
+  if (!consumeNumber(Head, Stamp) || !consumeThrough(Message, "]"))
     return;
   SawCluster = true;
   skipSpaces(Message);

@@ -32,7 +32,8 @@ def _trace_lines(
             output.append(line)
         elif int(stamp[1]) > max_cycles:
             raise PydevmapError(
-                f"{program.name}: an endless loop? Still running at the limit of {max_cycles} cycles"
+                f"{program.name}: an endless loop? "
+                f"Still running at the limit of {max_cycles} cycles"
             )
         else:
             yield line

@@ -7,8 +7,8 @@
 unsigned out[16][N];
 unsigned far_away[N] __attribute__((section(".l2")));
 volatile int rows = 7, columns = 5, never = 0;
-int seed = 17, scratch;
-#pragma omp threadprivate(seed, scratch)
+int initial = 17, seed, scratch;
+#pragma omp threadprivate(initial, seed, scratch)
 
 void setup(void) { memset(out, 0, sizeof out); }
 
@@ -128,7 +128,6 @@ static void nesting(void) {
 }
 
 static void private_data(void) {
-  seed = 17;
 #pragma omp parallel
   {
     int offset;
@@ -137,7 +136,7 @@ static void private_data(void) {
     offset = 1000;
 #pragma omp for
     for (int i = 0; i < N; i++)
-      out[10][i] += seed + offset + scratch - omp_get_thread_num();
+      out[10][i] += initial + offset + scratch - omp_get_thread_num();
   }
   seed = 99;
 #pragma omp parallel for copyin(seed)
