@@ -139,6 +139,7 @@ Function *Flattener::copyBody(Function &F) {
       Calls.push_back(Call);
   }
   for_each(Calls, normaliseCall);
+  bypassCleanups(*Copy);
   removeUnreachableBlocks(*Copy);
   return Copy;
 }

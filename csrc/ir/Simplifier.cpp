@@ -3,19 +3,16 @@
 #include "ir/Simplifier.h"
 
 #include "llvm/Analysis/AssumptionCache.h"
-#include "llvm/Analysis/PostDominators.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/PassInstrumentation.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/Cloning.h"
-#include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
@@ -54,33 +51,6 @@ BasicBlock *destination(BasicBlock *Block, const Value *Slot,
   return Reached;
 }
 
-/// When it optimises, clang sends break, continue and return through shared
-/// blocks that end lifetimes and then switch on a slot. With the lifetimes
-/// gone, each can jump straight to its target, as it does at -O0.
-void bypassCleanups(Function &F) {
-  SmallPtrSet<Value *, 4> Slots;
-  for (BasicBlock &Block : F)
-    if (auto *Switch = dyn_cast<SwitchInst>(Block.getTerminator()))
-      if (auto *Load = dyn_cast<LoadInst>(Switch->getCondition()))
-        if (auto *Slot = dyn_cast<AllocaInst>(Load->getPointerOperand()))
-          if (isAllocaPromotable(Slot))
-            Slots.insert(Slot);
-  for (Value *Slot : Slots)
-    for (User *U : Slot->users()) {
-      BasicBlock *From = cast<Instruction>(U)->getParent();
-      BasicBlock *Next = From->getSingleSuccessor();
-      ConstantInt *Number =
-          isa<StoreInst>(U) ? lastStored(*From, Slot) : nullptr;
-      if (!Next || !Number)
-        continue;
-      BasicBlock *To = destination(Next, Slot, Number);
-      if (!isa<PHINode>(To->front()))
-        From->getTerminator()->setSuccessor(0, To);
-    }
-  if (!Slots.empty())
-    removeUnreachableBlocks(F);
-}
-
 /// Also removes dead cycles of phis, which the passes leave.
 void removeDeadCode(Function &F) {
   SmallPtrSet<Instruction *, 32> Live;
@@ -102,6 +72,28 @@ void removeDeadCode(Function &F) {
 
 } // namespace
 
+void bypassCleanups(Function &F) {
+  SmallPtrSet<Value *, 4> Slots;
+  for (BasicBlock &Block : F)
+    if (auto *Switch = dyn_cast<SwitchInst>(Block.getTerminator()))
+      if (auto *Load = dyn_cast<LoadInst>(Switch->getCondition()))
+        if (auto *Slot = dyn_cast<AllocaInst>(Load->getPointerOperand()))
+          if (isAllocaPromotable(Slot))
+            Slots.insert(Slot);
+  for (Value *Slot : Slots)
+    for (User *U : Slot->users()) {
+      BasicBlock *From = cast<Instruction>(U)->getParent();
+      BasicBlock *Next = From->getSingleSuccessor();
+      ConstantInt *Number =
+          isa<StoreInst>(U) ? lastStored(*From, Slot) : nullptr;
+      if (!Next || !Number)
+        continue;
+      BasicBlock *To = destination(Next, Slot, Number);
+      if (!isa<PHINode>(To->front()))
+        From->getTerminator()->setSuccessor(0, To);
+    }
+}
+
 Simplifier::Simplifier() {
   Analyses.registerPass([] { return PassInstrumentationAnalysis(); });
   Analyses.registerPass([] { return AssumptionAnalysis(); });
@@ -117,7 +109,6 @@ template <typename Pass> bool Simplifier::apply(Pass P, Function &F) {
 }
 
 void Simplifier::run(Function &F) {
-  bypassCleanups(F);
   apply(SROAPass(SROAOptions::PreserveCFG), F);
   // Later rounds see the values and constants that merged blocks share.
   constexpr unsigned MaxRounds = 3;

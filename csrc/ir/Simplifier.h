@@ -12,6 +12,11 @@
 
 namespace pydevmap {
 
+/// When it optimises, clang sends break, continue and return through shared
+/// blocks that end lifetimes and then switch on a slot. With the lifetimes
+/// gone, each can jump straight to its target, as it does at -O0.
+void bypassCleanups(llvm::Function &F);
+
 class Simplifier {
 public:
   Simplifier();

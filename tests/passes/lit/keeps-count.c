@@ -1,0 +1,67 @@
+// Regions whose results could change with the thread count are left alone.
+// RUN: %emit -fopenmp -O0 %s | %print | FileCheck %s
+// RUN: %emit -fopenmp -O2 -g %s | %print | FileCheck %s
+
+int omp_get_thread_num(void);
+int a[64], total;
+
+// CHECK-LABEL: :clause#0
+// CHECK: keeps its count: the region has a num_threads clause
+// CHECK-LABEL: :clause#1
+// CHECK-NOT: keeps its count
+void clause(int n, int wanted) {
+#pragma omp parallel for num_threads(3) if (n > 8 && wanted)
+  for (int i = 0; i < n; i++)
+    a[i] = i;
+#pragma omp parallel for if (n > 8)
+  for (int i = 0; i < n; i++)
+    a[i] = i;
+}
+
+static int me(void) { return omp_get_thread_num(); }
+
+// CHECK-LABEL: :by_id#0
+// CHECK: keeps its count: {{.*}} omp_get_thread_num
+void by_id(void) {
+#pragma omp parallel for
+  for (int i = 0; i < 64; i++)
+    a[me()] += i;
+}
+
+// CHECK-LABEL: :counts_threads#0
+// CHECK: keeps its count: every thread repeats
+// CHECK-LABEL: :counts_threads#1
+// CHECK: keeps its count: every thread repeats
+void counts_threads(void) {
+#pragma omp parallel
+  {
+#pragma omp atomic
+    total++;
+#pragma omp for
+    for (int i = 0; i < 64; i++)
+      a[i] = i;
+  }
+#pragma omp parallel reduction(+ : total)
+  {
+    total++;
+#pragma omp for
+    for (int i = 0; i < 64; i++)
+      total += a[i];
+  }
+}
+
+// CHECK-LABEL: :done_once#0
+// CHECK-NOT: keeps its count
+void done_once(void) {
+  int last, product = 1;
+#pragma omp parallel
+  {
+#pragma omp single
+    total = 0;
+#pragma omp for lastprivate(last) reduction(* : product) schedule(dynamic)
+    for (int i = 0; i < 64; i++)
+      product *= last = a[i];
+#pragma omp master
+    total = last + product;
+  }
+}

@@ -1,0 +1,67 @@
+// A region's iterations are exact wherever the source fixes them.
+// RUN: %emit -fopenmp -O0 %s | %print | FileCheck %s
+// RUN: %emit -fopenmp -O2 -g %s | %print | FileCheck %s
+
+float a[4096];
+static int rows = 12;
+
+// CHECK-LABEL: threads trip-counts.c:constant#0
+// CHECK-NEXT: size iterations = 333
+// CHECK-LABEL: threads trip-counts.c:constant#1
+// CHECK-NEXT: size iterations = 10
+void constant(void) {
+#pragma omp parallel for
+  for (int i = 1; i < 1000; i += 3)
+    a[i] = 0;
+#pragma omp parallel for
+  for (long i = 10; i > 0; i--)
+    a[i] = 0;
+}
+
+// CHECK-LABEL: :collapsed#0
+// CHECK-NEXT: size iterations = 240
+void collapsed(void) {
+  int columns = 20;
+#pragma omp parallel for collapse(2) firstprivate(columns)
+  for (int i = 0; i < rows; i++)
+    for (int j = 0; j < columns; j++)
+      a[i * columns + j] = 0;
+}
+
+// CHECK-LABEL: :schedules#0
+// CHECK-NEXT: size iterations = 300
+// CHECK: loops = 1
+// CHECK-LABEL: :schedules#1
+// CHECK-NEXT: size iterations = 150
+// CHECK: loops = 1
+void schedules(void) {
+  int n = 300, half = n / 2;
+#pragma omp parallel for schedule(dynamic, 4)
+  for (int i = 0; i < n; i++)
+    a[i] = 0;
+#pragma omp parallel for schedule(static, 4)
+  for (int i = 0; i < half; i++)
+    a[i] = 0;
+}
+
+// CHECK-LABEL: :reassigned#0
+// CHECK-NOT: size iterations
+// CHECK: work_growth = 1
+void reassigned(int more) {
+  int n = 8;
+  if (more)
+    n = 64;
+#pragma omp parallel for
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      a[i] += a[j];
+}
+
+// Two arrays' worth of floats: 100 read and every second of 199 written.
+// CHECK-LABEL: :span#0
+// CHECK: transfer = 1196
+void span(float *out) {
+#pragma omp parallel for
+  for (int i = 0; i < 100; i++)
+    out[2 * i] = a[i];
+}
