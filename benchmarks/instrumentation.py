@@ -8,8 +8,8 @@ from pathlib import Path
 from pydevmap.emit.wrapper import run_wrapper
 from pydevmap.measure.region_counts import FOLDER_VARIABLE, read_region_counts
 
-ENTRIES = 500_000
-ROUNDS = 7
+ENTRIES = 50_000
+ROUNDS = 60
 SOURCE = f"""
 #include <stdio.h>
 #include <time.h>

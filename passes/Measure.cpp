@@ -42,7 +42,7 @@ constexpr StringLiteral Stop = "pydevmap.measure.stop";
 constexpr StringLiteral Runtime = R"(
 ; Tallies (null before the first call, 1 when off), file name, description, its length.
 %pydevmap.region = type { ptr, ptr, ptr, i64 }
-; Calls, nanoseconds, iterations, thread limits.
+; Calls, nanoseconds; and over every 31st call, to save time: iterations, thread limits.
 %pydevmap.tally = type [4 x i64]
 
 @pydevmap.variable = private constant [17 x i8] c"PYDEVMAP_MEASURE\00"
@@ -134,8 +134,6 @@ timed:
   %negated = sub i64 0, %start
   %then = select i1 %first, i64 %negated, i64 %start
   %elapsed = sub i64 %now, %then
-  %limit = call i32 @omp_get_max_threads()
-  %threads = zext i32 %limit to i64
   %zeros = call i64 @llvm.ctlz.i64(i64 %trips, i1 false)
   %octave = call i64 @llvm.usub.sat.i64(i64 60, i64 %zeros)
   %step = lshr i64 %trips, %octave
@@ -145,10 +143,16 @@ timed:
   %tallies = load atomic ptr, ptr %region acquire, align 8
   %calls = getelementptr [512 x %pydevmap.tally], ptr %tallies, i64 %half, i64 %bucket
   %nanoseconds = getelementptr i64, ptr %calls, i64 1
+  %earlier = atomicrmw add ptr %calls, i64 1 monotonic
+  atomicrmw add ptr %nanoseconds, i64 %elapsed monotonic
+  %phase = urem i64 %earlier, 31
+  %due = icmp eq i64 %phase, 0
+  br i1 %due, label %sample, label %done
+sample:
+  %limit = call i32 @omp_get_max_threads()
+  %threads = zext i32 %limit to i64
   %iterations = getelementptr i64, ptr %calls, i64 2
   %limits = getelementptr i64, ptr %calls, i64 3
-  atomicrmw add ptr %calls, i64 1 monotonic
-  atomicrmw add ptr %nanoseconds, i64 %elapsed monotonic
   atomicrmw add ptr %iterations, i64 %trips monotonic
   atomicrmw add ptr %limits, i64 %threads monotonic
   br label %done

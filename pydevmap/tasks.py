@@ -1,7 +1,9 @@
 """Run independent tasks here, in several processes, or on a Dask cluster."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydevmap.errors import PydevmapError
@@ -56,8 +58,9 @@ class Runner:
 
 
 def _run_numbered(
-    function: Callable[..., Result], shared: Sequence[Any], index: int, item: Any
+    folder: Path, function: Callable[..., Result], shared: Sequence[Any], index: int, item: Any
 ) -> tuple[int, Result]:
+    os.chdir(folder)  # joblib reuses processes, which may date from before the caller moved.
     return index, function(*shared, item)
 
 
@@ -71,7 +74,7 @@ def _in_processes(
     parallel = Parallel(min(effective_n_jobs(jobs), len(items)), return_as="generator_unordered")
     try:
         yield from parallel(
-            delayed(_run_numbered)(function, shared, index, item)
+            delayed(_run_numbered)(Path.cwd(), function, shared, index, item)
             for index, item in enumerate(items)
         )
     except BrokenExecutor as error:

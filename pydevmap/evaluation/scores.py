@@ -17,6 +17,8 @@ Choices = NDArray[np.intp]
 TOLERANCES = (0.01, 0.02, 0.05, 0.08, 0.1)
 COVERAGES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _CALIBRATION_BINS = 10
+# What a confidence is the chance of: a cost within this share of the best, as in models/guard.py.
+_NEAR_BEST = {"device": 0.0, "threads": 0.05}
 
 
 def summarise(values: ArrayLike) -> dict[str, float]:
@@ -86,6 +88,7 @@ def _score_sample(table: Table, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     abstained = np.concatenate([outcome.abstained for outcome in outcomes])
     single = np.concatenate([np.full_like(o.choices, o.fallback) for o in outcomes])
     right = slowdowns(costs, choices) == 1
+    near_best = slowdowns(costs, choices) <= 1 + _NEAR_BEST[table.kind]
     model, best_single = _cost_scores(costs, choices), _cost_scores(costs, single)
     with_fallback = _cost_scores(costs, np.where(abstained, single, choices))
     for scores in (model, with_fallback):
@@ -96,7 +99,7 @@ def _score_sample(table: Table, outcomes: Sequence[Outcome]) -> dict[str, Any]:
         **model,
         "coverage": float(np.mean(~abstained)),
         "covered_accuracy": None if abstained.all() else float(right[~abstained].mean()),
-        "calibration_error": calibration_error(confidence, right),
+        "calibration_error": calibration_error(confidence, near_best),
         "accuracy_by_coverage": _accuracy_by_coverage(confidence, right),
         "with_fallback": with_fallback,
         "best_single": best_single,

@@ -4,8 +4,9 @@ import os
 import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
 from pydevmap.errors import PydevmapError
@@ -15,20 +16,45 @@ _LAST_LINE_LENGTH = 200
 
 
 @contextmanager
+def _interruptions_put_off() -> Iterator[None]:
+    """An interruption inside Popen would leave a process that nobody knows of."""
+    caught = []
+    numbers = [
+        number
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) is signal.default_int_handler
+        and threading.current_thread() is threading.main_thread()
+    ]
+    for number in numbers:
+        signal.signal(number, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.default_int_handler)
+    if caught:
+        raise KeyboardInterrupt
+
+
+def _end_group(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+@contextmanager
 def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """Start a command in a process group of its own, and end that group on leaving."""
-    try:
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, start_new_session=True, **options
-        )
-    except OSError as error:
-        raise PydevmapError(f"{command[0]}: cannot run: {error.strerror}") from error
-    with process:
-        try:
-            yield process
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+    with ExitStack() as on_exit:
+        with _interruptions_put_off():
+            try:
+                process = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, start_new_session=True, **options
+                )
+            except OSError as error:
+                raise PydevmapError(f"{command[0]}: cannot run: {error.strerror}") from error
+            on_exit.callback(_end_group, process)
+        yield process
 
 
 def describe_exit(status: int, log: IO[bytes]) -> str:

@@ -1,6 +1,7 @@
 """Read the files that a program built with -fdevmap=measure leaves (see passes/Measure.cpp)."""
 
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ FOLDER_VARIABLE = "PYDEVMAP_MEASURE"
 _FORMAT = 1
 _BUCKETS = 512
 _UNKNOWN_BUCKET = 495
+_CALLS_A_SAMPLE = 31
 _TALLY = np.dtype([(name, "u8") for name in ("calls", "nanoseconds", "iterations", "threads")])
 
 
@@ -52,11 +54,12 @@ def _read_region(file: Path) -> RegionCounts:
     tallies = {}
     for bucket in np.flatnonzero(sums["calls"]).tolist():
         calls, nanoseconds, iterations, threads = sums[bucket].tolist()
+        samples = math.ceil(calls / _CALLS_A_SAMPLE)
         tallies[bucket] = Tally(
             calls=int(warm["calls"][bucket] + first["calls"][bucket]),
             seconds=max(nanoseconds, 1) / calls / 1e9,
-            iterations=None if bucket == _UNKNOWN_BUCKET else round(iterations / calls),
-            thread_limit=threads / calls,
+            iterations=None if bucket == _UNKNOWN_BUCKET else round(iterations / samples),
+            thread_limit=threads / samples,
         )
     kernel = Kernel(kind="threads", **description["kernel"])
     source = Path(description["source"])

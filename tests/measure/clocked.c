@@ -1,4 +1,4 @@
-/* Usage: clocked N...   Runs scale() three times at each N.
+/* Usage: clocked N...   Runs scale() 20 times at each N.
 
    Linked with --wrap=clock_gettime, so the timing code reads an invented
    clock: a call takes 1000 ns for each thread after the first, and its
@@ -34,7 +34,7 @@ static void scale(long n) {
 int main(int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
     size = atol(argv[i]);
-    for (int call = 0; call < 3; call++)
+    for (int call = 0; call < 20; call++)
       scale(size);
   }
   printf("data[5] = %g\n", data[5]);

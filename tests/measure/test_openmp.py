@@ -44,7 +44,11 @@ def test_times_are_recorded_by_trip_count_without_the_first_call(cli, clocked, r
     table = tmp_path / "t.csv"
     cli("measure", "--threads", "1,2,4", "--repeats", 2, "-o", table, "--", clocked, 8, 60000, 8)
     small, large = rows_of(table)
-    assert (small["kernel"], small["iterations"], small["calls"]) == ("clocked.c:scale#0", "8", "6")
+    assert (small["kernel"], small["iterations"], small["calls"]) == (
+        "clocked.c:scale#0",
+        "8",
+        "40",
+    )
     assert [float(small[f"runtime_{n}"]) for n in (1, 2, 4)] == [8e-9, 1004e-9, 3002e-9]
     assert [float(large[f"runtime_{n}"]) for n in (1, 2, 4)] == [60e-6, 31e-6, 18e-6]
     assert (large["spread_4"], large["repeats"], large["noisy"]) == ("0", "2", "")

@@ -1,17 +1,21 @@
 import os
+import shutil
 import socket
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from pydevmap import PydevmapError, read_table, tasks
+from pydevmap.cli.main import main
 from pydevmap.evaluation.loop import cross_validate
 from pydevmap.evaluation.scores import score
 from pydevmap.evaluation.splits import make_folds
 from pydevmap.models.methods import make_method
+from pydevmap.pulp.bundled import KERNELS
 from pydevmap.tasks import Runner
 
 
@@ -84,6 +88,18 @@ def test_a_cluster_passes_items_as_they_are_and_raises_their_errors(cluster):
 
     with pytest.raises(PydevmapError, match="x: no good"):
         runner.map(refuse, ["x"])
+
+
+def test_a_cluster_labels_as_this_process_does(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(KERNELS / "kernel.h", ".")
+    Path("own").mkdir()
+    shutil.copy(KERNELS / "polybench/gemm.c", "own")
+    command = ["label", "own/gemm.c", "--bytes=512,1024", "-o"]
+    assert main([*command, "here.csv", "--jobs=1"]) == 0
+    assert main([*command, "there.csv", "--scheduler", cluster.address]) == 0
+    assert Path("there.csv").read_text() == Path("here.csv").read_text()
+    assert read_table("there.csv").costs.shape == (2, 8)
 
 
 def test_losing_a_worker_midway_loses_no_fold(unruly, cluster):
