@@ -6,6 +6,8 @@
 #include "model/Rule.h"
 #include "model/Scorer.h"
 
+#include "llvm/Support/MathExtras.h"
+
 #include <cmath>
 
 using namespace llvm;
@@ -36,10 +38,16 @@ private:
   void findObjection(const Facts &Kernel, const Sizes &Known);
   void applyLink();
   Answer answer() const;
+  Answer answerAt(uint64_t Row, uint64_t Column) {
+    probabilities(Row, Column);
+    return answer();
+  }
+  Label rangeDoubt(uint64_t Row, uint64_t Column) const;
   Label label(Answer A, uint64_t Row, uint64_t Column) const;
   Label labelAndTally(Answer A, uint64_t Row, uint64_t Column);
   InputGrid inputGrid(const LabelGrid &Grid) const;
   LabelGrid survey();
+  std::vector<Step> steps(const LabelGrid &Grid);
   std::optional<std::string> reason(Label L) const;
 
   const Model &M;
@@ -139,24 +147,30 @@ Model::Inquiry::Answer Model::Inquiry::answer() const {
                           : std::clamp(Scores[Choice], 0.0, 1.0)};
 }
 
+Label Model::Inquiry::rangeDoubt(uint64_t Row, uint64_t Column) const {
+  if (Ranges[Columns] && !Ranges[Columns]->contains(Column))
+    return OutOfRange + Label(Columns);
+  if (Ranges[Rows] && !Ranges[Rows]->contains(Row))
+    return OutOfRange + Label(Rows);
+  return None;
+}
+
 Label Model::Inquiry::label(Answer A, uint64_t Row, uint64_t Column) const {
   Label Base = A.Choice * NumDoubts;
   if (Objection || !M.Trust)
     return Base;
-  if (Ranges[Columns] && !Ranges[Columns]->contains(Column))
-    return Base + OutOfRange + Columns;
-  if (Ranges[Rows] && !Ranges[Rows]->contains(Row))
-    return Base + OutOfRange + Rows;
+  if (Label Outside = rangeDoubt(Row, Column))
+    return Base + Outside;
   return Base + (M.Trust->trusts(A.Confidence) ? None : Unsure);
 }
 
 Label Model::Inquiry::labelAndTally(Answer A, uint64_t Row, uint64_t Column) {
-  Label L = label(A, Row, Column);
-  if (L % NumDoubts < OutOfRange) {
+  // Other columns would bias the mean: probes crowd around the boundaries.
+  if (isPowerOf2_64(Column) && !rangeDoubt(Row, Column)) {
     ConfidenceSum += A.Confidence;
     ++ConfidenceCount;
   }
-  return L;
+  return label(A, Row, Column);
 }
 
 std::optional<std::string> Model::Inquiry::reason(Label L) const {
@@ -186,9 +200,8 @@ LabelGrid Model::Inquiry::survey() {
   bool HasRows = Unknown.size() == 2;
   LabelGrid Grid{HasRows ? workGroupAxis() : OneRow, denseAxis(), {}};
   if (!Scorer->scoresGrids()) {
-    probeGrid(Grid, HasRows ? 16 : 2, [&](uint64_t Row, uint64_t Column) {
-      probabilities(Row, Column);
-      return labelAndTally(answer(), Row, Column);
+    probeGrid(Grid, HasRows ? 32 : 4, [&](uint64_t Row, uint64_t Column) {
+      return labelAndTally(answerAt(Row, Column), Row, Column);
     });
     return Grid;
   }
@@ -213,23 +226,33 @@ LabelGrid Model::Inquiry::survey() {
   return Grid;
 }
 
-Verdict Model::Inquiry::verdict() {
-  Verdict Result;
+std::vector<Step> Model::Inquiry::steps(const LabelGrid &Grid) {
   auto Probe = [&](uint64_t Row, uint64_t Column) {
-    probabilities(Row, Column);
-    return label(answer(), Row, Column);
+    return label(answerAt(Row, Column), Row, Column);
   };
+  std::vector<Step> Steps;
+  for (const RuleLine &Line : fitRule(Grid, Probe)) {
+    Step &S = Steps.emplace_back();
+    if (Line.MostColumn)
+      S.Bounds[Unknown[Columns]] = *Line.MostColumn;
+    if (Line.MostRow)
+      S.Bounds[Unknown[Rows]] = *Line.MostRow;
+    S.Choice = M.Choices[Line.Answer / NumDoubts];
+    S.Abstained = reason(Line.Answer);
+  }
+  return Steps;
+}
+
+Verdict Model::Inquiry::verdict() {
   if (Unknown.empty()) {
-    Label Only = Probe(0, 0);
-    Result.Choice = M.Choices[Only / NumDoubts];
-    Result.Confidence = answer().Confidence;
-    Result.Abstained = Objection ? Objection : reason(Only);
-    return Result;
+    Answer A = answerAt(0, 0);
+    return {M.Choices[A.Choice],
+            A.Confidence,
+            {},
+            Objection ? Objection : reason(label(A, 0, 0))};
   }
 
   LabelGrid Grid = survey();
-  if (ConfidenceCount)
-    Result.Confidence = ConfidenceSum / ConfidenceCount;
   bool SomeTrusted = false, SomeUnsure = false, OneChoice = true;
   const Label First = Grid.Labels[0][0] / NumDoubts;
   for (const std::vector<Label> &Row : Grid.Labels)
@@ -244,26 +267,17 @@ Verdict Model::Inquiry::verdict() {
       for (Label &L : Row)
         L -= L % NumDoubts;
   }
-  Result.Abstained = Objection;
+
+  Verdict Result{std::nullopt, std::nullopt, {}, Objection};
+  if (ConfidenceCount)
+    Result.Confidence = ConfidenceSum / ConfidenceCount;
   if (OneChoice && !(SomeTrusted && SomeUnsure)) {
     Result.Choice = M.Choices[First];
-    return Result;
-  }
-
-  for (const RuleLine &Line : fitRule(Grid, Probe)) {
-    Step &S = Result.Rule.emplace_back();
-    if (Line.MostColumn)
-      S.Bounds[Unknown[Columns]] = *Line.MostColumn;
-    if (Line.MostRow)
-      S.Bounds[Unknown[Rows]] = *Line.MostRow;
-    S.Choice = M.Choices[Line.Answer / NumDoubts];
-    S.Abstained = reason(Line.Answer);
-  }
-  if (Result.Rule.size() == 1) { // Smoothing removed the only exception.
-    Result.Choice = Result.Rule[0].Choice;
-    if (!Objection)
-      Result.Abstained = Result.Rule[0].Abstained;
-    Result.Rule.clear();
+  } else if (std::vector<Step> Steps = steps(Grid); Steps.size() > 1) {
+    Result.Rule = std::move(Steps);
+  } else { // Smoothing removed the only exception.
+    Result.Choice = Steps[0].Choice;
+    Result.Abstained = Objection ? Objection : Steps[0].Abstained;
   }
   return Result;
 }

@@ -21,7 +21,7 @@ const std::vector<uint64_t> &denseAxis() {
   static const std::vector<uint64_t> Axis = [] {
     std::vector<uint64_t> Sizes;
     for (uint64_t Size = 0; Size <= uint64_t(1) << 40;
-         Size += std::max<uint64_t>(1, bit_floor(Size) / 16))
+         Size += std::max<uint64_t>(1, bit_floor(Size) / 32))
       Sizes.push_back(Size);
     Sizes.push_back(uint64_t(1) << 62);
     return Sizes;
@@ -31,8 +31,9 @@ const std::vector<uint64_t> &denseAxis() {
 
 const std::vector<uint64_t> &workGroupAxis() {
   static const std::vector<uint64_t> Axis = {
-      0,  1,   2,   3,   4,   6,   8,   12,  16,  24,  32,   48,   64,
-      96, 128, 160, 192, 224, 256, 320, 384, 512, 768, 1024, 2048, 8192};
+      0,   1,   2,   3,   4,   6,   8,   12,  16,   24,   32,  48,
+      64,  80,  96,  112, 128, 160, 192, 224, 256,  320,  384, 448,
+      512, 576, 640, 704, 768, 832, 896, 960, 1024, 2048, 8192};
   return Axis;
 }
 
@@ -62,10 +63,11 @@ namespace {
 
 using Labels = std::vector<std::vector<Label>>;
 
-/// The cells of a row that a rule may get wrong: a sixteenth of an octave each,
+/// The cells of a row that a rule may get wrong: 1/32 of an octave each,
 /// of the twenty or so octaves that real sizes span.
 constexpr size_t SpareCells = 1;
-constexpr unsigned MostBisections = 6;
+/// A bound is placed to within one part in this many.
+constexpr uint64_t Resolution = 1024;
 
 /// Programs favour small numbers and powers of two.
 bool mustBeExact(uint64_t Size) { return Size < 64 || isPowerOf2_64(Size); }
@@ -153,8 +155,7 @@ uint64_t bisect(uint64_t Low, uint64_t High,
     return Low;
   if (IsLikeLow(High - 1))
     return High - 1;
-  // Far-apart sizes, as on the work-group axis, need more steps.
-  while (High - Low > std::max<uint64_t>(1, Low >> (4 + MostBisections))) {
+  while (High - Low > std::max<uint64_t>(1, Low / Resolution)) {
     uint64_t Middle = Low + (High - Low) / 2;
     (IsLikeLow(Middle) ? Low : High) = Middle;
   }

@@ -14,7 +14,7 @@ namespace pydevmap {
 /// Stands for an answer. Rules only compare labels.
 using Label = uint32_t;
 
-/// Sixteen sizes an octave up to 2^40, powers of two among them.
+/// 32 sizes an octave up to 2^40, powers of two among them.
 const std::vector<uint64_t> &denseAxis();
 /// The work-group sizes in common use.
 const std::vector<uint64_t> &workGroupAxis();

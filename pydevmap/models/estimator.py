@@ -26,7 +26,9 @@ class Judgement(NamedTuple):
 
 def likeliest(probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
     """Return each row's most probable choice; of tied ones, the first."""
-    return np.argmax(probabilities >= probabilities.max(axis=1, keepdims=True) - _TIE, axis=1)
+    tied = probabilities >= probabilities.max(axis=1, keepdims=True) - _TIE
+    first: NDArray[np.intp] = tied.argmax(axis=1)
+    return first
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]

@@ -104,10 +104,10 @@ def evaluate(formulas: Sequence[str], table: Table) -> NDArray[np.float32]:
     kernels, rows = distinct_kernels(table)
     columns = {name: _finite(values) for name, values in table.sizes.items()}
     for name in set(names(formulas)) - columns.keys():
-        try:
-            values = np.array([kernel.features[name] for kernel in kernels], np.float64)
-        except KeyError:
-            raise PydevmapError(f"{table.path}: a kernel lacks the feature `{name}`") from None
+        # A kernel past a limit has no features, and a doubt that says so.
+        if any(name not in kernel.features and not kernel.doubts for kernel in kernels):
+            raise PydevmapError(f"{table.path}: a kernel lacks the feature `{name}`")
+        values = np.array([kernel.features.get(name, 0) for kernel in kernels], np.float64)
         columns[name] = _finite(values)[rows]
     result = np.empty((len(table), len(formulas)), np.float32)
     with np.errstate(all="ignore"):

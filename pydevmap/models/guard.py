@@ -21,13 +21,14 @@ from pydevmap.models.formula import distinct_kernels
 
 _LEAST_PROBABILITY = 1e-3  # Keeps the log odds of a unanimous forest finite.
 _LEAST_SPREAD = 1.0  # An octave: a feature that hardly varies must not dominate the distance.
-_UNCALIBRATED = np.array([0.0, 1.0, 0.0])
+_PRIOR_PRECISION = np.array([4.0, 1.0, 10.0])  # Of the intercept and the two slopes.
 _DEFAULT_TOLERANCE = {"device": 0.0, "threads": 0.05}
 
 
 def _magnitudes(kernels: list[Kernel], features: list[str]) -> NDArray[np.float64]:
     values = np.array([[kernel.features.get(name, 0.0) for name in features] for kernel in kernels])
-    return np.log2(1 + np.abs(np.where(np.isfinite(values), values, 0.0)))
+    magnitudes: NDArray[np.float64] = np.log2(1 + np.abs(np.nan_to_num(values, posinf=0, neginf=0)))
+    return magnitudes
 
 
 @dataclass(frozen=True)
@@ -78,16 +79,19 @@ def _calibrate(
     weights: NDArray[np.float64],
     near_ties_count: bool,
 ) -> NDArray[np.float64]:
-    """Fit a logistic regression that leans towards no correction where rows are few."""
+    """Fit a logistic regression that leans towards a prior where programs are few."""
+    # Where any of several near-ties would be right, a split vote is no warning.
+    prior = np.array([logit(0.8), 0.0, 0.0] if near_ties_count else [0.0, 1.0, 0.0])
+    least_slope = None if near_ties_count else 0
 
     def loss(coefficients: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        odds, correction = evidence @ coefficients, coefficients - _UNCALIBRATED
-        value = weights @ (np.logaddexp(0, odds) - right * odds) + correction @ correction / 2
-        return value, evidence.T @ (weights * (expit(odds) - right)) + correction
+        odds, departure = evidence @ coefficients, coefficients - prior
+        pull = _PRIOR_PRECISION * departure
+        value = weights @ (np.logaddexp(0, odds) - right * odds) + pull @ departure / 2
+        return value, evidence.T @ (weights * (expit(odds) - right)) + pull
 
-    # Distance never earns trust. A split vote may, where any of the near-ties would be right.
-    bounds = [(None, None), (None if near_ties_count else 0, None), (None, 0)]
-    coefficients: NDArray[np.float64] = minimize(loss, _UNCALIBRATED, jac=True, bounds=bounds).x
+    bounds = [(None, None), (least_slope, None), (None, 0)]  # Distance never earns trust.
+    coefficients: NDArray[np.float64] = minimize(loss, prior, jac=True, bounds=bounds).x
     return coefficients
 
 
@@ -133,8 +137,9 @@ class Guard(Estimator):
         super().fit(table)
         self.estimator_ = self._fit_estimator(table)
         kernels, _ = distinct_kernels(table)
-        counts = sorted(name for name in kernels[0].features if name.startswith(("op_", "work_")))
-        seen = dict(zip(counts, _magnitudes(kernels, counts).any(axis=0), strict=True))
+        features = set[str]().union(*(kernel.features for kernel in kernels))
+        counts = sorted(name for name in features if name.startswith(("op_", "work_")))
+        seen = {name: any(kernel.features.get(name) for kernel in kernels) for name in counts}
         self.unseen_ = [name for name in counts if not seen[name] and name.startswith("op_")]
         self.profile_ = _Profile.of(table, [name for name in counts if seen[name]])
         self.ranges_ = {
@@ -165,10 +170,11 @@ class Guard(Estimator):
         tolerance = _DEFAULT_TOLERANCE[table.kind] if self.tolerance is None else self.tolerance
         costs = table.costs[np.arange(len(table)), choices]
         right = costs <= table.costs.min(axis=1) * (1 + tolerance)
-        # The rows of one program err together, so they are worth less than their number.
-        weights = np.bincount(groups)[groups] ** -0.5
+        # The rows of one program err together, so each program counts once.
+        weights = 1 / np.bincount(groups)[groups].astype(np.float64)
         self.coefficients_ = _calibrate(evidence, right, weights, tolerance > 0)
-        bar = np.quantile(expit(evidence @ self.coefficients_), 1 - self.coverage)
+        readable = [not kernel.doubts for kernel in table.kernels]
+        bar = np.quantile(expit(evidence @ self.coefficients_) * readable, 1 - self.coverage)
         # Many rows may share the quantile's value; rounding must not decide about them.
         self.threshold_ = max(self.least_confidence, min(self.sure, float(bar) - 1e-4))
         self.most_distance_ = self.distance_margin * max(1.0, float(evidence[:, 2].max()))

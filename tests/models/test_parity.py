@@ -87,6 +87,14 @@ def test_a_choice_that_is_never_best(model, link, make_table, trees, saved):
     assert_same(fitted, saved(fitted), table)
 
 
+def test_a_kernel_too_large_to_read(make_table, trees, saved):
+    table = make_table()
+    table.kernels[0] = replace(table.kernels[0], tokens=[], features={}, doubts=["too large"])
+    fitted = Guard(trees(ensemble.RandomForestClassifier(3), DEVICE_INPUTS)).fit(table)
+    assert fitted.unseen_ == ["op_image"]
+    assert_same(fitted, saved(fitted), table)
+
+
 def test_offsets_add_formulas_to_scores(make_table, saved):
     table = make_table((1, 2))
     formulas = ["log2(iterations) / 4", "log2(comp)"]

@@ -1,0 +1,65 @@
+"""Rules for DevMap's kernels: their cost, their length and how well they copy the model.
+
+The peer is asking the model at each point of a grid of sizes, which also gives the truth. A point
+agrees if both the device and whether the model abstains are the same. Times are CPU time.
+"""
+
+import argparse
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+from pydevmap import load_model, read_table
+
+DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data")
+GRID = [
+    {"transfer": int(transfer), "wgsize": wgsize}
+    for transfer in np.geomspace(1e3, 4e9, 200)
+    for wgsize in (1, 8, 16, 32, 50, 64, 100, 128, 192, 256, 500, 1024)
+]
+
+
+def timed(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), (time.process_time() - start) * 1e3
+
+
+def trusted(choice, reason):
+    return choice, reason is None
+
+
+def compare(name, kernels):
+    model, loading = min((timed(load_model, name) for _ in range(5)), key=lambda run: run[1])
+    rules, ruling = zip(*(timed(model.decide, kernel) for kernel in kernels), strict=True)
+    agreements, asking = [], []
+    for kernel, rule in zip(kernels, rules, strict=True):
+        answers, spent = timed(lambda k: [model.decide(k, **sizes) for sizes in GRID], kernel)
+        pairs = zip(answers, GRID, strict=True)
+        agreements.append(np.mean([trusted(*a.at()) == trusted(*rule.at(**s)) for a, s in pairs]))
+        asking.append(spent)
+    steps = [len(rule.rule or [None]) for rule in rules]
+    print(f"{model.name}, {len(kernels)} kernels: loads in {loading:.1f} ms")
+    print(
+        f"  a rule takes {np.mean(ruling):.2f} ms, asking at {len(GRID)} points "
+        f"{np.mean(asking):.0f} ms; ratio {np.sum(asking) / np.sum(ruling):.0f}x"
+    )
+    print(f"  steps: median {np.median(steps):.0f}, most {max(steps)}")
+    print(f"  agreement: mean {np.mean(agreements):.2%}, worst {min(agreements):.2%} (target 99%)")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=["amd-tahiti", "nvidia-gtx970"])
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--every", type=int, default=5, help="take every Nth kernel")
+    args = parser.parse_args()
+    table = read_table(args.data / "devmap" / "cgo17-amd.csv")
+    kernels = list(dict(zip(table.benchmarks, table.kernels, strict=True)).values())
+    for name in args.models:
+        compare(name, kernels[:: args.every])
+
+
+if __name__ == "__main__":
+    main()
