@@ -69,6 +69,14 @@ def _samples(args: argparse.Namespace) -> list[Sample]:
     ]
 
 
+def _without_repeats(labels: list[Label]) -> list[Label]:
+    """A kernel that ignores BYTES needs only one row."""
+    first: dict[tuple[Path, str], Label] = {}
+    for one in labels:
+        first.setdefault((one.sample.path, repr(one.calls)), one)
+    return list(first.values())
+
+
 def _summary(one: Label, energies: list[float]) -> dict[str, object]:
     return {
         "file": str(one.sample.path),
@@ -93,6 +101,8 @@ def run(args: argparse.Namespace) -> int:
     )
     with progress_bar("compiling and simulating") as progress:
         labels = label(samples, settings, runner_from(args), progress)
+    if args.kernels and not args.bytes:
+        labels = _without_repeats(labels)
     write_table(args.output, [one.row(table, args.dynamic) for one in labels])
 
     for path in dict.fromkeys(one.sample.path for one in labels if not one.region):

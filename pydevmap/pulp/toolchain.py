@@ -58,6 +58,8 @@ def _explain_failure(messages: str) -> str:
         if re.fullmatch(r"__\w+df\w*", symbol):
             return f"computes in double precision ({symbol}), which the cores lack: use float"
         return f"uses {symbol}, which the PULP runtime lacks"
+    if "undeclared identifier 'BYTES'" in messages:
+        return "needs its size, such as -DBYTES=2048"
     errors = [line for line in messages.splitlines() if "error" in line]
     return errors[0] if errors else messages.strip().rpartition("\n")[2] or "the compiler failed"
 
@@ -67,7 +69,8 @@ def _run_tool(command: Sequence[str | Path], subject: object, folder: Path | Non
     result = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
     messages = result.stderr.decode(errors="replace")
     if result.returncode:
-        raise PydevmapError(f"{subject}: {_explain_failure(messages)}")
+        cause = _explain_failure(messages)
+        raise PydevmapError(cause if cause.startswith(f"{subject}:") else f"{subject}: {cause}")
     return messages
 
 

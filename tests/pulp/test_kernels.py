@@ -97,6 +97,12 @@ def test_label_writes_a_table_of_cold_calls(cli_json, kernel_file, tmp_path):
     assert float(table.columns["pe_l1_5"][1]) == cold["features"]["PE_l1"]
 
 
+def test_a_kernel_of_one_size_gets_one_row(cli_json, kernel_file, tmp_path):
+    source = kernel_file(SCALE)
+    source.write_text(source.read_text().replace("BYTES", "256"))
+    assert len(cli_json("label", source, "--jobs=1", "-o", tmp_path / "t.csv")["samples"]) == 1
+
+
 def test_label_refuses_a_result_that_differs_from_the_native_one(cli, kernel_file, tmp_path):
     race = "#pragma omp parallel for\nfor (int i = 1; i < N; i++) a[i] += a[i - 1];"
     command = ["label", kernel_file(race), "-DBYTES=512", "-o", tmp_path / "t.csv"]
