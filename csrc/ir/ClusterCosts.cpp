@@ -44,7 +44,12 @@ Section sectionAfter(const Instruction &I, Section Before) {
 
 class DemandEstimator {
 public:
-  explicit DemandEstimator(const Analyses &A) : A(A), Nest(A.Nest) {}
+  explicit DemandEstimator(const Analyses &A)
+      : A(A), Nest(A.Nest),
+        Early(Nest,
+              {A.Parameter, {}, [&](const Loop &L, int64_t Trips) -> int64_t {
+                 return Trips > 1 && Nest.isWorksharing(&L);
+               }}) {}
 
   BlockDemands run();
 
@@ -53,11 +58,14 @@ private:
   double cycles(const Instruction &I) const;
   double branchCycles(const Instruction &I) const;
   const BasicBlock *hoisted(const Instruction &I, Section In) const;
+  bool staysInRegisters(const Access &Memory) const;
   void charge(const Instruction &I, Section In);
   void spreadOverBanks(const Access &Memory, Demand &D) const;
 
   const Analyses &A;
   const LoopNest &Nest;
+  /// Shows strides that change from step to step, as in a tree's levels.
+  const Sample Early;
   SmallPtrSet<const Loop *, 8> Unrolled;
   DenseMap<const Instruction *, const Access *> Accesses;
   DenseMap<const BasicBlock *, Section> AtStart;
@@ -72,7 +80,10 @@ void DemandEstimator::findUnrolledLoops() {
     for (const BasicBlock *Block : Nest.members(L))
       if (!Nest.childHolding(L, Block))
         Size += count_if(*Block, [&](const Instruction &I) {
-          return Nest.dependence(&I).OnData && !isa<PHINode>(I);
+          return Nest.dependence(&I).Varies == L &&
+                 !is_contained(
+                     {Operation::Free, Operation::Compare, Operation::Branch},
+                     classify(I));
         });
     const LoopSample &Counted = A.Nominal.loop(L);
     bool Unrolls = Counted.Bound.isConstant() && !Nest.isWorksharing(L) &&
@@ -145,9 +156,11 @@ const BasicBlock *DemandEstimator::hoisted(const Instruction &I,
   const Loop *Varies = Nest.dependence(Address ? Address : &I).Varies;
   for (const Loop *L = Nest.Loops.getLoopFor(Block); L && L != Varies;
        L = L->getParentLoop()) {
-    if (!L->getLoopPredecessor() || AtStart.lookup(L->getHeader()) != In)
+    if (AtStart.lookup(L->getHeader()) != In)
       break;
-    Block = L->getLoopPredecessor();
+    // The header's predecessor may belong to an earlier loop.
+    while (Nest.Loops.getLoopFor(Block) != L->getParentLoop())
+      Block = Nest.Tree[Block]->getIDom()->getBlock();
   }
   return Block;
 }
@@ -157,17 +170,36 @@ void DemandEstimator::spreadOverBanks(const Access &Memory, Demand &D) const {
   constexpr uint64_t Word = 4, Banks = Demand::NumBanks;
   bool Anywhere =
       Memory.Where == Space::Private || Nest.dependence(Memory.Pointer).OnData;
-  uint64_t Step = Anywhere ? Word : Word * Banks;
+  uint64_t Address = A.Nominal.value(Memory.Pointer);
+  uint64_t Step = std::gcd(Anywhere ? Word : Word * Banks,
+                           Address - Early.value(Memory.Pointer));
   for (auto [L, Stride] : Memory.LoopStrides)
     if (A.Nominal.loop(L).Trips > 1)
       Step = std::gcd(Step, uint64_t(Stride));
   Step = std::max<uint64_t>(Step / Word, 1);
-  uint64_t First = uint64_t(A.Nominal.value(Memory.Pointer)) / Word % Step;
+  uint64_t First = Address / Word % Step;
   for (uint64_t Bank = First; Bank < Banks; Bank += Step)
     D[Demand::FirstBank + Bank] += double(Step) / Banks;
 }
 
+/// Such as a filter's taps: only unrolled loops move the address.
+bool DemandEstimator::staysInRegisters(const Access &Memory) const {
+  if (Memory.At->isVolatile() || Nest.dependence(Memory.Pointer).OnData)
+    return false;
+  bool Moves = false;
+  for (auto [L, Stride] : Memory.LoopStrides)
+    if (Stride) {
+      if (!Unrolled.contains(L))
+        return false;
+      Moves = true;
+    }
+  return Moves && worksharingLoopOf(Nest, Memory.At->getParent());
+}
+
 void DemandEstimator::charge(const Instruction &I, Section In) {
+  const Access *Memory = Accesses.lookup(&I);
+  if (Memory && In == Section::Open && staysInRegisters(*Memory))
+    return;
   const BasicBlock *Block = hoisted(I, In);
   Demand &D = Demands[Block];
   Operation Class = classify(I);
@@ -186,7 +218,7 @@ void DemandEstimator::charge(const Instruction &I, Section In) {
     D[Demand::Shared] += Cycles;
     D[Demand::Locked] += Excludes ? Cycles : 0;
     D[Demand::Locks] += Locks;
-    if (const Access *Memory = Accesses.lookup(&I)) {
+    if (Memory) {
       D[Demand::Accesses] += Lanes;
       spreadOverBanks(*Memory, D);
     } else if (Class == Operation::IntDiv) {

@@ -24,10 +24,17 @@ constexpr unsigned InnerSamples = 16, OuterSamples = 8;
 /// A larger region is sampled once, so that its time stays in proportion.
 constexpr unsigned MaxSampledInstructions = 2000;
 constexpr double MaxRuns = 1e24;
-/// libomp's kmp_sch_static: one block of iterations a thread.
-constexpr int64_t StaticBlocks = 34, StaticChunks = 33;
+/// Searches, sparse rows and convergence inside one iteration are mostly short.
+constexpr double TripsThatDataDecide = 8;
+/// From libomp's sched_type. Any other is taken to give each thread one block.
+enum Schedule : int64_t { StaticChunks = 33, Dynamic = 35, Guided = 36 };
 
 using Runs = DenseMap<const BasicBlock *, double>;
+
+bool holdsWorksharing(const LoopNest &Nest, const Loop *L) {
+  return any_of(Nest.Worksharing,
+                [L](const WorksharingLoop &W) { return L->contains(W.Loop); });
+}
 
 /// The successor that a branch takes at a sample, or null if data decide.
 const BasicBlock *takenSuccessor(const LoopNest &Nest, const Sample &At,
@@ -53,8 +60,10 @@ const BasicBlock *takenSuccessor(const LoopNest &Nest, const Sample &At,
 void countRuns(const LoopNest &Nest, const Sample &At, const Loop *L,
                double Entries, Runs &Counts) {
   ArrayRef<BasicBlock *> Members = Nest.members(L);
-  Counts[Members.front()] =
-      std::min(Entries * (L ? At.loop(L).Trips : 1), MaxRuns);
+  double Trips = L ? At.loop(L).Trips : 1;
+  if (L && At.loop(L).Bound.OnData && !holdsWorksharing(Nest, L))
+    Trips = std::min(Trips, TripsThatDataDecide);
+  Counts[Members.front()] = std::min(Entries * Trips, MaxRuns);
   for (BasicBlock *Block : Members) {
     double Arrivals = Counts.lookup(Block);
     SmallVector<BasicBlock *, 2> Next;
@@ -103,9 +112,9 @@ public:
 private:
   bool isUneven() const;
   bool isSetAtRunTime(const Loop &L) const;
-  bool holdsWorksharing(const Loop *L) const;
   Sample sampleAt(double Outer, double Inner) const;
   void sampleStep(double Outer, unsigned Slices, double Weight);
+  void chargeDispatches(bool IsGuided, double Pieces, double Entries);
   void divide(const WorksharingLoop &W, const Profile &P);
 
   const Analyses &A;
@@ -115,7 +124,7 @@ private:
   /// The cycles of the busiest thread, by team size. [0] is for a thread an
   /// iteration.
   std::array<double, MaxTeam + 1> Busiest = {};
-  double Chunks = 0, Dispatches = 0;
+  double Chunks = 0;
 };
 
 TeamAnalysis::TeamAnalysis(const Analyses &A)
@@ -148,18 +157,13 @@ bool TeamAnalysis::isSetAtRunTime(const Loop &L) const {
   return Bound.OnParameter || Bound.OnData;
 }
 
-bool TeamAnalysis::holdsWorksharing(const Loop *L) const {
-  return any_of(Nest.Worksharing,
-                [L](const WorksharingLoop &W) { return L->contains(W.Loop); });
-}
-
 Sample TeamAnalysis::sampleAt(double Outer, double Inner) const {
-  return Sample(Nest,
-                {A.Parameter, {}, [=](const Loop &L, int64_t Trips) -> int64_t {
-                   if (Nest.isWorksharing(&L))
-                     return Inner * Trips;
-                   return holdsWorksharing(&L) ? Outer * Trips : Trips / 2;
-                 }});
+  return Sample(
+      Nest, {A.Parameter, {}, [=](const Loop &L, int64_t Trips) -> int64_t {
+               if (Nest.isWorksharing(&L))
+                 return Inner * Trips;
+               return holdsWorksharing(Nest, &L) ? Outer * Trips : Trips / 2;
+             }});
 }
 
 void TeamAnalysis::sampleStep(double Outer, unsigned Slices, double Weight) {
@@ -183,6 +187,19 @@ void TeamAnalysis::sampleStep(double Outer, unsigned Slices, double Weight) {
     divide(W, P);
 }
 
+/// A thread asks for each chunk under a lock, and once more to learn that none
+/// is left. Under guided, each round of the team halves what is left.
+void TeamAnalysis::chargeDispatches(bool IsGuided, double Pieces,
+                                    double Entries) {
+  constexpr double DispatchCycles = 24;
+  double Requests = IsGuided ? 0 : Pieces * Entries;
+  Total[Demand::RepeatedLocks] +=
+      Entries * (IsGuided ? 1 + std::log(Pieces) : 1);
+  Total[Demand::Locks] += Requests;
+  Total[Demand::Locked] += Requests * DispatchCycles;
+  Total[Demand::Shared] += Requests * DispatchCycles;
+}
+
 void TeamAnalysis::divide(const WorksharingLoop &W, const Profile &P) {
   auto Operand = [&](unsigned N) {
     return A.Nominal.value(W.Marker->getArgOperand(N));
@@ -192,10 +209,13 @@ void TeamAnalysis::divide(const WorksharingLoop &W, const Profile &P) {
   auto RoundUp = [&](double X) { return IsExact ? std::ceil(X) : X; };
   double Chunk = std::clamp<double>(Operand(MarkerChunk), 1, P.Trips);
   double Pieces = RoundUp(P.Trips / Chunk), Cycles = P.between(0, 1);
-  bool InBlocks = Operand(MarkerSchedule) == StaticBlocks;
-  if (!InBlocks)
-    (Operand(MarkerSchedule) == StaticChunks ? Chunks : Dispatches) +=
-        Pieces * P.Entries;
+  int64_t Policy = Operand(MarkerSchedule);
+  bool InBlocks =
+      Policy != StaticChunks && Policy != Dynamic && Policy != Guided;
+  if (Policy == StaticChunks)
+    Chunks += Pieces * P.Entries;
+  else if (!InBlocks)
+    chargeDispatches(Policy == Guided, Pieces, P.Entries);
 
   if (IsExact)
     Busiest[0] += *max_element(P.Slices) * P.Slices.size() / P.Trips;
@@ -218,7 +238,6 @@ void TeamAnalysis::addTo(FeatureMap &Features) const {
   Features["team_hot_bank"] = *std::max_element(
       Total.Parts.begin() + Demand::FirstBank, Total.Parts.end());
   Features["team_chunks"] = Chunks;
-  Features["team_dispatches"] = Dispatches;
 
   auto ShareOf = [&](unsigned Team) {
     return Busiest[1] > 0 ? Busiest[Team] / Busiest[1] : 1;

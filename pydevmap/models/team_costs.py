@@ -22,9 +22,10 @@ _FPUS = 4
 _STEPS = 8
 # Only ratios between counts decide. The level of a row's costs merely anchors the scale.
 _LEVEL_WEIGHT = 0.05
-_OUTLIER = 0.05
-# A mechanism has to explain this much, in squared log cost, before it displaces a basic term.
-_RIDGE = 1e-3
+# Larger errors count by their size, not its square: some kernels are simply misread.
+_OUTLIER = 0.02
+# Each term but the basic ones is pulled towards zero as if by this many more rows.
+_RIDGE = 3.0
 
 
 class Term(NamedTuple):
@@ -92,8 +93,6 @@ def cost_terms(threads: int, counts: tuple[int, ...], iterations: str) -> list[T
         Term(amount, work)
         for amount in (
             "team_serial",
-            "team_dispatches",
-            f"team_dispatches * {forks}",
             f"team_locks * {forks}",
             f"team_accesses * team_accesses / team_shared * {crowding}",
             f"team_floats * team_floats / team_shared * {sharing_fpus:.6g}",
@@ -132,7 +131,7 @@ def fit_weights(values: Floats, costs: Floats, basic: NDArray[np.bool_]) -> Floa
 
     def spread(array: Floats) -> Floats:
         mean = np.einsum("rc,rc...->r...", care, array)[:, None]
-        return array - (1 - _LEVEL_WEIGHT) * mean  # type: ignore[no-any-return]
+        return np.asarray(array - (1 - _LEVEL_WEIGHT) * mean)
 
     weights = basic / np.exp(np.log(relative @ basic).mean())
     for _ in range(_STEPS):
@@ -148,4 +147,4 @@ def fit_weights(values: Floats, costs: Floats, basic: NDArray[np.bool_]) -> Floa
         root = np.linalg.cholesky(gram)
         target = np.linalg.solve(root, design.T @ wanted)
         weights = 0.3 * weights + 0.7 * nnls(root.T, target, maxiter=100 * len(weights))[0]
-    return weights / units  # type: ignore[no-any-return]
+    return np.asarray(weights / units)

@@ -10,42 +10,34 @@ from sklearn.ensemble import ExtraTreesRegressor
 from pydevmap.data.table import Table
 from pydevmap.errors import UsageError
 from pydevmap.models.estimator import Estimator, Spec, Tensors
-from pydevmap.models.forest import Forest, from_sklearn
+from pydevmap.models.forest import from_sklearn
 from pydevmap.models.formula import evaluate
-from pydevmap.models.team_costs import (
-    Floats,
-    cost_formula,
-    cost_terms,
-    fit_weights,
-    work_scale,
-)
+from pydevmap.models.team_costs import cost_formula, cost_terms, fit_weights, work_scale
 
-# A count that is predicted to cost 1% more is about half as likely to be the best.
-_SHARPNESS = 50.0
-_SHAPES = (
-    *(
-        f"team_{name} / team_shared"
-        for name in ("accesses", "floats", "int_divisions", "float_divisions", "hot_bank")
-    ),
-    *(f"team_{name} / team_shared" for name in ("locked", "serial", "barriers")),
-    "team_busiest_8",
-    "team_repeated_locks",
-    "loops_on_data",
-    "log2(1 + instructions)",
+# Scores are log2 costs times this: a count that costs 1% more is half as likely to be the best.
+_SHARPNESS = -70.0
+_MIX = (
+    *("accesses", "floats", "int_divisions", "float_divisions"),
+    *("hot_bank", "locked", "serial", "barriers"),
+)
+_SHAPE = (
+    *(f"team_{name} / team_shared" for name in _MIX),
+    *("team_busiest_8", "team_repeated_locks", "loops_on_data", "instructions"),
 )
 
 
 class ThreadModel(Estimator):
     """Predict the cost of every thread count, and choose the least.
 
-    Args:
-        trees: how many extra trees correct the cost model; 0 for none.
-        leaf_rows: the fewest rows in a leaf.
+    The cost model of `team_costs` carries over to new kernels and sizes. Extra trees, `trees` of
+    them with at least `leaf_rows` rows a leaf, learn what it leaves out, such as a cache's size.
     """
 
-    guard_settings: ClassVar[dict[str, Any]] = {}
+    # Doubt here is mostly between neighbouring counts that cost about the same, while falling back
+    # to all threads can cost many times the best. So only a very unlikely answer is withheld.
+    guard_settings: ClassVar[dict[str, Any]] = {"sure": 0.25, "least_confidence": 0.25}
 
-    def __init__(self, trees: int = 24, leaf_rows: int = 4, seed: int = 0) -> None:
+    def __init__(self, trees: int = 16, leaf_rows: int = 3, seed: int = 0) -> None:
         self.trees = trees
         self.leaf_rows = leaf_rows
         self.seed = seed
@@ -54,6 +46,7 @@ class ThreadModel(Estimator):
         if table.kind != "threads":
             raise UsageError("the method `threads` needs a table of thread counts")
         super().fit(table)
+        # A row of unknown size would put the fork cost in the wrong place for the others.
         sized = ~np.isnan(table.sizes["iterations"])
         iterations = "iterations" if sized.any() else "nominal_iterations"
         table = table.take(sized) if sized.any() else table
@@ -66,22 +59,26 @@ class ThreadModel(Estimator):
             table.costs,
             np.array([term.basic for term in terms[0]]),
         )
-        self.log_costs_ = [f"log2({cost_formula(row, self.weights_)})" for row in terms]
-        self.inputs_ = [f"log2(1 + team_shared * {work_scale(iterations)})", *_SHAPES]
+        self.scores_ = [f"{_SHARPNESS} * log2({cost_formula(row, self.weights_)})" for row in terms]
 
-        errors = np.log2(table.costs) - evaluate(self.log_costs_, table)
+        self.inputs_ = [f"log2(1 + team_shared * {work_scale(iterations)})", *_SHAPE]
+        errors = _SHARPNESS * np.log2(table.costs) - evaluate(self.scores_, table)
         self.correction_ = ExtraTreesRegressor(
-            max(self.trees,1), min_samples_leaf=self.leaf_rows, max_features=0.5, random_state=self.seed
-        ).fit(evaluate(self.inputs_, table), (errors - errors.mean(axis=1, keepdims=True))*(self.trees>0))
+            self.trees, min_samples_leaf=self.leaf_rows, max_features=0.5, random_state=self.seed
+        ).fit(evaluate(self.inputs_, table), errors - errors.mean(axis=1, keepdims=True))
+
+        # No rule should add threads that cannot get an iteration. team_heaviest is 0 only where
+        # every loop's bound is set at run time.
+        for index, fewer in enumerate(counts[:-1], 1):
+            idle = f"min(max({fewer + 1} - {iterations}, 0), 1) * (1 - min(ceil(team_heaviest), 1))"
+            self.scores_[index] += f" + {_SHARPNESS} * {idle}"
         return self
 
-    def predict_log_costs(self, table):
-        return evaluate(self.log_costs_, table) + self.correction_.predict(evaluate(self.inputs_, table))
-
     def predict_proba(self, table: Table) -> NDArray[np.float64]:
-        return softmax(-_SHARPNESS * self.predict_log_costs(table), axis=1)
+        correction = self.correction_.predict(evaluate(self.inputs_, table))
+        return np.asarray(softmax(evaluate(self.scores_, table) + correction, axis=1))
 
     def export(self) -> tuple[Spec, Tensors]:
-        forest = from_sklearn(self.correction_) * -_SHARPNESS
-        formulas = [*self.inputs_, *(f"{-_SHARPNESS} * {cost}" for cost in self.log_costs_)]
-        return forest.export(formulas, "softmax", range(len(self.inputs_), len(formulas)))
+        formulas = [*self.inputs_, *self.scores_]
+        offsets = range(len(self.inputs_), len(formulas))
+        return from_sklearn(self.correction_).export(formulas, "softmax", offsets)

@@ -46,7 +46,7 @@ def test_a_cyclic_schedule_evens_a_triangle_out(region):
 
 def test_a_dynamic_schedule_asks_for_each_chunk(region):
     kernel = region(loop("int i = 0; i < 400; i++", "a[i] = 0;", "schedule(dynamic, 4)"))
-    assert kernel.features["team_dispatches"] == pytest.approx(100)
+    assert kernel.features["team_locks"] == pytest.approx(100)
 
 
 def test_a_run_time_bound_is_divided_evenly(region):
