@@ -26,9 +26,9 @@ install_packages() {
   [ ${#missing[@]} -gt 0 ] || return 0
 
   say "Installing system packages: ${missing[*]}"
-  as_root apt-get update -qq >&2
+  as_root apt-get update -qq >&2 || say "Some package lists could not be updated"
   for package in "${missing[@]}"; do
-    if ! $optional || apt-cache show "$package" >/dev/null 2>&1; then
+    if ! $optional || [[ $(LC_ALL=C apt-cache policy "$package") =~ Candidate:\ [0-9] ]]; then
       available+=("$package")
     else
       say "$package is not available; the tests that need it will skip"

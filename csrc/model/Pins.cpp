@@ -1,6 +1,7 @@
 //===- Pins.cpp - Decisions that a person has fixed in a JSON file --------===//
 
 #include "model/Pins.h"
+#include "model/JsonNesting.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
@@ -44,24 +45,6 @@ Expected<std::string> decodeText(StringRef Bytes) {
   if (!convertUTF16ToUTF8String(Units, Text))
     return fail("damaged UTF-16 text; save the file as UTF-8");
   return Text;
-}
-
-/// LLVM's JSON parser recurses once a level, with no limit of its own.
-bool nestsTooDeeply(StringRef Text) {
-  unsigned Depth = 0;
-  bool InString = false;
-  for (size_t I = 0; I < Text.size(); ++I) {
-    char C = Text[I];
-    if (C == '"')
-      InString = !InString;
-    else if (InString)
-      I += C == '\\';
-    else if ((C == '[' || C == '{') && ++Depth > MaxNesting)
-      return true;
-    else if ((C == ']' || C == '}') && Depth)
-      --Depth;
-  }
-  return false;
 }
 
 /// An object's members that are not null, by lower-case name.
@@ -281,7 +264,7 @@ Expected<std::vector<Pin>> readPins(StringRef Bytes) {
     return fail("the pin file is empty");
   if (!json::isUTF8(*Text))
     return fail("not UTF-8 text; save the file as UTF-8");
-  if (nestsTooDeeply(*Text))
+  if (nestsTooDeeply(*Text, MaxNesting))
     return fail("JSON nested more than " + Twine(MaxNesting) + " deep");
   Expected<json::Value> Root = json::parse(*Text);
   if (!Root)
