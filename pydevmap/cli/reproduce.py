@@ -35,7 +35,7 @@ def _add_study(
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    studies = parser.add_subparsers(required=True, metavar="STUDY")
+    studies = parser.add_subparsers(required=True, title="studies")
 
     study = _add_study(studies, "device-mapping", "Parisi et al. (2022); a second run resumes")
     study.set_defaults(study=_device_mapping)
