@@ -12,7 +12,7 @@ from typing import Literal
 
 from pydevmap.cli.output import print_json, print_table
 from pydevmap.emit.records import parse_records
-from pydevmap.emit.wrapper import PACKAGE, WRAPPER, plan, plugin_majors, run_wrapper
+from pydevmap.emit.wrapper import WRAPPER, plan, plugin_majors, run_wrapper
 from pydevmap.errors import PydevmapError
 
 _KERNEL = "kernel void probe(global float *x) { x[get_global_id(0)] *= 2; }\n"
@@ -86,9 +86,9 @@ def _plugin(major: int, scratch: Path) -> str:
 
 
 def _models() -> str:
-    from pydevmap.models.model import load_model
+    from pydevmap.models.model import load_model, shipped_models
 
-    names = sorted(path.stem for path in (PACKAGE / "shipped").glob("*.safetensors"))
+    names = list(shipped_models())
     if not names:
         raise PydevmapError("the shipped models are missing: reinstall pydevmap")
     for name in names:

@@ -6,6 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from math import inf
 from pathlib import Path
 
 from pydevmap.data.compiler import IR_SUFFIXES
@@ -17,6 +19,7 @@ from pydevmap.emit.loop_bounds import read_loop
 from pydevmap.emit.rules import Step, describe, steps_of
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.models.decision import Decision
+from pydevmap.models.model import load_model, shipped_models
 
 _LIMIT = "omp_get_max_threads()"
 _OWN_COMMENT = re.compile(rb"/\* pydevmap: (?:(?!\*/).)*\*/(?=\s*\Z)", re.DOTALL)
@@ -130,32 +133,38 @@ class _Source:
         following = opening + len(pragma)
         is_one_loop = "for" in words and "collapse" not in words
         loop = self._tokens[following : following + _LONGEST_LOOP_HEADER] if is_one_loop else []
-        clause = f" num_threads({self._count(steps_of(decision), loop)})"
+        clause = f" num_threads({self._count(decision, loop)})"
         return _Edit(pragma[-1].end, pragma[-1].end, clause.encode(errors="surrogateescape"))
 
-    def _count(self, steps: Sequence[Step], loop_tokens: Sequence[Token]) -> str:
-        counts = [self._step_count(step) for step in steps]
-        if len(set(counts)) == 1:
-            return counts[0]
+    def _count(self, decision: Decision, loop_tokens: Sequence[Token]) -> str:
+        steps = [(step, self._step_count(step, decision.model)) for step in steps_of(decision)]
+        changes = [
+            (step.bounds["iterations"], count)
+            for (step, count), (following, next_count) in pairwise(steps)
+            if count != next_count
+            or step.bounds["iterations"] > following.bounds.get("iterations", inf)
+        ]
+        if not changes:
+            return steps[-1][1]
         loop = read_loop(loop_tokens)
         if loop is None:
             raise _OutOfReach(
                 "its count depends on the trip count, which can only be written for one loop "
                 "`for (i = a; i < b; i++)` with no calls or side effects in its bounds"
             )
-        return "".join(
-            f"{loop.runs_at_most(step.bounds['iterations'])} ? {count} : " if step.bounds else count
-            for step, count in zip(steps, counts, strict=True)
-        )
+        tests = "".join(f"{loop.runs_at_most(bound)} ? {count} : " for bound, count in changes)
+        return tests + steps[-1][1]
 
-    def _step_count(self, step: Step) -> str:
+    def _step_count(self, step: Step, model: str | None) -> str:
         if not step.abstained and (not self._clamp or step.choice == 1):
             return str(step.choice)
-        if not self._knows_limit:
-            raise _OutOfReach(f"its clause needs {_LIMIT}: add #include <omp.h> to the file")
-        if step.abstained:
-            return _LIMIT
-        return f"({_LIMIT} < {step.choice} ? {_LIMIT} : {step.choice})"
+        if self._knows_limit:
+            clamped = f"({_LIMIT} < {step.choice} ? {_LIMIT} : {step.choice})"
+            return _LIMIT if step.abstained else clamped
+        if not self._clamp and model in shipped_models():
+            # Such a model describes one fixed cluster, whose default team is all of its cores.
+            return str(max(load_model(model).choices))
+        raise _OutOfReach(f"its clause needs {_LIMIT}: add #include <omp.h> to the file")
 
 
 def rewrite(path: Path, decisions: Sequence[Decision], clamp: bool = False) -> Rewrite:

@@ -131,6 +131,13 @@ def test_code_that_heeds_the_thread_limit_is_clamped(pydevmap, write_pins):
     assert "omp_get_max_threads() < 4 ? omp_get_max_threads() : 4" in Path("b.c").read_text()
 
 
+def test_abstained_step_keeps_the_default_team(pydevmap, write_pins):
+    pins = write_pins({"a.c:scale#0": RULE[:1]})
+    assert "#include <omp.h>" in pydevmap(f"{EMIT} a.c {pins}").err
+    Path("a.c").write_text("#include <omp.h>\n" + Path("a.c").read_text())
+    assert "num_threads(n <= 10 ? 1 : omp_get_max_threads())" in pydevmap(f"{EMIT} a.c {pins}").out
+
+
 def test_flags_come_from_a_gcc_compilation_database(folder, pydevmap, write_pins):
     Path("build/inc").mkdir(parents=True)
     Path("build/inc/config.h").write_text("#ifndef __riscv\n#error wrong target\n#endif\n")
