@@ -54,14 +54,50 @@ struct Patch {
   Span Rows, Columns;
 };
 
-bool isMonotone(const InputPlane &Plane, size_t LineLength) {
-  for (auto Line = Plane.Data.begin(); Line != Plane.Data.end();
-       Line += LineLength)
-    if (!std::is_sorted(Line, Line + LineLength) &&
-        !std::is_sorted(Line, Line + LineLength, std::greater<>()))
-      return false;
-  return true;
-}
+/// Finds where one input crosses a threshold along the columns of a grid.
+class Crossings {
+public:
+  explicit Crossings(const Plane<float> &Input) : Input(Input) {
+    for (size_t Row = 0; Row < Input.Rows; ++Row) {
+      std::vector<uint32_t> &Ends = MonotoneEnds.emplace_back();
+      const float *Line = Input.row(Row), *Last = Line + Input.Columns;
+      for (const float *At = Line; At != Last; Ends.push_back(At - Line))
+        At = std::max(std::is_sorted_until(At, Last),
+                      std::is_sorted_until(At, Last, std::greater<>()));
+    }
+  }
+
+  /// Returns whether the first of \p Columns goes left, and the first of them
+  /// that goes the other way, or else their end.
+  std::pair<bool, uint32_t> firstRun(size_t Row, Span Columns,
+                                     float Threshold) const {
+    const float *Line = Input.row(Row);
+    if (Input.Columns == 1)
+      return {*Line <= Threshold, Columns.End};
+    const bool Left = Line[Columns.Begin] <= Threshold;
+    auto SameSide = [&](float X) { return (X <= Threshold) == Left; };
+    uint32_t At = Columns.Begin;
+    for (uint32_t End : MonotoneEnds[Input.Rows > 1 ? Row : 0]) {
+      End = std::min(End, Columns.End);
+      if (End <= At)
+        continue;
+      if (!SameSide(Line[At]))
+        break;
+      if (!SameSide(Line[End - 1]))
+        return {Left,
+                std::partition_point(Line + At, Line + End, SameSide) - Line};
+      At = End;
+    }
+    return {Left, At};
+  }
+
+  bool variesByRow() const { return Input.Rows > 1; }
+
+private:
+  const Plane<float> &Input;
+  /// For each row, the ends of the stretches that only rise or only fall.
+  std::vector<std::vector<uint32_t>> MonotoneEnds;
+};
 
 /// The trees that are left when only splits on unknown sizes remain.
 class PrunedForest final : public KernelScorer {
@@ -139,10 +175,7 @@ std::vector<double> PrunedForest::sumLeaves(const InputGrid &Grid) const {
     if (Row < Grid.Rows && Column < Grid.Columns)
       Whole.addLeaf(Leaf, Sign, &Sums[Row * RowLength + Column * K]);
   };
-  std::vector<bool> Monotone;
-  for (const InputPlane &Plane : Grid.Planes)
-    Monotone.push_back(
-        isMonotone(Plane, Plane.ByColumn ? Grid.Columns : Plane.Data.size()));
+  const std::vector<Crossings> Inputs(Grid.Planes.begin(), Grid.Planes.end());
 
   std::vector<Patch> Work;
   for (uint32_t Root : Roots)
@@ -153,27 +186,20 @@ std::vector<double> PrunedForest::sumLeaves(const InputGrid &Grid) const {
     Work.pop_back();
     while (!Nodes[P.At].isLeaf()) {
       const Node &Split = Nodes[P.At];
-      const InputPlane &Plane = Grid.Planes[Split.Input];
-      const float *Line = Plane.Data.data();
-      auto Cut = [&](Span Patch::*Axis, uint32_t End) {
-        if (End == (P.*Axis).End)
-          return;
-        Work.push_back(P);
-        (Work.back().*Axis).Begin = (P.*Axis).End = End;
-      };
-      if (Plane.ByRow && Plane.ByColumn) {
-        Cut(&Patch::Rows, P.Rows.Begin + 1);
-        Line += P.Rows.Begin * Grid.Columns;
-      }
-      Span Patch::*Axis = Plane.ByColumn ? &Patch::Columns : &Patch::Rows;
-      const float *First = Line + (P.*Axis).Begin, *End = Line + (P.*Axis).End;
-      bool Left = *First <= Split.Threshold;
-      auto SameSide = [&](float X) { return (X <= Split.Threshold) == Left; };
-      if (!Monotone[Split.Input])
-        End = std::find_if_not(First, End, SameSide);
-      else if (!SameSide(End[-1]))
-        End = std::partition_point(First, End, SameSide);
-      Cut(Axis, End - Line);
+      const Crossings &Input = Inputs[Split.Input];
+      auto Run = Input.firstRun(P.Rows.Begin, P.Columns, Split.Threshold);
+      uint32_t RowEnd = Input.variesByRow() ? P.Rows.Begin + 1 : P.Rows.End;
+      while (RowEnd < P.Rows.End &&
+             Input.firstRun(RowEnd, P.Columns, Split.Threshold) == Run)
+        ++RowEnd;
+      // Go on with the cells that agree with the first; the rest come back.
+      if (RowEnd < P.Rows.End)
+        Work.push_back({P.At, {RowEnd, P.Rows.End}, P.Columns});
+      P.Rows.End = RowEnd;
+      auto [Left, ColumnEnd] = Run;
+      if (ColumnEnd < P.Columns.End)
+        Work.push_back({P.At, P.Rows, {ColumnEnd, P.Columns.End}});
+      P.Columns.End = ColumnEnd;
       P.At = Left ? P.At + 1 : Split.Link;
     }
     MarkCorner(Nodes[P.At], P.Rows.Begin, P.Columns.Begin, 1);
@@ -195,12 +221,11 @@ std::vector<double> PrunedForest::sumLeaves(const InputGrid &Grid) const {
 std::vector<double> PrunedForest::scoreGrid(const InputGrid &Grid) {
   std::vector<double> Scores = sumLeaves(Grid);
   for (size_t C = 0; C < Whole.Offsets.size(); ++C) {
-    const InputPlane &Plane = Grid.Planes[Whole.Offsets[C]];
-    size_t RowStride = !Plane.ByRow ? 0 : Plane.ByColumn ? Grid.Columns : 1;
+    const Plane<float> &Offset = Grid.Planes[Whole.Offsets[C]];
     for (size_t Row = 0; Row < Grid.Rows; ++Row)
       for (size_t Column = 0; Column < Grid.Columns; ++Column)
         Scores[(Row * Grid.Columns + Column) * Whole.NumChoices + C] +=
-            Plane.Data[Row * RowStride + Column * Plane.ByColumn];
+            Offset.row(Row)[Offset.Columns > 1 ? Column : 0];
   }
   return Scores;
 }

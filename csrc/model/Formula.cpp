@@ -54,36 +54,68 @@ std::optional<Formula> Formula::parse(StringRef Postfix) {
   return Result;
 }
 
-inline double Formula::apply(Operation Op, double X, double Y) {
-  auto OrZero = [](double Value) { return std::isfinite(Value) ? Value : 0; };
+static double finiteOrZero(double X) { return std::abs(X) <= DBL_MAX ? X : 0; }
+
+static float toFloat(double X) {
+  return float(std::clamp<double>(X, -FLT_MAX, FLT_MAX));
+}
+
+template <typename User> auto Formula::withFunction(Operation Op, User Use) {
   switch (Op) {
   case Log2:
-    return OrZero(std::log2(X));
+    return Use([](double X, double) { return std::log2(X); });
   case Exp2:
-    return OrZero(std::exp2(X));
+    return Use([](double X, double) { return std::exp2(X); });
   case Ceil:
-    return std::ceil(X);
+    return Use([](double X, double) { return std::ceil(X); });
   case Floor:
-    return std::floor(X);
-  case Add:
-    return OrZero(X + Y);
+    return Use([](double X, double) { return std::floor(X); });
   case Subtract:
-    return OrZero(X - Y);
+    return Use(std::minus<>());
   case Multiply:
-    return OrZero(X * Y);
+    return Use(std::multiplies<>());
   case Divide:
-    return Y == 0 ? 0 : OrZero(X / Y);
+    return Use([](double X, double Y) { return X / (Y == 0 ? INFINITY : Y); });
   case Min:
-    return std::min(X, Y);
+    return Use([](double X, double Y) { return Y < X ? Y : X; });
   case Max:
-    return std::max(X, Y);
+    return Use([](double X, double Y) { return Y > X ? Y : X; });
   case Pow:
-    return OrZero(std::pow(X, Y));
-  case Constant:
-  case Variable:
-    break;
+    return Use([](double X, double Y) { return std::pow(X, Y); });
+  default:
+    return Use(std::plus<>());
   }
-  return 0;
+}
+
+double Formula::apply(Operation Op, double X, double Y) {
+  return finiteOrZero(withFunction(Op, [&](auto F) { return F(X, Y); }));
+}
+
+/// Leaves F(X, Y) in X, repeating each along the axes that it lacks.
+template <typename Function>
+static void combine(Plane<double> &X, const Plane<double> &Y, Function F) {
+  const size_t Rows = std::max(X.Rows, Y.Rows),
+               Columns = std::max(X.Columns, Y.Columns);
+  if (X.Data.size() < Rows * Columns) {
+    std::vector<double> Wide;
+    Wide.reserve(Rows * Columns);
+    for (size_t R = 0; R < Rows; ++R)
+      if (X.Columns < Columns)
+        Wide.insert(Wide.end(), Columns, *X.row(R));
+      else
+        Wide.insert(Wide.end(), X.row(R), X.row(R) + Columns);
+    X = {Rows, Columns, std::move(Wide)};
+  }
+  for (size_t R = 0; R < Rows; ++R) {
+    double *Left = &X.Data[R * Columns];
+    const double *Right = Y.row(R), Only = *Right;
+    if (Y.Columns < Columns)
+      for (size_t C = 0; C < Columns; ++C)
+        Left[C] = finiteOrZero(F(Left[C], Only));
+    else
+      for (size_t C = 0; C < Columns; ++C)
+        Left[C] = finiteOrZero(F(Left[C], Right[C]));
+  }
 }
 
 Formula Formula::bind(ArrayRef<std::string> Free,
@@ -96,8 +128,7 @@ Formula Formula::bind(ArrayRef<std::string> Free,
       const std::string &Name = Names[Next.Index];
       Next.Index = find(Free, Name) - Free.begin();
       if (Next.Index == Free.size()) {
-        double Value = ValueOf(Name);
-        Next = {Constant, 0, std::isfinite(Value) ? Value : 0};
+        Next = {Constant, 0, finiteOrZero(ValueOf(Name))};
       }
     } else if (Operands) {
       ArrayRef<Term> Last = ArrayRef(Bound).take_back(Operands);
@@ -130,7 +161,42 @@ float Formula::evaluate(ArrayRef<double> Free) const {
       Top = apply(T.Op, arity(T.Op) == 2 ? Below[--Depth] : Top, Top);
     }
   }
-  return float(std::clamp<double>(Top, -FLT_MAX, FLT_MAX));
+  return toFloat(Top);
+}
+
+Plane<float>
+Formula::evaluate(ArrayRef<double> Columns, ArrayRef<double> Rows,
+                  std::vector<std::vector<double>> *RowParts) const {
+  auto NoteRowPart = [&](const Plane<double> &Part) {
+    if (RowParts && Part.Rows > 1 && Part.Columns == 1)
+      RowParts->push_back(Part.Data);
+  };
+  std::vector<Plane<double>> Stack;
+  for (const Term &T : Terms) {
+    if (T.Op == Constant) {
+      Stack.push_back({1, 1, {T.Value}});
+    } else if (T.Op == Variable) {
+      Stack.push_back(T.Index
+                          ? Plane<double>{Rows.size(), 1, Rows.vec()}
+                          : Plane<double>{1, Columns.size(), Columns.vec()});
+    } else {
+      if (arity(T.Op) == 1)
+        Stack.push_back({1, 1, {0}});
+      Plane<double> &X = Stack.end()[-2], &Y = Stack.back();
+      if (X.Columns > 1 || Y.Columns > 1) {
+        NoteRowPart(X);
+        NoteRowPart(Y);
+      }
+      withFunction(T.Op, [&](auto F) { combine(X, Y, F); });
+      Stack.pop_back();
+    }
+  }
+  const Plane<double> &Top = Stack.back();
+  NoteRowPart(Top);
+  Plane<float> Result{Top.Rows, Top.Columns,
+                      std::vector<float>(Top.Data.size())};
+  transform(Top.Data, Result.Data.begin(), toFloat);
+  return Result;
 }
 
 } // namespace pydevmap

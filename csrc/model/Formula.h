@@ -7,6 +7,8 @@
 #ifndef PYDEVMAP_MODEL_FORMULA_H
 #define PYDEVMAP_MODEL_FORMULA_H
 
+#include "model/Plane.h"
+
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"
@@ -36,6 +38,13 @@ public:
   /// For a bound formula. The result is finite.
   float evaluate(llvm::ArrayRef<double> Free) const;
 
+  /// For a formula bound to a column size and then a row size: its values over
+  /// their grid. Each part is computed only along the axes that it depends on.
+  /// \p RowParts receives every largest part that depends on the row alone.
+  Plane<float>
+  evaluate(llvm::ArrayRef<double> Columns, llvm::ArrayRef<double> Rows,
+           std::vector<std::vector<double>> *RowParts = nullptr) const;
+
 private:
   enum Operation : uint8_t {
     Constant,
@@ -62,6 +71,8 @@ private:
   static unsigned arity(Operation Op) {
     return Op >= Add ? 2 : Op >= Log2 ? 1 : 0;
   }
+  /// Calls \p Use with the function of two doubles that \p Op stands for.
+  template <typename User> static auto withFunction(Operation Op, User Use);
   static double apply(Operation Op, double X, double Y);
 
   std::vector<Term> Terms;

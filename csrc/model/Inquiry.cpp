@@ -21,7 +21,7 @@ public:
   Inquiry(const Model &M, const Facts &Kernel, const Sizes &Known,
           std::vector<std::string> Unknown);
 
-  const std::vector<double> &probabilities(uint64_t Row, uint64_t Column);
+  std::vector<double> probabilities();
   Verdict verdict();
 
 private:
@@ -32,20 +32,19 @@ private:
 
   struct Answer {
     Label Choice;
-    double Confidence;
+    double Probability;
   };
 
   void findObjection(const Facts &Kernel, const Sizes &Known);
-  void applyLink();
-  Answer answer() const;
-  Answer answerAt(uint64_t Row, uint64_t Column) {
-    probabilities(Row, Column);
-    return answer();
-  }
+  void findPivot();
+  Answer link(MutableArrayRef<double> Values) const;
+  Answer answerAt(uint64_t Row, uint64_t Column);
+  double confidence(double Probability) const;
   Label rangeDoubt(uint64_t Row, uint64_t Column) const;
   Label label(Answer A, uint64_t Row, uint64_t Column) const;
   Label labelAndTally(Answer A, uint64_t Row, uint64_t Column);
-  InputGrid inputGrid(const LabelGrid &Grid) const;
+  std::vector<bool> findRepeatedRows(const LabelGrid &Grid) const;
+  void scoreAtOnce(LabelGrid &Grid);
   LabelGrid survey();
   std::vector<Step> steps(const LabelGrid &Grid);
   std::optional<std::string> reason(Label L) const;
@@ -62,6 +61,9 @@ private:
   /// Holds at every size.
   std::optional<std::string> Objection;
   const Guard::Range *Ranges[2] = {};
+  /// Confidence is monotone in probability, so trust changes at one pivot.
+  double Pivot = 0;
+  bool TrustsBelow = true, TrustsAbove = true;
   double ConfidenceSum = 0, ConfidenceCount = 0;
 };
 
@@ -105,6 +107,7 @@ void Model::Inquiry::findObjection(const Facts &Kernel, const Sizes &Known) {
   if (!M.Trust)
     return;
   Distance = M.Trust->distance(Kernel.Features);
+  findPivot();
   Object(M.Trust->objection(Kernel.Features, Distance));
   for (const Guard::Range &Range : M.Trust->ranges()) {
     auto Size = Known.find(Range.Size);
@@ -116,35 +119,49 @@ void Model::Inquiry::findObjection(const Facts &Kernel, const Sizes &Known) {
   }
 }
 
-void Model::Inquiry::applyLink() {
-  for (double &Score : Scores)
-    if (!std::isfinite(Score))
-      Score = 0;
-  if (!M.Softmax)
-    return;
-  double Top = *std::max_element(Scores.begin(), Scores.end()), Sum = 0;
-  for (double &Score : Scores)
-    Sum += Score = Score == Top ? 1 : std::exp(Score - Top);
-  for (double &Score : Scores)
-    Score /= Sum;
+void Model::Inquiry::findPivot() {
+  TrustsBelow = M.Trust->trusts(confidence(0));
+  TrustsAbove = M.Trust->trusts(confidence(1));
+  for (double Step = 0.5; Step > 1e-12; Step /= 2)
+    if (M.Trust->trusts(confidence(Pivot + Step)) == TrustsBelow)
+      Pivot += Step;
 }
 
-const std::vector<double> &Model::Inquiry::probabilities(uint64_t Row,
-                                                         uint64_t Column) {
+/// Turns scores into probabilities, in place, and picks from them.
+inline Model::Inquiry::Answer
+Model::Inquiry::link(MutableArrayRef<double> Values) const {
+  double Top = -INFINITY;
+  for (double &Value : Values)
+    Top = std::max(Top, Value = std::isfinite(Value) ? Value : 0);
+  if (M.Softmax) {
+    double Sum = 0;
+    for (double &Value : Values)
+      Sum += Value = Value == Top ? 1 : std::exp(Value - Top);
+    Top = 1 / Sum;
+    for (double &Value : Values)
+      Value *= Top;
+  }
+  Label Choice = 0;
+  while (Values[Choice] < Top - Tie)
+    ++Choice;
+  return {Choice, Values[Choice]};
+}
+
+Model::Inquiry::Answer Model::Inquiry::answerAt(uint64_t Row, uint64_t Column) {
   for (size_t I : Varying)
     Inputs[I] = Bound[I].evaluate({double(Column), double(Row)});
   Scorer->score(Inputs, Scores);
-  applyLink();
+  return link(Scores);
+}
+
+std::vector<double> Model::Inquiry::probabilities() {
+  answerAt(0, 0);
   return Scores;
 }
 
-/// Reads the probabilities in Scores.
-Model::Inquiry::Answer Model::Inquiry::answer() const {
-  double Top = *std::max_element(Scores.begin(), Scores.end());
-  Label Choice = find_if(Scores, [&](double P) { return P >= Top - Tie; }) -
-                 Scores.begin();
-  return {Choice, M.Trust ? M.Trust->confidence(Scores[Choice], Distance)
-                          : std::clamp(Scores[Choice], 0.0, 1.0)};
+double Model::Inquiry::confidence(double Probability) const {
+  return M.Trust ? M.Trust->confidence(Probability, Distance)
+                 : std::clamp(Probability, 0.0, 1.0);
 }
 
 Label Model::Inquiry::rangeDoubt(uint64_t Row, uint64_t Column) const {
@@ -157,17 +174,18 @@ Label Model::Inquiry::rangeDoubt(uint64_t Row, uint64_t Column) const {
 
 Label Model::Inquiry::label(Answer A, uint64_t Row, uint64_t Column) const {
   Label Base = A.Choice * NumDoubts;
-  if (Objection || !M.Trust)
+  if (Objection)
     return Base;
   if (Label Outside = rangeDoubt(Row, Column))
     return Base + Outside;
-  return Base + (M.Trust->trusts(A.Confidence) ? None : Unsure);
+  return Base +
+         ((A.Probability <= Pivot ? TrustsBelow : TrustsAbove) ? None : Unsure);
 }
 
 Label Model::Inquiry::labelAndTally(Answer A, uint64_t Row, uint64_t Column) {
   // Other columns would bias the mean: probes crowd around the boundaries.
   if (isPowerOf2_64(Column) && !rangeDoubt(Row, Column)) {
-    ConfidenceSum += A.Confidence;
+    ConfidenceSum += confidence(A.Probability);
     ++ConfidenceCount;
   }
   return label(A, Row, Column);
@@ -181,48 +199,59 @@ std::optional<std::string> Model::Inquiry::reason(Label L) const {
   return std::nullopt;
 }
 
-InputGrid Model::Inquiry::inputGrid(const LabelGrid &Grid) const {
-  InputGrid Result{Grid.Rows.size(), Grid.Columns.size(), {}};
-  for (const Formula &Input : Bound) {
-    InputPlane &Plane = Result.Planes.emplace_back();
-    Plane.ByRow = Input.dependsOn(Rows);
-    Plane.ByColumn = Input.dependsOn(Columns);
-    for (size_t R = 0; R < (Plane.ByRow ? Result.Rows : 1); ++R)
-      for (size_t C = 0; C < (Plane.ByColumn ? Result.Columns : 1); ++C)
-        Plane.Data.push_back(
-            Input.evaluate({double(Grid.Columns[C]), double(Grid.Rows[R])}));
+/// Models often read the row size coarsely, such as in whole octaves.
+std::vector<bool>
+Model::Inquiry::findRepeatedRows(const LabelGrid &Grid) const {
+  const std::vector<double> RowSizes(Grid.Rows.begin(), Grid.Rows.end());
+  std::vector<std::vector<double>> Parts;
+  for (size_t I : Varying)
+    if (Bound[I].dependsOn(Rows))
+      Bound[I].evaluate({0, 1}, RowSizes, &Parts);
+  std::vector<bool> Repeats(RowSizes.size());
+  auto InRange = [&](size_t R) {
+    return !Ranges[Rows] || Ranges[Rows]->contains(RowSizes[R]);
+  };
+  for (size_t R = 1; R < Repeats.size(); ++R)
+    Repeats[R] = InRange(R) == InRange(R - 1) && all_of(Parts, [&](auto &Part) {
+                   return Part[R] == Part[R - 1];
+                 });
+  return Repeats;
+}
+
+void Model::Inquiry::scoreAtOnce(LabelGrid &Grid) {
+  const std::vector<bool> Repeats = findRepeatedRows(Grid);
+  const std::vector<double> ColumnSizes(Grid.Columns.begin(),
+                                        Grid.Columns.end());
+  std::vector<double> RowSizes;
+  for (size_t R = 0; R < Repeats.size(); ++R)
+    if (!Repeats[R])
+      RowSizes.push_back(Grid.Rows[R]);
+  InputGrid Planes{RowSizes.size(), ColumnSizes.size(), {}};
+  for (const Formula &Input : Bound)
+    Planes.Planes.push_back(Input.evaluate(ColumnSizes, RowSizes));
+
+  std::vector<double> All = Scorer->scoreGrid(Planes);
+  double *Cell = All.data();
+  std::vector<Label> Labels(ColumnSizes.size());
+  for (size_t R = 0; R < Repeats.size(); ++R) {
+    for (size_t C = 0; !Repeats[R] && C < Labels.size();
+         ++C, Cell += Scores.size())
+      Labels[C] = labelAndTally(link({Cell, Scores.size()}), Grid.Rows[R],
+                                Grid.Columns[C]);
+    Grid.Labels.push_back(Labels);
   }
-  return Result;
 }
 
 LabelGrid Model::Inquiry::survey() {
   static const std::vector<uint64_t> OneRow = {0};
   bool HasRows = Unknown.size() == 2;
   LabelGrid Grid{HasRows ? workGroupAxis() : OneRow, denseAxis(), {}};
-  if (!Scorer->scoresGrids()) {
+  if (Scorer->scoresGrids())
+    scoreAtOnce(Grid);
+  else
     probeGrid(Grid, HasRows ? 32 : 4, [&](uint64_t Row, uint64_t Column) {
       return labelAndTally(answerAt(Row, Column), Row, Column);
     });
-    return Grid;
-  }
-  const std::vector<double> All = Scorer->scoreGrid(inputGrid(Grid));
-  const size_t K = Scores.size();
-  const double *Cell = All.data();
-  Answer Last{};
-  for (uint64_t Row : Grid.Rows) {
-    std::vector<Label> &Labels = Grid.Labels.emplace_back();
-    Labels.reserve(Grid.Columns.size());
-    for (uint64_t Column : Grid.Columns) {
-      // Between a forest's thresholds, the scores repeat.
-      if (Cell == All.data() || !std::equal(Cell, Cell + K, Cell - K)) {
-        std::copy(Cell, Cell + K, Scores.begin());
-        applyLink();
-        Last = answer();
-      }
-      Labels.push_back(labelAndTally(Last, Row, Column));
-      Cell += K;
-    }
-  }
   return Grid;
 }
 
@@ -247,7 +276,7 @@ Verdict Model::Inquiry::verdict() {
   if (Unknown.empty()) {
     Answer A = answerAt(0, 0);
     return {M.Choices[A.Choice],
-            A.Confidence,
+            confidence(A.Probability),
             {},
             Objection ? Objection : reason(label(A, 0, 0))};
   }
@@ -292,7 +321,7 @@ Verdict Model::decide(const Facts &Kernel, const Sizes &Known) const {
 
 std::vector<double> Model::probabilities(const Facts &Kernel,
                                          const Sizes &Known) const {
-  return Inquiry(*this, Kernel, Known, {}).probabilities(0, 0);
+  return Inquiry(*this, Kernel, Known, {}).probabilities();
 }
 
 } // namespace pydevmap

@@ -1,6 +1,7 @@
 //===- ModelFile.cpp - Checked access to a safetensors model file ---------===//
 
 #include "model/ModelFile.h"
+#include "model/JsonNesting.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CRC.h"
@@ -36,26 +37,8 @@ Error damaged(const Twine &Cause) {
   return oneLineError("damaged model file: " + Cause);
 }
 
-/// LLVM's JSON parser recurses without a limit.
-bool nestsTooDeeply(StringRef Text) {
-  unsigned Depth = 0;
-  bool InString = false;
-  for (size_t I = 0; I < Text.size(); ++I) {
-    char C = Text[I];
-    if (C == '"')
-      InString = !InString;
-    else if (InString)
-      I += C == '\\';
-    else if ((C == '{' || C == '[') && ++Depth > MostNesting)
-      return true;
-    else if ((C == '}' || C == ']') && Depth)
-      --Depth;
-  }
-  return false;
-}
-
 Error parseObject(StringRef Text, StringRef What, json::Object &Result) {
-  if (nestsTooDeeply(Text))
+  if (nestsTooDeeply(Text, MostNesting))
     return damaged("the " + What + " nests too deeply");
   Expected<json::Value> Value = json::parse(Text);
   if (!Value)

@@ -4,6 +4,7 @@
 #define PYDEVMAP_MODEL_SCORER_H
 
 #include "ir/Facts.h"
+#include "model/Plane.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
@@ -13,16 +14,9 @@ namespace pydevmap {
 
 class Section;
 
-/// The values of one input over a grid of sizes, in row-major order. Data does
-/// not repeat along an axis on which the input does not depend.
-struct InputPlane {
-  bool ByRow = false, ByColumn = false;
-  std::vector<float> Data;
-};
-
 struct InputGrid {
   size_t Rows, Columns;
-  std::vector<InputPlane> Planes;
+  std::vector<Plane<float>> Planes;
 };
 
 /// A scorer with all the work done that does not depend on an unknown size.

@@ -63,6 +63,12 @@ def test_guarded_ensembles(model, link, training_and_test, trees, saved):
     assert_same(fitted, saved(fitted), test)
 
 
+def test_the_default_device_method(devmap, saved):
+    method = make_method(None, devmap).set_params(folds=2, estimator__trees=8)
+    fitted = method.fit(devmap.take(devmap.source_ids % 3 > 0))
+    assert_same(fitted, saved(fitted), devmap)
+
+
 @pytest.mark.parametrize("name", ["cnn", "siamese", "size-tree"])
 def test_thread_counts(name, make_table, saved):
     table = make_table((1, 2, 4, 8, 16))
