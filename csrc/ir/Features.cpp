@@ -187,13 +187,13 @@ FeatureMap computeFeatures(const Analyses &A, ArrayRef<Space> ArgumentSpaces) {
   FeatureMap Features;
   OperationCounts Static = addOperations(A, Features);
   addLoops(A, Features);
+  if (A.Question == Kind::Device)
+    addLaunch(A, ArgumentSpaces, Features);
   addMemoryFeatures(A, Features);
   addGrewe(Static, Features);
   Features["work_growth"] = workGrowth(A, ArgumentSpaces);
-  if (A.Question == Kind::Device) {
-    addLaunch(A, ArgumentSpaces, Features);
+  if (A.Question == Kind::Device)
     return Features;
-  }
   addParisi(A, Static, Features);
   Features["nominal_iterations"] = A.iterations();
   return Features;

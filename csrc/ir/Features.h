@@ -15,7 +15,8 @@ namespace pydevmap {
 FeatureMap computeFeatures(const Analyses &A,
                            llvm::ArrayRef<Space> ArgumentSpaces);
 
-/// Memory accesses by address space and by pattern.
+/// Memory accesses by address space and by pattern. For an OpenCL kernel,
+/// Features must already hold its dimensions.
 void addMemoryFeatures(const Analyses &A, FeatureMap &Features);
 
 } // namespace pydevmap

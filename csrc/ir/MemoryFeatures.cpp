@@ -127,18 +127,20 @@ double spannedBytes(const Analyses &Kernel) {
 /// The steps between the addresses of neighbouring work-items and iterations.
 /// Where array extents are compiled in, they show the grid's size and shape.
 void addStrides(const Analyses &Kernel, FeatureMap &Features) {
-  const Sample Next[] = {Kernel.neighbour(0), Kernel.neighbour(1),
-                         Kernel.neighbour(2)};
-  double Widest[3] = {}, WidestInLoop = 0, Rank = 0;
+  SmallVector<Sample, 2> Neighbours;
+  for (unsigned Dimension = 1; Dimension < Features["dimensions"]; ++Dimension)
+    Neighbours.push_back(Kernel.neighbour(Dimension));
+  double WidestInRow = 0, Widest = 0, WidestInLoop = 0, Rank = 0;
   for (const Access &A : Kernel.Accesses) {
     if (A.Where != Space::Global || A.Of.OnData)
       continue;
-    double Indices = 0;
-    for (auto [Moved, Most] : zip(Next, Widest)) {
-      double Stride = magnitude(
-          difference(Moved.value(A.Pointer), Kernel.Nominal.value(A.Pointer)));
-      Most = std::max(Most, Stride);
-      Indices += Stride > 0;
+    WidestInRow = std::max(WidestInRow, magnitude(A.ItemStride));
+    double Indices = A.ItemStride != 0;
+    for (const Sample &Moved : Neighbours) {
+      int64_t Stride =
+          difference(Moved.value(A.Pointer), Kernel.Nominal.value(A.Pointer));
+      Widest = std::max(Widest, magnitude(Stride));
+      Indices += Stride != 0;
     }
     for (auto [L, Stride] : A.LoopStrides)
       if (Stride && !mayBeUnrolled(Kernel.Nominal.loop(L))) {
@@ -147,8 +149,8 @@ void addStrides(const Analyses &Kernel, FeatureMap &Features) {
       }
     Rank = std::max(Rank, Indices);
   }
-  Features["item_stride"] = Widest[0];
-  Features["item_stride_max"] = *max_element(Widest);
+  Features["item_stride"] = WidestInRow;
+  Features["item_stride_max"] = std::max(WidestInRow, Widest);
   Features["loop_stride_max"] = WidestInLoop;
   Features["array_rank"] = Rank;
 }

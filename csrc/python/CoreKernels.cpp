@@ -36,17 +36,24 @@ std::string printAlone(const Function &Canonical) {
   return Text;
 }
 
+/// Equal tokens and feature names share one object, which keeps large tables
+/// small. The vocabulary is bounded, and lives as long as the interpreter.
+py::handle word(StringRef Text) {
+  static StringMap<py::handle> Words;
+  py::handle &Known = Words[Text];
+  if (!Known)
+    Known = text(Text).release();
+  return Known;
+}
+
 py::dict describe(const Kernel &K, bool KeepIR) {
   using namespace py::literals;
   py::list Tokens, Doubts;
-  // Equal tokens share one object, which keeps large tables small.
-  StringMap<py::object> Interned;
-  for (const std::string &Token : K.Reading.Tokens) {
-    py::object &Shared = Interned[Token];
-    if (!Shared)
-      Shared = text(Token);
-    Tokens.append(Shared);
-  }
+  for (const std::string &Token : K.Reading.Tokens)
+    Tokens.append(word(Token));
+  py::dict Features;
+  for (const auto &[Name, Value] : K.Reading.Features)
+    Features[word(Name)] = Value;
   for (const std::string &Doubt : K.Reading.Doubts)
     Doubts.append(text(Doubt));
   py::object IR = py::none();
@@ -55,7 +62,7 @@ py::dict describe(const Kernel &K, bool KeepIR) {
   return py::dict("id"_a = text(K.Id), "kind"_a = kindName(K.Question),
                   "name"_a = text(K.Name), "file"_a = text(K.File),
                   "line"_a = K.Line, "hash"_a = K.Hash, "tokens"_a = Tokens,
-                  "features"_a = K.Reading.Features, "sizes"_a = K.Known,
+                  "features"_a = Features, "sizes"_a = K.Known,
                   "doubts"_a = Doubts, "ir"_a = IR);
 }
 

@@ -38,8 +38,8 @@ _CODE = (
 )
 _PAYLOAD = "log2(1 + transfer)"
 _SIZED = (
-    # Whole octaves keep rules short.
-    "ceil(log2(max(1, wgsize)))",
+    # Four bands keep rules short.
+    "ceil(log2(max(32, min(256, wgsize))))",
     # Logarithms of the total work and of the number of items, if the payload is a cube.
     # 7 takes out the nominal trip count of 128, at which the features were computed.
     f"log2(1 + work_float + bytes_global) - 7 * work_growth"
@@ -106,7 +106,7 @@ class DeviceForest(Estimator):
         trend_share: how much of the trend is kept beneath the trees.
     """
 
-    guard_settings: ClassVar[dict[str, Any]] = {"folds": 4}
+    guard_settings: ClassVar[dict[str, Any]] = {"folds": 4, "sure": 0.9, "coverage": 0.55}
 
     def __init__(
         self, *, trees: int = 64, penalty: float = 75.0, trend_share: float = 0.75, seed: int = 0
