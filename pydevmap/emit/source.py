@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import pairwise
 from math import inf
 from pathlib import Path
@@ -57,6 +58,12 @@ def decide_for_source(job: Compile) -> Annotated:
     except PydevmapError:
         # No model fits the target. Then each record says so; any other error comes again.
         return annotate(replace(job, flags=[*job.flags, "-fdevmap=annotate"]), track_lines=True)
+
+
+@cache
+def _default_team(model: str | None) -> str | None:
+    """A shipped thread model describes one fixed cluster, whose default is all of its cores."""
+    return str(max(load_model(model).choices)) if model in shipped_models() else None
 
 
 class _Source:
@@ -130,11 +137,18 @@ class _Source:
             raise _OutOfReach(decision.abstained or "the plugin would not apply it")
         if "metadirective" in words:
             raise _OutOfReach("its pragma is a metadirective")
-        following = opening + len(pragma)
+        following = self._past_other_branches(opening + len(pragma))
         is_one_loop = "for" in words and "collapse" not in words
         loop = self._tokens[following : following + _LONGEST_LOOP_HEADER] if is_one_loop else []
         clause = f" num_threads({self._count(decision, loop)})"
         return _Edit(pragma[-1].end, pragma[-1].end, clause.encode(errors="surrogateescape"))
+
+    def _past_other_branches(self, index: int) -> int:
+        """Pragmas for several compilers may stand in `#if` branches before their one loop."""
+        past, last = index, ""
+        while directive := self._directives.get(past):
+            past, last = past + len(directive), directive[-1].text
+        return past if last == "endif" else index
 
     def _count(self, decision: Decision, loop_tokens: Sequence[Token]) -> str:
         steps = [(step, self._step_count(step, decision.model)) for step in steps_of(decision)]
@@ -161,9 +175,8 @@ class _Source:
         if self._knows_limit:
             clamped = f"({_LIMIT} < {step.choice} ? {_LIMIT} : {step.choice})"
             return _LIMIT if step.abstained else clamped
-        if not self._clamp and model in shipped_models():
-            # Such a model describes one fixed cluster, whose default team is all of its cores.
-            return str(max(load_model(model).choices))
+        if not self._clamp and (team := _default_team(model)):
+            return team
         raise _OutOfReach(f"its clause needs {_LIMIT}: add #include <omp.h> to the file")
 
 

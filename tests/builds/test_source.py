@@ -109,7 +109,8 @@ def test_template_instances_must_agree(pydevmap, write_pins):
 
 def test_rules_pick_the_count_in_a_gcc_build(run, pydevmap, write_pins):
     loops = ["i = 0; i < n; i++", "i = 1; i <= n; ++i", "i = n; i < 3 * n; i += 2"]
-    regions = "".join(f"#pragma omp parallel for\n  for (int {loop}) x[i] = 1;\n" for loop in loops)
+    pragma = "#if 1\n#pragma omp parallel for\n#else\n#pragma omp simd\n#endif"
+    regions = "".join(f"{pragma}\n  for (int {loop}) x[i] = 1;\n" for loop in loops)
     Path("r.c").write_text(f"void f(int *x, int n) {{\n{regions}}}\n")
     pydevmap(f"{EMIT} r.c -i {write_pins({f'r.c:f#{i}': RULE for i in range(3)})}")
     Path("runtime.c").write_text("""\
