@@ -9,8 +9,14 @@ import pytest
 
 import pydevmap
 from pydevmap import _core
+from pydevmap.emit.records import read_records
+from pydevmap.emit.wrapper import WRAPPER
 from pydevmap.evaluation.pulp_study import MCA
+from pydevmap.models.estimator import Estimator
+from pydevmap.models.forest import Forest
+from pydevmap.models.model import save_model
 from pydevmap.pulp.bundled import KERNELS
+from pydevmap.pulp.toolchain import target_flags
 
 RISCV = ["--target=riscv32-unknown-elf", "-march=rv32imc_zfinx", "-ffreestanding"]
 
@@ -83,3 +89,29 @@ def test_code_that_x86_cannot_select_is_analysed_in_silence(region, capfd, case)
 
     assert kernel.features["IPC"] > 0
     assert capfd.readouterr() == ("", "")
+
+
+class ByIpc(Estimator):
+    """One thread if IPC is below `bound`, else two."""
+
+    def __init__(self, bound):
+        self.kind_, self.choices_, self.objective_ = "threads", (1, 2), "energy"
+        self.bound = bound
+
+    def export(self):
+        return Forest.constant([0, 0]).export([f"{self.bound}", "IPC"], "softmax", [0, 1])
+
+
+def test_inside_clang_it_gives_the_same_value_and_no_remarks(tmp_path):
+    source, flags = KERNELS / "dsp/fft.c", [*target_flags(), "-Rpass-analysis=.*"]
+    ipc = pydevmap.load(source, target_flags())[0].features["IPC"]
+    output = ["-c", source, "-o", tmp_path / "fft.o"]
+    plain = subprocess.run([WRAPPER, "-fdevmap=off", *flags, *output], capture_output=True)
+
+    for bound, threads in ((ipc + 0.001, 1), (ipc - 0.001, 2)):
+        save_model(ByIpc(bound), tmp_path / "ipc.safetensors", "ipc", {})
+        model = f"-fdevmap-model={tmp_path}/ipc.safetensors"
+        built = subprocess.run([WRAPPER, model, *flags, *output], capture_output=True, check=True)
+
+        assert b"remark" in built.stderr and built.stderr == plain.stderr
+        assert [record.decision for record in read_records(tmp_path / "fft.o")] == [threads]

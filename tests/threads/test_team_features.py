@@ -2,6 +2,10 @@
 
 import pytest
 
+import pydevmap
+from pydevmap.pulp.bundled import KERNELS
+from pydevmap.pulp.toolchain import target_flags
+
 
 def function(body):
     return f"float a[4096], b[4096], total;\nvoid f(int n) {{\n{body}\n}}"
@@ -93,3 +97,13 @@ def test_barriers_and_serial_work_in_a_sequential_loop(region):
     assert counts == pytest.approx([48, 24, 24])
     assert features["team_accesses"] == pytest.approx(sum(range(77, 101)), rel=0.01)
     assert features["team_serial"] > 24 * 499 * 3 > 10 * features["team_repeated"]
+
+
+@pytest.mark.parametrize("name", ["dsp/lms", "custom/locked_bins", "polybench/cholesky_f32"])
+def test_the_target_and_the_flags_do_not_matter(name):
+    def team_features(flags):
+        (kernel,) = pydevmap.load(KERNELS / f"{name}.c", flags)
+        return {key: value for key, value in kernel.features.items() if key.startswith("team_")}
+
+    on_the_host = team_features(["-O0", "-g", "-fopenmp"])
+    assert on_the_host == pytest.approx(team_features(target_flags()))

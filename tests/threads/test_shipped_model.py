@@ -1,0 +1,78 @@
+"""pulp-8c4f on code that it was not trained on: GVSoC's reference kernels, and examples/pulp."""
+
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pydevmap
+from pydevmap.pulp.energy import energy_of, read_energy_table
+from pydevmap.pulp.simulator import simulate
+from pydevmap.pulp.toolchain import build_kernel, target_flags
+
+ROOT = Path(__file__).parents[2]
+EXAMPLE = ROOT / "examples" / "pulp"
+
+WITH_A_RUN_TIME_BOUND = """
+int a[4096], b[4096], n;
+void setup(void) { n = COUNT; }
+void kernel(void) {
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) a[i] = (a[i] ^ b[i]) * 5 + 1;
+}
+unsigned checksum(void) { return a[0]; }
+"""
+
+
+def test_it_meets_its_targets_on_gvsocs_counts(shared_data):
+    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "thread_model.py"))
+    excess = benchmark["excess_energy"](shared_data / "pulp-reference")
+
+    assert np.mean(excess["always 8"]) == pytest.approx(0.2, abs=0.005)
+    assert np.mean(excess["pulp-8c4f"]) <= 0.02
+    assert np.mean(np.array(excess["pulp-8c4f"]) <= 0.05) >= 0.9
+
+
+def test_a_rule_is_near_the_least_energy_at_each_run_time_size(tmp_path):
+    source = tmp_path / "mix.c"
+    source.write_text(WITH_A_RUN_TIME_BOUND)
+    (region,) = pydevmap.load(source, [*target_flags(), "-DCOUNT=1"])
+    rule = pydevmap.load_model("pulp-8c4f").decide(region)
+    assert rule.decision is None
+
+    for count in (1, 12, 60, 300, 4000):
+        program = build_kernel(source, [f"-DCOUNT={count}"])
+        energies = [
+            energy_of(simulate(program.on_cores(cores)).calls[0], read_energy_table())
+            for cores in range(1, 9)
+        ]
+        cores, doubt = rule.at(iterations=count)
+        assert doubt is None and cores <= count
+        assert energies[cores - 1] <= 1.05 * min(energies)
+
+
+def test_the_example_saves_energy_at_every_size():
+    output = subprocess.check_output([sys.executable, EXAMPLE / "compare.py"], text=True)
+    rows = [line.split() for line in output.splitlines()[1:]]
+    assert len(rows) == 4
+    assert all(float(applied) < 0.98 * float(plain) for _, plain, applied, *_ in rows)
+
+
+def test_the_example_saves_energy_through_its_source_too(cli, tmp_path):
+    source = Path(shutil.copy(EXAMPLE / "motion.c", tmp_path))
+    before = simulate(build_kernel(source))
+
+    options = ("-fdevmap-model=pulp-8c4f", "--emit", "source")
+    patch = cli("annotate", "motion.c", *options, cwd=tmp_path).stdout
+    subprocess.run(["patch", "-p1"], input=patch, text=True, cwd=tmp_path, check=True)
+    after = simulate(build_kernel(source))
+
+    assert source.read_text().count("num_threads(") == 5
+    assert after.stdout.split()[-1] == before.stdout.split()[-1]
+    table = read_energy_table()
+    assert energy_of(after.calls[0], table) < 0.98 * energy_of(before.calls[0], table)
+    subprocess.run(["gcc", "-fopenmp", "-Wall", "-Werror", "-c", source], cwd=tmp_path, check=True)
