@@ -1,4 +1,7 @@
-"""CPU time and memory of `pydevmap train` on CLgen, beside a table with a tenth of the rows."""
+"""CPU time and memory of `pydevmap train` on CLgen, beside a table with a tenth of the rows.
+
+Options that this script does not know, such as --no-score, go to `train`.
+"""
 
 import argparse
 import os
@@ -15,10 +18,10 @@ from pydevmap.data.table_writer import write_table
 DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).resolve().parents[2] / "shared/data")
 
 
-def train(table: Path) -> tuple[float, float]:
+def train(table: Path, options: list[str]) -> tuple[float, float]:
     """Return the CPU seconds and the peak megabytes."""
     command = [sys.executable, "-m", "pydevmap", "train", table, "-o", table.with_name("model")]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("training failed")
@@ -29,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--large", action="store_true", help="also train on ten times the rows")
-    args = parser.parse_args()
+    args, train_options = parser.parse_known_args()
     sheet = read_sheet(args.data / "clgen/amd-clgen.csv")
     cells = zip(*sheet.columns.values(), strict=True)
     rows = [dict(zip(sheet.columns, row, strict=True)) for row in cells]
@@ -45,7 +48,7 @@ def main() -> None:
         Path(scratch, CLGEN_ARCHIVE).symlink_to(args.data.resolve() / "clgen" / CLGEN_ARCHIVE)
         for table in tables:
             write_table(Path(scratch, "t.csv"), table)
-            seconds, megabytes = train(Path(scratch, "t.csv"))
+            seconds, megabytes = train(Path(scratch, "t.csv"), train_options)
             growth = f", {seconds / before:.1f}x the time of a tenth" if before else ""
             print(f"{len(table):>7,} rows: {seconds:.1f} CPU-seconds, {megabytes:.0f} MB{growth}")
             before = seconds

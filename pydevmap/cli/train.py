@@ -14,6 +14,7 @@ from pydevmap.errors import UsageError
 from pydevmap.evaluation.splits import FOLDS, require_two_winners
 from pydevmap.models.methods import DEFAULT_METHODS, make_method
 
+_MANY_ROWS = 5000
 _CARD_OPTIONS = {
     "hardware": "the hardware that was measured",
     "data": "where the measurements come from",
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--folds",
         type=at_least(2),
         metavar="N",
-        help=f"the most folds for the held-out score (default: {FOLDS})",
+        help=f"the most folds for the held-out score (default: {FOLDS}; fewer on large tables)",
     )
     parser.add_argument("--no-score", action="store_true", help="skip the held-out score")
     add_runner_options(parser)
@@ -85,7 +86,7 @@ def run(args: argparse.Namespace) -> int:
             card["scores"] = held_out_scores(
                 make_method(method, table, args.seed, guarded=True),
                 table,
-                args.folds or FOLDS,
+                args.folds or (FOLDS if len(table) <= _MANY_ROWS else FOLDS // 2),
                 args.seed,
                 runner_from(args),
                 progress,
