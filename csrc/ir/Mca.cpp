@@ -33,7 +33,7 @@ constexpr StringRef Names[] = {"uOPSpc", "IPC", "RBP", "RPDiv", "RPFPDiv",
 constexpr size_t FirstUnitName = 3;
 
 /// Code generation grows faster than the code does.
-constexpr unsigned MaxInstructions = 20000;
+constexpr unsigned MaxInstructions = 20000, MaxBlocks = 1000;
 
 /// llvm-mca's 100 passes over a block, but fewer over a long one, where ten
 /// already come within 0.2%.
@@ -192,9 +192,9 @@ Expected<FeatureMap> analyse(StringRef Assembly, const TargetMachine &Machine) {
 ArrayRef<StringRef> mcaFeatureNames() { return Names; }
 
 Expected<FeatureMap> mcaFeatures(const Function &Canonical) {
-  if (Canonical.getInstructionCount() > MaxInstructions)
-    return createStringError("it has more than " + Twine(MaxInstructions) +
-                             " instructions, too many for MCA");
+  if (Canonical.getInstructionCount() > MaxInstructions ||
+      Canonical.size() > MaxBlocks)
+    return createStringError("it is too large for MCA");
   auto Machine = createSkylake();
   if (!Machine)
     return Machine.takeError();

@@ -115,3 +115,13 @@ def test_inside_clang_it_gives_the_same_value_and_no_remarks(tmp_path):
 
         assert b"remark" in built.stderr and built.stderr == plain.stderr
         assert [record.decision for record in read_records(tmp_path / "fft.o")] == [threads]
+
+
+def test_a_region_past_the_limit_loses_only_these_features(region):
+    loops = "".join(f"for (int j = 0; j < n; j++) a[i] ^= a[j + {k}];\n" for k in range(600))
+    kernel = region(
+        "void f(int *a, int n) {\n#pragma omp parallel for\n"
+        f"for (int i = 0; i < n; i++) {{\n{loops}}} }}"
+    )
+    assert not kernel.doubts and kernel.features["team_shared"] > 0
+    assert not set(MCA) & kernel.features.keys()
