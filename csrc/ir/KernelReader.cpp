@@ -50,11 +50,13 @@ SmallVector<Space> argumentSpaces(const Kernel &K) {
   return Spaces;
 }
 
-std::vector<std::string> findDoubts(const Function &Canonical) {
+std::vector<std::string> findDoubts(const Analyses &A) {
   SmallSetVector<StringRef, 4> Opaque;
-  bool Forks = false;
-  for (const Instruction &I : instructions(Canonical)) {
+  bool Forks = false, AsksTeamSize = false;
+  for (const Instruction &I : instructions(A.Nest.F)) {
     Forks |= calleeName(I) == ForkCall;
+    AsksTeamSize |= is_contained({"omp_get_num_threads", "omp_get_team_size"},
+                                 calleeName(I));
     // A failed assertion or a throw is not part of the work.
     if (classify(I) == Operation::Call &&
         !isa<UnreachableInst>(I.getParent()->getTerminator()))
@@ -72,6 +74,11 @@ std::vector<std::string> findDoubts(const Function &Canonical) {
                      join(Names, ", "));
   if (Forks)
     Doubts.push_back("it contains a nested parallel region");
+  // The region copes with any size, but other code may rely on the answer.
+  if (AsksTeamSize)
+    Doubts.push_back("it asks for the number of threads");
+  if (A.Question == Kind::Threads && !A.mainLoop())
+    Doubts.push_back("it has no worksharing loop");
   return Doubts;
 }
 
@@ -118,7 +125,7 @@ void KernelReader::read(Kernel &K, Extras Wanted) {
   Analyses A(Canonical, K.Question, Spaces);
   K.Hash = canonicalHash(A.Nest);
   K.Reading.Features = computeFeatures(A, Spaces);
-  K.Reading.Doubts = findDoubts(Canonical);
+  K.Reading.Doubts = findDoubts(A);
   if (Wanted.Tokens)
     K.Reading.Tokens = tokenize(A);
   if (K.Question == Kind::Threads) {

@@ -149,10 +149,9 @@ const Value *writtenPointer(const Instruction &I) {
 
 std::optional<std::string> findTeamDependence(const Function &Region) {
   for (const Instruction &I : instructions(Region))
-    if (classify(I) == Operation::WorkItem)
-      return ("the region depends on thread ids or the team's size: it calls " +
-              calleeName(I))
-          .str();
+    if (StringRef Name = calleeName(I);
+        classify(I) == Operation::WorkItem && Name.ends_with("thread_num"))
+      return ("the region depends on thread ids: it calls " + Name).str();
 
   const char *Repeated =
       "every thread repeats an effect outside any worksharing loop, so the "
@@ -180,11 +179,6 @@ std::optional<std::string> findTeamDependence(const Function &Region) {
         return Repeated;
     }
   }
-  if (none_of(instructions(Region), [](const Instruction &I) {
-        return calleeName(I).starts_with("__kmpc_for_static_init") ||
-               calleeName(I).starts_with("__kmpc_dispatch_init");
-      }))
-    return "the region has no worksharing loop";
   return std::nullopt;
 }
 

@@ -108,6 +108,20 @@ def test_a_serialised_region_passes_no_count_on(build):
     assert build(source, {"main#0": 2})[0]() == [1, 6]
 
 
+def test_a_pin_may_lower_a_region_that_only_asks_for_its_size(build):
+    source = """
+    #include <omp.h>
+    #include <stdio.h>
+    int main(void) {
+      int size;
+    #pragma omp parallel
+    #pragma omp single
+      size = omp_get_num_threads();
+      printf("%d", size);
+    }"""
+    assert build(source, {"main#0": 2})[0]() == [2]
+
+
 def test_threadprivate_data_keeps_its_team(build):
     source = """
     int mine;

@@ -65,3 +65,16 @@ void done_once(void) {
     total = last + product;
   }
 }
+
+int omp_get_num_threads(void);
+
+// A model abstains here, though a pin may still set the count.
+// CHECK-LABEL: :asks_size#0
+// CHECK-NOT: keeps its count
+// CHECK: doubt: it asks for the number of threads
+// CHECK: doubt: it has no worksharing loop
+void asks_size(void) {
+#pragma omp parallel
+#pragma omp single
+  total = omp_get_num_threads();
+}
