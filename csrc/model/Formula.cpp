@@ -13,9 +13,11 @@ using namespace llvm;
 
 namespace pydevmap {
 
-std::optional<Formula> Formula::parse(StringRef Postfix) {
+std::optional<Formula>
+Formula::parse(StringRef Postfix, function_ref<unsigned(StringRef)> NumberOf) {
   Formula Result;
   unsigned Depth = 0;
+  Result.Terms.reserve(Postfix.count(' ') + 1);
   for (StringRef Word : split(Postfix, ' ')) {
     Term Next{StringSwitch<Operation>(Word)
                   .Case("log2", Log2)
@@ -36,8 +38,7 @@ std::optional<Formula> Formula::parse(StringRef Postfix) {
     if (Next.Op == Constant && (isAlpha(Word[0]) || Word[0] == '_')) {
       if (!all_of(Word, [](char C) { return isAlnum(C) || C == '_'; }))
         return std::nullopt;
-      Next = {Variable, unsigned(Result.Names.size()), 0};
-      Result.Names.push_back(Word.str());
+      Next = {Variable, NumberOf(Word), 0};
     } else if (Next.Op == Constant) {
       auto [End, Fault] = std::from_chars(Word.begin(), Word.end(), Next.Value);
       if (Fault != std::errc() || End != Word.end() ||
@@ -81,7 +82,10 @@ template <typename User> auto Formula::withFunction(Operation Op, User Use) {
   case Max:
     return Use([](double X, double Y) { return Y > X ? Y : X; });
   case Pow:
-    return Use([](double X, double Y) { return std::pow(X, Y); });
+    return Use([](double X, double Y) {
+      // Cost models mostly raise sizes to these, and std::pow is slow.
+      return Y == 0 ? 1 : Y == 1 ? X : Y == 2 ? X * X : std::pow(X, Y);
+    });
   default:
     return Use(std::plus<>());
   }
@@ -118,18 +122,15 @@ static void combine(Plane<double> &X, const Plane<double> &Y, Function F) {
   }
 }
 
-Formula Formula::bind(ArrayRef<std::string> Free,
-                      function_ref<double(StringRef)> ValueOf) const {
+Formula Formula::bind(ArrayRef<Meaning> Names) const {
   Formula Result;
   std::vector<Term> &Bound = Result.Terms;
   for (Term Next : Terms) {
     unsigned Operands = arity(Next.Op);
     if (Next.Op == Variable) {
-      const std::string &Name = Names[Next.Index];
-      Next.Index = find(Free, Name) - Free.begin();
-      if (Next.Index == Free.size()) {
-        Next = {Constant, 0, finiteOrZero(ValueOf(Name))};
-      }
+      const Meaning &Name = Names[Next.Index];
+      Next = Name.Free ? Term{Variable, *Name.Free, 0}
+                       : Term{Constant, 0, finiteOrZero(Name.Value)};
     } else if (Operands) {
       ArrayRef<Term> Last = ArrayRef(Bound).take_back(Operands);
       if (Last.front().Op == Constant && Last.back().Op == Constant) {

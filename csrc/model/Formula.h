@@ -14,7 +14,6 @@
 #include "llvm/ADT/StringRef.h"
 
 #include <optional>
-#include <string>
 #include <vector>
 
 namespace pydevmap {
@@ -22,17 +21,22 @@ namespace pydevmap {
 class Formula {
 public:
   /// Reads terms separated by spaces. Fails unless they leave one value.
-  static std::optional<Formula> parse(llvm::StringRef Postfix);
+  /// \p NumberOf numbers the features and sizes that it reads.
+  static std::optional<Formula>
+  parse(llvm::StringRef Postfix,
+        llvm::function_ref<unsigned(llvm::StringRef)> NumberOf);
 
-  /// The features and sizes that it reads, each as often as it does.
-  const std::vector<std::string> &names() const { return Names; }
+  /// What a name stands for: a value, or else the free variable of that index.
+  struct Meaning {
+    double Value;
+    std::optional<unsigned> Free;
+  };
 
-  /// Returns the formula as a function of the \p Free names alone, with every
+  /// Returns the formula as a function of the free variables alone, with every
   /// part that does not depend on them computed.
-  Formula bind(llvm::ArrayRef<std::string> Free,
-               llvm::function_ref<double(llvm::StringRef)> ValueOf) const;
+  Formula bind(llvm::ArrayRef<Meaning> Names) const;
 
-  /// For a bound formula: \p Free is an index into bind's argument.
+  /// For a bound formula.
   bool dependsOn(unsigned Free) const;
 
   /// For a bound formula. The result is finite.
@@ -76,7 +80,6 @@ private:
   static double apply(Operation Op, double X, double Y);
 
   std::vector<Term> Terms;
-  std::vector<std::string> Names;
 };
 
 } // namespace pydevmap

@@ -35,7 +35,9 @@ private:
     double Probability;
   };
 
-  void findObjection(const Facts &Kernel, const Sizes &Known);
+  std::vector<Formula::Meaning> lookUpNames(const Facts &Kernel,
+                                            const Sizes &Known);
+  void consultGuard(const Facts &Kernel, const Sizes &Known);
   void findPivot();
   Answer link(MutableArrayRef<double> Values) const;
   Answer answerAt(uint64_t Row, uint64_t Column);
@@ -73,46 +75,48 @@ static constexpr double Tie = 1e-6;
 Model::Inquiry::Inquiry(const Model &M, const Facts &Kernel, const Sizes &Known,
                         std::vector<std::string> UnknownSizes)
     : M(M), Unknown(std::move(UnknownSizes)), Scores(M.Choices.size()) {
-  const std::vector<std::string> SizeNames = M.sizeNames();
-  auto ValueOf = [&](StringRef Name) {
-    auto Lookup = [&](const auto &Map) {
-      auto Found = Map.find(std::string_view(Name));
-      return Found == Map.end() ? 0 : double(Found->second);
-    };
-    return is_contained(SizeNames, Name) ? Lookup(Known)
-                                         : Lookup(Kernel.Features);
-  };
+  if (!Kernel.Doubts.empty())
+    Objection = Kernel.Doubts.front();
+  const std::vector<Formula::Meaning> Names = lookUpNames(Kernel, Known);
   std::vector<bool> Varies;
   for (const Formula &Input : M.Inputs) {
-    const Formula &F = Bound.emplace_back(Input.bind(Unknown, ValueOf));
+    const Formula &F = Bound.emplace_back(Input.bind(Names));
     Varies.push_back(F.dependsOn(Columns) || F.dependsOn(Rows));
     if (Varies.back())
       Varying.push_back(Inputs.size());
-    Inputs.push_back(F.evaluate({0, 0}));
+    Inputs.push_back(Varies.back() ? 0 : F.evaluate({}));
   }
   Scorer = M.Scores->specialise(Kernel, Inputs, Varies);
-  findObjection(Kernel, Known);
+  if (M.Trust)
+    consultGuard(Kernel, Known);
 }
 
-void Model::Inquiry::findObjection(const Facts &Kernel, const Sizes &Known) {
-  auto Object = [&](std::optional<std::string> Reason) {
-    if (!Objection)
-      Objection = std::move(Reason);
-  };
-  if (!Kernel.Doubts.empty())
-    Object(Kernel.Doubts.front());
-  for (const std::string &Name : M.InputNames)
-    if (!Kernel.Features.count(Name) && !M.readsSize(Name))
-      Object("the model reads " + Name + ", which is not known here");
-  if (!M.Trust)
-    return;
+std::vector<Formula::Meaning> Model::Inquiry::lookUpNames(const Facts &Kernel,
+                                                          const Sizes &Known) {
+  std::vector<Formula::Meaning> Names(M.InputNames.size());
+  for (const auto &[Name, Number] : M.InputNames) {
+    if (auto Free = find(Unknown, Name); Free != Unknown.end())
+      Names[Number].Free = Free - Unknown.begin();
+    else if (is_contained(M.sizeNames(), Name))
+      Names[Number].Value = Known.count(Name) ? Known.at(Name) : 0;
+    else if (auto Feature = Kernel.Features.find(Name);
+             Feature != Kernel.Features.end())
+      Names[Number].Value = Feature->second;
+    else if (!Objection)
+      Objection = "the model reads " + Name + ", which is not known here";
+  }
+  return Names;
+}
+
+void Model::Inquiry::consultGuard(const Facts &Kernel, const Sizes &Known) {
   Distance = M.Trust->distance(Kernel.Features);
   findPivot();
-  Object(M.Trust->objection(Kernel.Features, Distance));
+  if (!Objection)
+    Objection = M.Trust->objection(Kernel.Features, Distance);
   for (const Guard::Range &Range : M.Trust->ranges()) {
     auto Size = Known.find(Range.Size);
-    if (Size != Known.end() && !Range.contains(Size->second))
-      Object(Range.reason());
+    if (!Objection && Size != Known.end() && !Range.contains(Size->second))
+      Objection = Range.reason();
     for (size_t I = 0; I < Unknown.size(); ++I)
       if (Unknown[I] == Range.Size)
         Ranges[I] = &Range;
@@ -243,9 +247,12 @@ void Model::Inquiry::scoreAtOnce(LabelGrid &Grid) {
 }
 
 LabelGrid Model::Inquiry::survey() {
-  static const std::vector<uint64_t> OneRow = {0};
-  bool HasRows = Unknown.size() == 2;
-  LabelGrid Grid{HasRows ? workGroupAxis() : OneRow, denseAxis(), {}};
+  const bool HasRows = Unknown.size() == 2;
+  const Guard::Range *Trained = Ranges[Columns];
+  LabelGrid Grid{HasRows ? workGroupAxis() : std::vector<uint64_t>{0},
+                 Trained ? denseAxis(Trained->Low, Trained->High)
+                         : denseAxis(0, INFINITY),
+                 {}};
   if (Scorer->scoresGrids())
     scoreAtOnce(Grid);
   else

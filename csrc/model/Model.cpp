@@ -93,16 +93,17 @@ void Model::readIdentity(const Section &Description) {
 
 void Model::readScorer(const Section &Spec) {
   InputTexts = Spec.texts("inputs");
+  auto NumberOf = [&](StringRef Name) {
+    return InputNames.try_emplace(Name.str(), InputNames.size()).first->second;
+  };
   for (StringRef Postfix : Spec.texts("postfix"))
-    if (std::optional<Formula> Input = Formula::parse(Postfix))
+    if (std::optional<Formula> Input = Formula::parse(Postfix, NumberOf))
       Inputs.push_back(std::move(*Input));
     else
       Spec.require(false, "malformed formula '" + Postfix + "'");
   Spec.require(Inputs.size() == InputTexts.size() &&
                    Inputs.size() <= MostInputs,
                "it has too many inputs, or not one formula for each");
-  for (const Formula &Input : Inputs)
-    InputNames.insert(Input.names().begin(), Input.names().end());
 
   std::string Link = Spec.text("link"), Type = Spec.text("type");
   Softmax = Link == "softmax";
@@ -115,10 +116,10 @@ void Model::readScorer(const Section &Spec) {
     Spec.require(false, "unknown scorer '" + Type + "'");
 }
 
-std::vector<std::string> Model::sizeNames() const {
-  if (Question == Kind::Device)
-    return {"transfer", "wgsize"};
-  return {"iterations"};
+const std::vector<std::string> &Model::sizeNames() const {
+  static const std::vector<std::string> OfDevices = {"transfer", "wgsize"},
+                                        OfThreads = {"iterations"};
+  return Question == Kind::Device ? OfDevices : OfThreads;
 }
 
 bool Model::readsTokens() const { return Scores->readsTokens(); }

@@ -14,7 +14,6 @@
 #include "llvm/Support/Error.h"
 
 #include <memory>
-#include <set>
 
 namespace pydevmap {
 
@@ -43,7 +42,7 @@ public:
   const std::vector<std::string> &inputs() const { return InputTexts; }
 
   /// The run-time sizes of its kind.
-  std::vector<std::string> sizeNames() const;
+  const std::vector<std::string> &sizeNames() const;
 
   bool readsTokens() const;
   bool readsFeature(llvm::StringRef Feature) const;
@@ -67,7 +66,8 @@ private:
   Kind Question = Kind::Device;
   std::vector<std::string> Choices, Targets, InputTexts;
   std::vector<Formula> Inputs;
-  std::set<std::string, std::less<>> InputNames;
+  /// The features and sizes that the inputs read, and their numbers there.
+  std::map<std::string, unsigned, std::less<>> InputNames;
   std::unique_ptr<Scorer> Scores;
   bool Softmax = false;
   std::unique_ptr<Guard> Trust;

@@ -17,16 +17,16 @@ using namespace llvm;
 
 namespace pydevmap {
 
-const std::vector<uint64_t> &denseAxis() {
-  static const std::vector<uint64_t> Axis = [] {
-    std::vector<uint64_t> Sizes;
-    for (uint64_t Size = 0; Size <= uint64_t(1) << 40;
-         Size += std::max<uint64_t>(1, bit_floor(Size) / 32))
-      Sizes.push_back(Size);
-    Sizes.push_back(uint64_t(1) << 62);
-    return Sizes;
-  }();
-  return Axis;
+std::vector<uint64_t> denseAxis(double Low, double High) {
+  std::vector<uint64_t> Sizes;
+  for (uint64_t Size = 0; Size <= uint64_t(1) << 40;) {
+    Sizes.push_back(Size);
+    uint64_t Octave = bit_floor(Size);
+    bool Dense = 2.0 * Octave >= Low && double(Octave) <= High;
+    Size += std::max<uint64_t>(1, Octave / (Dense ? 32 : 2));
+  }
+  Sizes.push_back(uint64_t(1) << 62);
+  return Sizes;
 }
 
 const std::vector<uint64_t> &workGroupAxis() {
@@ -51,8 +51,10 @@ void probeGrid(LabelGrid &Grid, size_t Stride, LabelAt Probe) {
         Probed.pop_back();
         continue;
       }
-      size_t Next = Probed.empty() ? std::min(Done + Stride, Last)
-                                   : (Done + Probed.back()) / 2;
+      size_t Next = Probed.empty() ? Done + 1 : (Done + Probed.back()) / 2;
+      while (Probed.empty() && Next < std::min(Done + Stride, Last) &&
+             !isPowerOf2_64(Grid.Columns[Next]))
+        ++Next;
       Row[Next] = Probe(RowSize, Grid.Columns[Next]);
       Probed.push_back(Next);
     }

@@ -14,20 +14,21 @@ namespace pydevmap {
 /// Stands for an answer. Rules only compare labels.
 using Label = uint32_t;
 
-/// 32 sizes an octave up to 2^40, powers of two among them.
-const std::vector<uint64_t> &denseAxis();
+/// Sizes up to 2^40: 32 an octave from \p Low to \p High, and elsewhere two.
+std::vector<uint64_t> denseAxis(double Low, double High);
 /// The work-group sizes in common use.
 const std::vector<uint64_t> &workGroupAxis();
 
 /// The answers at every pair of a row size and a column size.
 struct LabelGrid {
-  const std::vector<uint64_t> &Rows, &Columns;
+  std::vector<uint64_t> Rows, Columns;
   std::vector<std::vector<Label>> Labels;
 };
 
 using LabelAt = llvm::function_ref<Label(uint64_t Row, uint64_t Column)>;
 
-/// Fills \p Grid from every \p Stride-th column, bisecting where two differ.
+/// Fills \p Grid from its powers of two and at most every \p Stride-th column,
+/// bisecting where two differ.
 void probeGrid(LabelGrid &Grid, size_t Stride, LabelAt Probe);
 
 struct RuleLine {
