@@ -1,0 +1,52 @@
+"""The manual stays true to the product: its links, commands, options and Python examples."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pydevmap.cli.main import COMMANDS
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_is_listed_and_has_the_options_that_pages_give_it(command, cli):
+    assert f"`{command}" in (ROOT / "docs" / "commands.md").read_text()
+    studies = ["device-mapping", "pulp-energy"] if command == "reproduce" else []
+    usage = "".join(cli(command, *words, "--help").stdout for words in [[], *zip(studies)])
+    for page in PAGES:
+        for line in re.findall(rf"pydevmap {command} ([^`#)\n]*)", page.read_text()):
+            for option in re.findall(r"--[a-z][a-z-]+", line.partition(" -- ")[0]):
+                assert option in usage or option == "--target", (page.name, option)
+
+
+def test_the_python_examples_run():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.S)
+    result = subprocess.run(
+        [sys.executable, "-c", "".join(blocks)], cwd=ROOT, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.startswith("saxpy ")
