@@ -116,7 +116,9 @@ def whole_project(project, folder, rounds):
         _, *arguments = shlex.split(entry["command"])
         output = Path(entry["directory"], arguments[arguments.index("-o") + 1])
         kind = "OpenMP" if output.exists() and read_records(output) else "no kernels"
-        results[kind].append(compare([CLANG, *arguments], rounds, entry["directory"]))
+        # Few files have regions, so noise would not average out over them.
+        repeats = rounds * (5 if kind == "OpenMP" else 1)
+        results[kind].append(compare([CLANG, *arguments], repeats, entry["directory"]))
     for kind, measured in results.items():
         if measured:
             print_row(project.name, kind, measured)
@@ -128,12 +130,12 @@ def main():
     parser.add_argument(
         "--project", type=Path, nargs="*", help="CMake projects in C to use instead"
     )
-    parser.add_argument("--rounds", type=int, default=2, help="for each file; small files get 15x")
+    parser.add_argument("--rounds", type=int, default=1, help="the least for any file")
     args = parser.parse_args()
     print(f"{'':<28}{'kind':<12}{'files':>5}{'clang ms':>10}{'ratio':>9}{'target':>8}{'MB':>8}")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        small_files(scratch, 15 * args.rounds)
+        small_files(scratch, 40 * args.rounds)
         projects = download(scratch) if args.project is None else args.project
         summaries = [whole_project(each, scratch / "build", args.rounds) for each in projects]
     print(*summaries, sep="\n")

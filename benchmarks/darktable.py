@@ -13,30 +13,36 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from build_overhead import cost
+from build_overhead import compare, cost
 
 from pydevmap.emit.wrapper import WRAPPER
 
+ROUNDS = 3
 FLAGS = ["-O2", "--target=spir64", "-cl-std=CL1.2", "-w", "-emit-llvm", "-S"]
 
 
 def download(scratch):
-    subprocess.run(["apt-get", "download", "-qq", "darktable"], cwd=scratch, check=True)
+    subprocess.run(
+        ["apt-get", "download", "-qq", "-oAPT::Sandbox::User=", "darktable"],
+        cwd=scratch,
+        check=True,
+    )
     subprocess.run(["dpkg-deb", "-x", *scratch.glob("*.deb"), scratch / "package"], check=True)
     return scratch / "package/usr/share/darktable/kernels"
 
 
 def measure(kernels, clang, build):
     build.mkdir()
-    expected, plain, wrapped = set(), [], []
+    expected, costs = set(), []
     sources = sorted(kernels.glob("*.cl"))
     for source in sources:
         output = build / f"{source.stem}.ll"
         arguments = [clang, *FLAGS, f"-I{kernels}", source, "-o", output]
-        plain.append(cost(arguments)[0])
+        cost(arguments)
         names = re.findall(r"^define .*spir_kernel .*?@(\w+)\(", output.read_text(), re.M)
         expected |= {f"{source.name}:{name}#0" for name in names}
-        wrapped.append(cost([WRAPPER, *arguments])[0])
+        costs.append(compare([*arguments[:-1], "/dev/null"], ROUNDS))
+        cost([WRAPPER, *arguments])
 
     report = subprocess.check_output([sys.executable, "-m", "pydevmap", "report", "--json", build])
     decisions = json.loads(report)["decisions"]
@@ -47,11 +53,13 @@ def measure(kernels, clang, build):
     reasons = Counter((each["abstained"] or "not abstained")[:60] for each in decisions)
     for reason, count in reasons.most_common(5):
         print(f"  {count:4} {reason}")
+    plain, wrapped, megabytes = zip(*costs, strict=True)
     worst = max(range(len(sources)), key=lambda index: wrapped[index] / plain[index])
     print(
         f"CPU time: clang {sum(plain):.1f} s, wrapper {sum(wrapped):.1f} s, "
         f"{sum(wrapped) / sum(plain):.2f}x (target 1.5x); "
-        f"worst file {wrapped[worst] / plain[worst]:.2f}x, {sources[worst].name}"
+        f"worst file {wrapped[worst] / plain[worst]:.2f}x, {sources[worst].name}; "
+        f"at most {max(megabytes):+.1f} MB"
     )
     if not expected or answered != expected:
         sys.exit(f"no answer, or no such kernel: {sorted(answered ^ expected)}")

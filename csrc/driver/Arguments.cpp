@@ -29,7 +29,7 @@ bool suggestsKernels(std::string_view Word) {
   for (const char *Language : {"cl", "clcpp", "ll", "bc", "ir", "pcm", "ast"})
     if (endsWith(Word, Language))
       return true;
-  return contains(Word, "openmp") || startsWith(Word, "-cl-") ||
+  return contains(Word, "-fopenmp") || startsWith(Word, "-cl-") ||
          startsWith(Word, "@") || startsWith(Word, "--config");
 }
 
