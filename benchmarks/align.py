@@ -91,7 +91,7 @@ def main():
 
     agreed = [compare_matrices(sequences, scores), compare_one_pair(len(numbers), scores)]
     one, two = (
-        timed(lambda n=n: align.similarity_matrix(sequences, n), 9, time.perf_counter)[1]
+        timed(lambda n=n: align.similarity_matrix(sequences, n), 20, time.perf_counter)[1]
         for n in (1, 2)
     )
     print(f"two threads: {one / two:.2f}x one")

@@ -66,3 +66,8 @@ def test_reproduce_says_what_it_needs(cli, own_csv, tmp_path):
     assert "-o/--output" in failure(own_csv, status=2)
     (tmp_path / "bare.csv").write_text("file,transfer,wgsize\nall.cl,1,1\n")
     assert "needs a cost column" in failure("bare.csv", "-o", "out")
+
+
+def test_the_energy_study_needs_a_thread_table(cli, own_csv, tmp_path):
+    result = cli("reproduce", "pulp-energy", own_csv, "-o", tmp_path, status=1)
+    assert "needs a table of thread counts" in result.stderr
