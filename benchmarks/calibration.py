@@ -28,7 +28,7 @@ def compare(sample: Sample, size: int, model: Path) -> tuple[str, float, float]:
     folder = model.parent
     builds = {"plain": ["-fdevmap=off"], "applied": ["-fdevmap=apply", f"-fdevmap-model={model}"]}
     for name, flags in builds.items():
-        inputs = [f"-DBYTES={size}", *sample.flags, str(sample.path), "driver.o"]
+        inputs = [f"-DBYTES={size}", *sample.flags, str(sample.path), "driver.o", "-lm"]
         run_wrapper(["-O2", "-fopenmp", *flags, *inputs, "-o", name], folder=folder)
     seconds: dict[str, list[float]] = {name: [] for name in builds}
     cores = usable_cores()

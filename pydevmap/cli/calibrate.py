@@ -11,6 +11,7 @@ from pydevmap.cli.sweep_options import (
     keeping_rows,
     size_list,
     thread_counts_from,
+    watching_the_load,
 )
 from pydevmap.cli.table_options import at_least
 from pydevmap.data.table_writer import require_writable
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     samples = calibration.calibration_kernels(args.kernels)
     table = GrowingTable(path, counts)
     note(f"timing {len(samples)} kernels at {len(sizes)} sizes into {path}; keep the machine idle")
-    with keeping_rows(table), progress_bar("Timing kernels") as progress:
+    with watching_the_load(), keeping_rows(table), progress_bar("Timing kernels") as progress:
         failures = calibration.calibrate(samples, sizes, counts, table, args.repeats, progress)
     for kernel, reason in failures.items():
         note(f"{kernel} lacks rows: {reason}")

@@ -12,6 +12,7 @@ from pydevmap.cli.sweep_options import (
     keeping_rows,
     size_list,
     thread_counts_from,
+    watching_the_load,
 )
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.measure.growing_table import GrowingTable, Row
@@ -79,7 +80,7 @@ def _measure_openmp(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, s
     table = GrowingTable(args.output, counts, args.overwrite)
     program = args.program or Path(args.subject[0]).name
     timer = ProgramTimer(args.subject, counts, program, _energy_meter(args.energy), args.timeout)
-    with keeping_rows(table), progress_bar("Running") as progress:
+    with watching_the_load(), keeping_rows(table), progress_bar("Running") as progress:
         timer.measure(table, args.repeats, progress)
     for region, reason in timer.never_applied().items():
         note(f"{region} is measured, but -fdevmap=apply leaves it alone: {reason}")
@@ -105,7 +106,7 @@ def _measure_opencl(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, s
     if len(devices) == 1:
         note(f"{min(devices)} is the only OpenCL device, and training needs two to choose from")
     table = GrowingTable(args.output, list(devices), args.overwrite)
-    with keeping_rows(table), progress_bar("Timing kernels") as progress:
+    with watching_the_load(), keeping_rows(table), progress_bar("Timing kernels") as progress:
         failures = opencl.measure_kernels(plans, devices, sweep, table, progress)
     return table, failures
 

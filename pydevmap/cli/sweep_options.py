@@ -3,6 +3,7 @@
 import argparse
 import re
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,10 +11,11 @@ from pydevmap.cli.decision_list import note
 from pydevmap.cli.table_options import at_least
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.growing_table import GrowingTable
-from pydevmap.measure.machine import default_thread_counts, usable_cores
+from pydevmap.measure.machine import default_thread_counts, others_cpu_seconds, usable_cores
 from pydevmap.measure.timings import REPEATS
 
 _MOST_THREADS = 1024
+_BUSY_CORES = 0.25
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
 
@@ -60,6 +62,19 @@ def thread_counts_from(args: argparse.Namespace) -> list[int]:
     if counts[-1] > cores:
         note(f"{counts[-1]} threads will share {cores} core{'s' * (cores > 1)}")
     return counts
+
+
+@contextmanager
+def watching_the_load() -> Iterator[None]:
+    """A steady load slows every run on all cores alike, so no spread gives it away."""
+    start, others = time.monotonic(), others_cpu_seconds()
+    yield
+    cores = (others_cpu_seconds() - others) / max(time.monotonic() - start, 1)
+    if cores > _BUSY_CORES:
+        note(
+            f"other processes kept {cores:.1f} cores busy meanwhile, which counts against many "
+            "threads: unless that load is usual, measure again on an idle machine"
+        )
 
 
 @contextmanager

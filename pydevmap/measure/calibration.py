@@ -55,8 +55,10 @@ def _clang(*arguments: str | Path) -> None:
     command = [find_clang(), "-O2", "-fopenmp", *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode:
-        cause = next((line for line in result.stderr.splitlines() if "error" in line), "no cause")
-        hint = " (OpenMP needs: apt-get install libomp-19-dev)" * ("omp" in cause)
+        cause = " ".join(result.stderr.splitlines()[:2])
+        hint = " (OpenMP needs: apt-get install libomp-19-dev)" * (
+            "omp.h" in cause or "-lomp" in cause
+        )
         raise PydevmapError(f"clang failed: {cause}{hint}")
 
 
@@ -84,7 +86,7 @@ def _stays_short(history: dict[int, float], size: int) -> bool:
 def _build(driver: Path, size: int, sample: Sample) -> tuple[Sample, Kernel, Path]:
     sized = sample._replace(flags=(f"-DBYTES={size}", *sample.flags))
     program = driver.with_name(sample.program)
-    _clang(*sized.flags, sample.path, driver, "-o", program)
+    _clang(*sized.flags, sample.path, driver, "-lm", "-o", program)
     return sized, load(sample.path, sized.flags)[0], program
 
 

@@ -30,6 +30,17 @@ def machine_cells() -> dict[str, str]:
     return {"hardware": hardware, "target": platform.machine()}
 
 
+def others_cpu_seconds(stat: Path = Path("/proc/stat")) -> float:
+    """Return a clock of the time that the usable cores spend on processes other than ours."""
+    try:
+        lines = [line.split() for line in stat.read_text().splitlines()]
+    except OSError:
+        return 0.0
+    cores = {f"cpu{core}" for core in os.sched_getaffinity(0)}
+    ticks = sum(int(ticks) for line in lines if line[0] in cores for ticks in line[1:4])
+    return ticks / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
 def largest_cache_bytes() -> int:
     sizes = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
     kilobytes = [int(size[1]) for file in sizes if (size := re.match(r"(\d+)K", file.read_text()))]

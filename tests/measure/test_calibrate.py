@@ -3,6 +3,7 @@ import pytest
 from pydevmap import load_model, read_table
 from pydevmap.cli.main import main
 from pydevmap.measure import calibration
+from pydevmap.measure.growing_table import GrowingTable
 
 
 def test_sizes_reach_well_past_the_cache():
@@ -31,6 +32,13 @@ def test_calibrate_runs_the_kernels_and_trains_on_them(tmp_path, monkeypatch, ca
     assert (table.sizes["iterations"][:3] < table.sizes["iterations"][3:]).any()
     model = load_model(path)
     assert (model.choices, model.card["hardware"]) == ((1, 3), table.card["hardware"])
+
+
+def test_kernels_that_need_the_maths_library_run(tmp_path):
+    samples = [s for s in calibration.calibration_kernels() if s.program == "cholesky_f32"]
+    table = GrowingTable(tmp_path / "t.csv", [1, 2])
+    assert calibration.calibrate(samples, [512], [1, 2], table, repeats=2) == {}
+    assert len(table.rows) == 1
 
 
 def test_sizes_that_the_kernels_cannot_take_are_refused(tmp_path):

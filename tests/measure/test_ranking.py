@@ -1,10 +1,12 @@
+import os
+
 import numpy as np
 import pytest
 
 from pydevmap import Kernel, read_table
 from pydevmap.data.row_kernels import pack_kernel
 from pydevmap.data.table_writer import write_table
-from pydevmap.measure.machine import default_thread_counts
+from pydevmap.measure.machine import default_thread_counts, others_cpu_seconds
 from pydevmap.measure.pins import measured_pins
 from pydevmap.measure.timings import interleaved, spread, too_noisy
 
@@ -36,6 +38,15 @@ def test_each_choice_leads_a_round_in_turn():
 def test_default_thread_counts():
     counts = [default_thread_counts(cores) for cores in (1, 4, 24)]
     assert counts == [[1, 2], [1, 2, 3, 4], [1, 2, 4, 8, 16, 24]]
+
+
+def test_the_load_of_others_leaves_out_idle_time_our_own_and_other_cores(tmp_path, monkeypatch):
+    second = os.sysconf("SC_CLK_TCK")
+    line = f"{3 * second} {2 * second} {second} 9999 9 9\n"
+    (tmp_path / "stat").write_text(f"cpu {line}cpu0 {line}cpu1 {line}cpu2 {line}")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 2})
+    monkeypatch.setattr(os, "times", lambda: (1, 1, 2, 1, 500))
+    assert others_cpu_seconds(tmp_path / "stat") == 7
 
 
 @pytest.fixture
