@@ -1,6 +1,7 @@
 """Time the bundled kernels on this machine, from a few hundred bytes to past its caches."""
 
 import math
+import os
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -66,8 +67,11 @@ def time_program(program: Path, counts: Sequence[int], rounds: int) -> dict[int,
     """Run a kernel that is linked with the driver; return the seconds a call in each round."""
     command = [str(program), str(rounds), *map(str, counts)]
     seconds: dict[int, list[float]] = {count: [] for count in counts}
+    # Linux may leave a new thread on its parent's core for longer than these runs last.
+    binding = os.environ.get("OMP_PROC_BIND", "spread")
+    variables = {"OMP_DYNAMIC": "false", "OMP_PROC_BIND": binding}
     with tempfile.TemporaryFile() as output:
-        run_to_end(command, {"OMP_DYNAMIC": "false"}, _TIMEOUT_SECONDS, output)
+        run_to_end(command, variables, _TIMEOUT_SECONDS, output)
         output.seek(0)
         for count, timing in map(bytes.split, output):
             seconds[int(count)].append(float(timing))

@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -109,6 +110,12 @@ def test_a_bad_spec_is_refused_before_anything_runs(source, tmp_path, spec, caus
     (tmp_path / "spec").write_text(spec)
     with pytest.raises(PydevmapError, match=cause):
         plan_kernels([source], ["-DREAL=float"], tmp_path / "spec")
+
+
+def test_the_examples_spec_sizes_its_matrix():
+    example = Path(__file__).parents[2] / "examples/own-hardware/kernels.cl"
+    matvec = plan_kernels([example], spec=example.with_suffix(".toml"))[-1]
+    assert plan_launch(matvec.signature, matvec.spec, 64, 64).transfer == 4 * (64 * 64 + 64 + 64)
 
 
 def test_kernels_that_crash_or_hang_lose_only_their_own_rows(cli, source, tmp_path):
