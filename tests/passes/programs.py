@@ -36,7 +36,7 @@ STATEMENTS = [
     "a[i] = [&](auto x) {{ return twice(x) + n; }}(a[i]);",
     "{{ std::vector<unsigned> own(3, i); sum += own[{k} % 3]; }}",
     "\n#pragma omp atomic\nshared += a[i];",
-    "\n#pragma omp critical\nshared += i * {k};",
+    "\n#pragma omp critical\nlocked += i * {k};",
     "\n#pragma omp task firstprivate(i)\n{{\n#pragma omp atomic\nshared += i;\n}}",
     "\n#pragma omp parallel for reduction(+ : sum)\nfor (int j = 0; j < 4; j++) sum += j + a[i];",
 ]
@@ -44,7 +44,7 @@ PRELUDE = """
 #include <cstdio>
 #include <vector>
 struct Job { int size; std::vector<int> items; };
-unsigned a[256], shared; int limit;
+unsigned a[256], shared, locked; int limit;
 static unsigned fibonacci(unsigned n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 static unsigned checked(unsigned x) { if (x % 5 == 0) throw x; return x + 1; }
 template <typename T> T twice(T x) { return x + x; }
@@ -93,6 +93,6 @@ int main() {{
     {calls}
   }}
   for (unsigned word : a) shared = shared * 31 + word;
-  std::printf("%u\\n", shared);
+  std::printf("%u %u\\n", shared, locked);
 }}
 """
