@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from pydevmap import _core
@@ -44,9 +45,17 @@ def find_clang(cxx: bool = False) -> str:
     )
 
 
+def _is_opencl(path: Path, flags: Sequence[str]) -> bool:
+    language = "none"
+    for flag, following in pairwise([*flags, ""]):
+        if flag.startswith("-x"):
+            language = flag.removeprefix("-x") or following
+    return path.suffix in _OPENCL_SUFFIXES if language == "none" else language in ("cl", "clcpp")
+
+
 def default_flags(path: Path, flags: Sequence[str]) -> list[str]:
     """Return what `path` needs besides `flags` for its kernels to show; they go before `flags`."""
-    if path.suffix in _OPENCL_SUFFIXES or "cl" in flags or "-xcl" in flags:
+    if _is_opencl(path, flags):
         has_target = any(flag == "-target" or flag.startswith("--target=") for flag in flags)
         return ["-O2"] if has_target else ["-O2", "--target=spir64"]
     return ["-O2", "-fopenmp"]
