@@ -171,9 +171,13 @@ void Analyses::measureStrides() {
 }
 
 const WorksharingLoop *Analyses::mainLoop() const {
+  auto Rank = [&](const WorksharingLoop &W) {
+    const LoopSample &Counted = Nominal.loop(W.Loop);
+    return std::pair(Counted.Bound.OnParameter, Counted.Trips);
+  };
   const WorksharingLoop *Main = nullptr;
   for (const WorksharingLoop &W : Nest.Worksharing)
-    if (!Main || Nominal.loop(W.Loop).Trips > Nominal.loop(Main->Loop).Trips)
+    if (!Main || Rank(W) > Rank(*Main))
       Main = &W;
   return Main;
 }

@@ -47,8 +47,9 @@ public:
     return HeaviestPath.contains(Block);
   }
 
-  /// The worksharing loop with the most iterations, the first of equals. Its
-  /// trip count is the region's "iterations". Null if there is none.
+  /// The worksharing loop with the most iterations, the first of equals; a
+  /// bound set at run time beats any constant. Its trip count is the region's
+  /// "iterations". Null if there is none.
   const WorksharingLoop *mainLoop() const;
 
   /// The main loop's trip count at this sample; 1 without one.

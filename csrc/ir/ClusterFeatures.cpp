@@ -36,6 +36,14 @@ bool holdsWorksharing(const LoopNest &Nest, const Loop *L) {
                 [L](const WorksharingLoop &W) { return L->contains(W.Loop); });
 }
 
+/// Whether Block is the only way into some worksharing loop.
+bool guardsWorksharing(const LoopNest &Nest, const BasicBlock *Block) {
+  return Block->getSinglePredecessor() &&
+         any_of(Nest.Worksharing, [&](const WorksharingLoop &W) {
+           return Nest.Tree.dominates(Block, W.Loop->getHeader());
+         });
+}
+
 /// The successor that a branch takes at a sample, or null if data decide.
 const BasicBlock *takenSuccessor(const LoopNest &Nest, const Sample &At,
                                  const BasicBlock &Block) {
@@ -48,8 +56,14 @@ const BasicBlock *takenSuccessor(const LoopNest &Nest, const Sample &At,
   auto *Tested = dyn_cast<Instruction>(Test->getOperand(0));
   if (Tested && electsOneThread(*Tested))
     return Branch->getSuccessor(Test->getPredicate() == ICmpInst::ICMP_EQ);
-  // A nominal size says nothing about a test such as `mode == 2`.
   Dependence On = Nest.dependence(Test);
+  // Nominal sizes make `first < last` false, and would leave the team no work.
+  if (On.OnParameter && !On.OnData) {
+    bool IfTrue = guardsWorksharing(Nest, Branch->getSuccessor(0));
+    if (IfTrue != guardsWorksharing(Nest, Branch->getSuccessor(1)))
+      return Branch->getSuccessor(!IfTrue);
+  }
+  // A nominal size says nothing about a test such as `mode == 2`.
   if (On.OnData || (On.OnParameter && Test->isEquality()))
     return nullptr;
   return Branch->getSuccessor(!At.value(Test));

@@ -2,6 +2,7 @@
 
 #include "ir/Flattener.h"
 #include "ir/Captures.h"
+#include "ir/Instrumentation.h"
 #include "ir/Operation.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -59,7 +60,8 @@ void normaliseCall(CallBase *Call) {
 } // namespace
 
 Flattener::Flattener(const Module &Source)
-    : Scratch("canonical", Source.getContext()) {
+    : Scratch("canonical", Source.getContext()),
+      IsOpenMP(Source.getFunction(ForkCall)) {
   Scratch.setDataLayout(Source.getDataLayout());
 }
 
@@ -80,7 +82,9 @@ Value *Flattener::materialize(Value *V) {
 
 GlobalValue *Flattener::declare(GlobalValue &Global) {
   if (auto *Signature = dyn_cast<FunctionType>(Global.getValueType())) {
-    StringRef Name = Global.getName();
+    std::string Name = Global.getName().str();
+    if (IsOpenMP && isOpenCLBuiltin(Name))
+      Name.insert(0, NamesakePrefix);
     if (Function *Intrinsic = Scratch.getFunction(Name))
       return Intrinsic;
     Function *F = Function::Create(Signature, GlobalValue::ExternalLinkage,
@@ -112,7 +116,7 @@ GlobalValue *Flattener::declare(GlobalValue &Global) {
 Function *Flattener::copyBody(Function &F) {
   Function *Copy =
       Function::Create(F.getFunctionType(), GlobalValue::ExternalLinkage,
-                       F.getAddressSpace(), "canonical", &Scratch);
+                       F.getAddressSpace(), "canonical.body", &Scratch);
   ValueToValueMapTy Map;
   for (auto [From, To] : zip(F.args(), Copy->args()))
     Map[&From] = &To;
@@ -139,6 +143,7 @@ Function *Flattener::copyBody(Function &F) {
       Calls.push_back(Call);
   }
   for_each(Calls, normaliseCall);
+  removeInstrumentation(*Copy);
   bypassCleanups(*Copy);
   removeUnreachableBlocks(*Copy);
   return Copy;

@@ -41,6 +41,7 @@ private:
   llvm::Error inlineCallees(llvm::Function &Copy);
 
   llvm::Module Scratch;
+  const bool IsOpenMP;
   Simplifier Passes;
   llvm::DenseMap<const llvm::Value *, llvm::GlobalValue *> Copies, Originals;
   /// Callees already flattened, each with its instruction count.

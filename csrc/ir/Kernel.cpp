@@ -40,7 +40,13 @@ std::string sourceName(const Function &F) {
     return Name;
   std::unique_ptr<char, void (*)(void *)> Plain(
       Demangler.getFunctionName(nullptr, nullptr), std::free);
-  return Plain ? Plain.get() : Name;
+  if (!Plain)
+    return Name;
+  // ABI tags, as in f[abi:cxx11], come and go with the standard library.
+  Name = Plain.get();
+  for (size_t At; (At = Name.find("[abi:")) != std::string::npos;)
+    Name.erase(At, std::min(Name.find(']', At), Name.size()) + 1 - At);
+  return Name;
 }
 
 /// Ids must not depend on -g, so a kernel belongs to the main file even where
@@ -99,11 +105,33 @@ bool hasThreadprivateData(const Module &M) {
          });
 }
 
+/// The functions that reach a query of the thread's id, each with that query.
+/// A canonical region would not show one in a task or an exception handler.
+DenseMap<const Value *, StringRef> functionsUsingThreadIds(const Module &M) {
+  DenseMap<const Value *, StringRef> Queries;
+  for (StringRef Query :
+       {"omp_get_thread_num", "omp_get_ancestor_thread_num"}) {
+    SmallVector<const Value *> Pending = {M.getFunction(Query)};
+    while (!Pending.empty()) {
+      const Value *Used = Pending.pop_back_val();
+      if (!Used || !Queries.try_emplace(Used, Query).second)
+        continue;
+      for (const User *U : Used->users())
+        if (auto *I = dyn_cast<Instruction>(U))
+          Pending.push_back(I->getFunction());
+        else if (isa<GlobalAlias>(U))
+          Pending.push_back(U);
+    }
+  }
+  return Queries;
+}
+
 class RegionFinder {
 public:
   RegionFinder(Module &M, std::vector<Kernel> &Found)
       : Found(Found), WithClause(forksWithClause(M)),
-        Threadprivate(hasThreadprivateData(M)) {}
+        Threadprivate(hasThreadprivateData(M)),
+        IdQueries(functionsUsingThreadIds(M)) {}
 
   void searchOwner(Function &F) {
     unsigned Ordinal = 0;
@@ -143,11 +171,15 @@ private:
       K.KeepsCount = "the region has a num_threads clause";
     else if (Threadprivate && !K.KeepsCount)
       K.KeepsCount = "the file uses threadprivate or thread-local data";
+    else if (IdQueries.contains(Body) && !K.KeepsCount)
+      K.KeepsCount =
+          "the region depends on thread ids: it calls " + IdQueries[Body].str();
   }
 
   std::vector<Kernel> &Found;
   SmallPtrSet<const Instruction *, 8> WithClause;
   bool Threadprivate;
+  DenseMap<const Value *, StringRef> IdQueries;
   SmallPtrSet<const Function *, 32> Searched;
   DenseMap<const Function *, size_t> Places;
 };

@@ -52,15 +52,19 @@ SmallVector<Space> argumentSpaces(const Kernel &K) {
 
 std::vector<std::string> findDoubts(const Analyses &A) {
   SmallSetVector<StringRef, 4> Opaque;
-  bool Forks = false, AsksTeamSize = false;
+  bool Forks = false, StartsTasks = false, AsksTeamSize = false;
   for (const Instruction &I : instructions(A.Nest.F)) {
     Forks |= calleeName(I) == ForkCall;
-    AsksTeamSize |= is_contained({"omp_get_num_threads", "omp_get_team_size"},
+    StartsTasks |= calleeName(I) == "__kmpc_omp_task_alloc";
+    // A team of one does not count as parallel or active.
+    AsksTeamSize |= is_contained({"omp_get_num_threads", "omp_get_team_size",
+                                  "omp_in_parallel", "omp_get_active_level"},
                                  calleeName(I));
-    // A failed assertion or a throw is not part of the work.
-    if (classify(I) == Operation::Call &&
-        !isa<UnreachableInst>(I.getParent()->getTerminator()))
-      Opaque.insert(calleeName(I));
+    if (classify(I) == Operation::Call) {
+      StringRef Symbol = calleeName(I);
+      Symbol.consume_front(NamesakePrefix);
+      Opaque.insert(Symbol);
+    }
   }
 
   std::vector<std::string> Doubts, Names;
@@ -74,6 +78,8 @@ std::vector<std::string> findDoubts(const Analyses &A) {
                      join(Names, ", "));
   if (Forks)
     Doubts.push_back("it contains a nested parallel region");
+  if (StartsTasks)
+    Doubts.push_back("it starts tasks, whose bodies are not read");
   // The region copes with any size, but other code may rely on the answer.
   if (AsksTeamSize)
     Doubts.push_back("it asks for the number of threads");
@@ -82,13 +88,24 @@ std::vector<std::string> findDoubts(const Analyses &A) {
   return Doubts;
 }
 
+/// Unlike a sample, this is right for any size and however the loop was
+/// unrolled.
+std::optional<int64_t> constantRange(const CallBase &Marker) {
+  auto *First = dyn_cast<ConstantInt>(Marker.getArgOperand(MarkerFirst));
+  auto *Last = dyn_cast<ConstantInt>(Marker.getArgOperand(MarkerLast));
+  if (!First || !Last || First->getType() != Last->getType())
+    return std::nullopt;
+  return (Last->getValue() - First->getValue() + 1).getLimitedValue(INT64_MAX);
+}
+
 void noteIterations(const Analyses &A, Kernel &K) {
   const WorksharingLoop *Main = A.mainLoop();
-  if (Main)
-    K.MainLoop = Main->Marker;
+  K.MainLoop = Main ? Main->Marker : nullptr;
   // A bound may follow a sequential loop round it; the mean then stands in.
   Dependence Bound = Main ? A.Nominal.loop(Main->Loop).Bound : Dependence();
-  if (!Bound.OnParameter && !Bound.OnData)
+  if (auto Exact = Main ? constantRange(*Main->Marker) : std::nullopt)
+    K.Known["iterations"] = *Exact;
+  else if (!Bound.OnParameter && !Bound.OnData)
     K.Known["iterations"] = A.iterations();
 }
 
@@ -129,6 +146,8 @@ void KernelReader::read(Kernel &K, Extras Wanted) {
   if (Wanted.Tokens)
     K.Reading.Tokens = tokenize(A);
   if (K.Question == Kind::Threads) {
+    if (!K.KeepsCount)
+      K.KeepsCount = findCarriedState(A.Nest);
     noteIterations(A, K);
     addClusterFeatures(A, K.Reading.Features);
     // Only a model that reads these is affected by their absence.

@@ -65,6 +65,12 @@ llvm::StringRef calleeName(const llvm::Instruction &I);
 /// llvm.sqrt.f64 and native_sqrt(float4). Empty for any other symbol.
 llvm::StringRef builtinName(llvm::StringRef Symbol);
 
+/// Whether only OpenCL makes Symbol a built-in. A C program may well have a
+/// step() or a convert_row() of its own.
+bool isOpenCLBuiltin(llvm::StringRef Symbol);
+/// Starts the name of such a function's copy.
+inline constexpr llvm::StringLiteral NamesakePrefix = "own.";
+
 /// Whether a built-in only computes a value.
 bool isPureBuiltin(llvm::StringRef Symbol);
 

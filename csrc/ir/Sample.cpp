@@ -92,9 +92,15 @@ int64_t Sample::value(const Value *V) const {
     return Number->getValue().sextOrTrunc(64).getSExtValue();
   if (auto Known = Values.find(V); Known != Values.end())
     return Known->second;
-  if (auto *Expression = dyn_cast<ConstantExpr>(V))
-    return isa<GEPOperator>(V) ? address(*Expression)
-                               : value(Expression->getOperand(0));
+  if (auto *Expression = dyn_cast<ConstantExpr>(V)) {
+    if (isa<GEPOperator>(V))
+      return V->getType()->isPointerTy() ? address(*Expression) : 0;
+    int64_t First = value(Expression->getOperand(0));
+    if (!Instruction::isBinaryOp(Expression->getOpcode()))
+      return First;
+    return arithmetic(Expression->getOpcode(), First,
+                      value(Expression->getOperand(1)), widthOf(V));
+  }
   if (V->getType()->isPointerTy() && isa<Argument, GlobalValue>(V))
     return Values[V] = ++Objects << ObjectShift;
   return isa<Argument>(V) ? Point.Parameter : 0;

@@ -7,9 +7,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "ir/TeamDependence.h"
+#include "ir/LoopNest.h"
 #include "ir/Operation.h"
 
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/Constants.h"
@@ -145,13 +147,104 @@ const Value *writtenPointer(const Instruction &I) {
   return classify(I) == Operation::Store ? I.getOperand(0) : nullptr;
 }
 
+/// Whether I picks a thread that a smaller team may not have.
+bool namesLaterThread(const Instruction &I) {
+  constexpr unsigned FilterOperand = 2;
+  if (calleeName(I) != "__kmpc_masked" || I.getNumOperands() <= FilterOperand)
+    return false;
+  auto *Filter = dyn_cast<ConstantInt>(I.getOperand(FilterOperand));
+  return !Filter || !Filter->isZero();
+}
+
+bool isFlush(const Instruction &I) { return calleeName(I) == "__kmpc_flush"; }
+
+/// Whether Condition, in L, follows a shared value that other threads are meant
+/// to change: one that is read atomically, or as volatile, or beside a flush.
+bool followsSignal(const Value *Condition, const Loop &L, bool Flushes) {
+  SmallSetVector<const Value *, 8> Sources;
+  Sources.insert(Condition);
+  for (unsigned Next = 0; Next < Sources.size(); ++Next) {
+    auto *I = dyn_cast<Instruction>(Sources[Next]);
+    if (!I || !L.contains(I))
+      continue;
+    if (!I->mayReadOrWriteMemory())
+      Sources.insert(I->op_begin(), I->op_end());
+    else if (auto *Load = dyn_cast<LoadInst>(I))
+      if ((Flushes || !Load->isSimple()) &&
+          !isa<AllocaInst>(getUnderlyingObject(Load->getPointerOperand())))
+        return true;
+  }
+  return false;
+}
+
+/// Sections that hand data to each other by a flag deadlock in a team of one.
+bool waitsForAnotherThread(Function &Region) {
+  if (none_of(instructions(Region), [](const Instruction &I) {
+        return I.isAtomic() || I.isVolatile() || isFlush(I);
+      }))
+    return false;
+  DominatorTree Tree(Region);
+  LoopInfo Loops(Tree);
+  for (const Loop *L : Loops.getLoopsInPreorder()) {
+    bool Flushes = any_of(L->blocks(), [](const BasicBlock *Block) {
+      return any_of(*Block, isFlush);
+    });
+    SmallVector<BasicBlock *> Exiting;
+    L->getExitingBlocks(Exiting);
+    for (const BasicBlock *Block : Exiting)
+      if (followsSignal(Block->getTerminator()->getOperand(0), *L, Flushes))
+        return true;
+  }
+  return false;
+}
+
+/// What Phi, in L's header, holds before any loop round it has begun.
+const Value *initialValue(const PHINode &Phi, const Loop &L) {
+  const Value *Start = startOf(Phi, L);
+  auto *Outer = dyn_cast<PHINode>(Start);
+  const Loop *Around = L.getParentLoop();
+  return Outer && Around && Outer->getParent() == Around->getHeader()
+             ? initialValue(*Outer, *Around)
+             : Start;
+}
+
+/// Whether an iteration of L stores something computed from Carried in shared
+/// memory. A reduction's or a lastprivate's value is stored only after L.
+bool isPublished(const PHINode &Carried, const Loop &L, const LoopNest &Nest) {
+  SmallSetVector<const Instruction *, 8> Derived;
+  Derived.insert(&Carried);
+  for (unsigned Next = 0; Next < Derived.size(); ++Next) {
+    if (const Value *Pointer = writtenPointer(*Derived[Next]))
+      if (!isa_and_nonnull<AllocaInst>(Nest.dependence(Pointer).Object))
+        return true;
+    for (const User *U : Derived[Next]->users())
+      if (L.contains(cast<Instruction>(U)))
+        Derived.insert(cast<Instruction>(U));
+  }
+  return false;
+}
+
 } // namespace
 
-std::optional<std::string> findTeamDependence(const Function &Region) {
-  for (const Instruction &I : instructions(Region))
-    if (StringRef Name = calleeName(I);
-        classify(I) == Operation::WorkItem && Name.ends_with("thread_num"))
-      return ("the region depends on thread ids: it calls " + Name).str();
+std::optional<std::string> findCarriedState(const LoopNest &Region) {
+  for (const WorksharingLoop &W : Region.Worksharing)
+    for (const PHINode &Phi : W.Loop->getHeader()->phis()) {
+      // The loop's counters start from the marker, and so follow the item.
+      const Value *Start = initialValue(Phi, *W.Loop);
+      if (!isa<UndefValue>(Start) && !Region.dependence(Start).OnItem &&
+          isPublished(Phi, *W.Loop, Region))
+        return "iterations pass on a private value, so the result may depend "
+               "on which of them share a thread";
+    }
+  return std::nullopt;
+}
+
+std::optional<std::string> findTeamDependence(Function &Region) {
+  if (any_of(instructions(Region), namesLaterThread))
+    return "the region depends on thread ids: it has a masked filter";
+  if (waitsForAnotherThread(Region))
+    return "a loop may wait for another thread, which a smaller team would "
+           "lack";
 
   const char *Repeated =
       "every thread repeats an effect outside any worksharing loop, so the "
@@ -169,6 +262,9 @@ std::optional<std::string> findTeamDependence(const Function &Region) {
     SmallVector<const Value *> Objects;
     getUnderlyingObjects(Pointer, Objects);
     for (const Value *Object : Objects) {
+      // An empty container's storage.
+      if (isa<ConstantPointerNull>(Object))
+        continue;
       auto *Made = dyn_cast<Instruction>(Object);
       if (!Made || !(isa<AllocaInst>(Made) || isAllocation(*Made)))
         return Repeated;

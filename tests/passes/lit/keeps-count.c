@@ -78,3 +78,72 @@ void asks_size(void) {
 #pragma omp single
   total = omp_get_num_threads();
 }
+
+// CHECK-LABEL: :masked#0
+// CHECK: keeps its count: {{.*}} masked filter
+// CHECK-LABEL: :masked#1
+// CHECK-NOT: keeps its count
+void masked(void) {
+#pragma omp parallel
+#pragma omp masked filter(3)
+  total = 1;
+#pragma omp parallel
+#pragma omp masked
+  total = 1;
+}
+
+// CHECK-LABEL: :hands_over#0
+// CHECK: keeps its count: a loop may wait
+void hands_over(void) {
+  int ready = 0;
+#pragma omp parallel sections
+  {
+    while (!ready) {
+#pragma omp flush
+    }
+#pragma omp section
+    ready = 1;
+  }
+}
+
+// CHECK-LABEL: :seeded#0
+// CHECK: keeps its count: iterations pass on
+// CHECK-LABEL: :seeded#1
+// CHECK-NOT: keeps its count
+void seeded(unsigned seed) {
+#pragma omp parallel for firstprivate(seed) schedule(dynamic)
+  for (int i = 0; i < 64; i++)
+    a[i] = seed = seed * 69069 + 1;
+  int scratch, k = 0;
+#pragma omp parallel for private(scratch) linear(k) reduction(+ : seed) schedule(static, 2)
+  for (int i = 0; i < 64; i++) {
+    if (a[i])
+      scratch = total / a[i];
+    seed += a[i];
+    a[k++] = a[i] ? scratch : 0;
+  }
+}
+
+// CHECK-LABEL: :in_task#0
+// CHECK: keeps its count: {{.*}} omp_get_thread_num
+// CHECK: doubt: it starts tasks
+void in_task(void) {
+#pragma omp parallel for
+  for (int i = 0; i < 64; i++)
+#pragma omp task
+    a[i] = me();
+}
+
+int omp_in_parallel(void);
+void step(int), convert_row(int *);
+
+// CHECK-LABEL: :namesakes#0
+// CHECK: doubt: {{.*}} opaque {{.*}}: step, convert_row
+// CHECK: doubt: it asks for the number of threads
+void namesakes(void) {
+#pragma omp parallel for
+  for (int i = 0; i < 64; i++) {
+    step(omp_in_parallel());
+    convert_row(a + i);
+  }
+}

@@ -27,3 +27,10 @@ void nested(float *p) {
     p[i] = 1;
   image::fill(p);
 }
+
+// CHECK-DAG: threads names.cpp:tagged#0
+[[gnu::abi_tag("cxx11")]] void tagged(int *out) {
+#pragma omp parallel for
+  for (int i = 0; i < 8; i++)
+    out[i] = i;
+}

@@ -65,3 +65,37 @@ void span(float *out) {
   for (int i = 0; i < 100; i++)
     out[2 * i] = a[i];
 }
+
+// CHECK-LABEL: :extremes#0
+// CHECK-NEXT: size iterations = 3000000000
+// CHECK-LABEL: :extremes#1
+// CHECK-NEXT: size iterations = 64
+// CHECK-LABEL: :extremes#2
+// CHECK-NEXT: size iterations = 1000
+void extremes(const int *starts) {
+#pragma omp parallel for
+  for (unsigned i = 0; i < 3000000000u; i++)
+    a[i & 7] = 0;
+#pragma omp parallel for
+  for (float *p = a; p < a + 64; p++)
+    *p = 0;
+#pragma omp parallel for
+  for (int i = 0; i < 1000; i++)
+    for (int k = starts[i]; k < starts[i + 1]; k++)
+      a[i] += k;
+}
+
+// CHECK-LABEL: :mixed#0
+// CHECK-NOT: size iterations
+// CHECK: tokens:
+void mixed(int n) {
+#pragma omp parallel
+  {
+#pragma omp for
+    for (int i = 0; i < 200; i++)
+      a[i] = 0;
+#pragma omp for
+    for (int i = 0; i < n; i++)
+      a[i] += i;
+  }
+}
