@@ -81,7 +81,8 @@ def generate(seed, functions):
     """Return C++ with the functions f0, f1, ..., each of which starts with one region."""
     draw = random.Random(seed)
     definitions = "".join(
-        f"unsigned f{n}(int n, int step, Job *job) {{ unsigned sum = 0;\n{_region(draw)}\nreturn sum; }}\n"
+        f"unsigned f{n}(int n, int step, Job *job) {{ unsigned sum = 0;\n"
+        f"{_region(draw)}\nreturn sum; }}\n"
         for n in range(functions)
     )
     calls = "".join(f'std::printf("%u ", f{n}(n, 1 + n % 3, &job));\n' for n in range(functions))
