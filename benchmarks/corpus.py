@@ -39,14 +39,16 @@ PROGRAMS = {
           p::merge(a.begin(), a.end(), b.begin(), b.end(), c.begin());
           p::partial_sum(c.begin(), c.end(), c.begin());
           auto end = p::set_union(a.begin(), a.end(), b.begin(), b.end(), c.begin());
-          std::printf("%ld %ld\\n", p::accumulate(c.begin(), end, 0L), p::find(a.begin(), a.end(), 77) - a.begin());
+          long place = p::find(a.begin(), a.end(), 77) - a.begin();
+          std::printf("%ld %ld\\n", p::accumulate(c.begin(), end, 0L), place);
         }""",
     "eigen": """
         #include <Eigen/Dense>
         #include <Eigen/Sparse>
         #include <cstdio>
         int main() {
-          Eigen::MatrixXi a = Eigen::MatrixXi::NullaryExpr(300, 300, [](long i, long j) { return int(i * j % 5); });
+          auto element = [](long i, long j) { return int(i * j % 5); };
+          Eigen::MatrixXi a = Eigen::MatrixXi::NullaryExpr(300, 300, element);
           Eigen::SparseMatrix<int, Eigen::RowMajor> s = a.sparseView();
           Eigen::MatrixXi dense = a * a, sparse = s * a;
           Eigen::VectorXi column = s * a.col(3);

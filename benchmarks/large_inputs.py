@@ -18,7 +18,8 @@ def long_kernel(instructions):
         f"x = x * a[i + {n}] + {n}.5f; a[i + {2 * n}] = x;\n"
         for n in range(instructions // INSTRUCTIONS_A_STATEMENT)
     )
-    return f"kernel void k(global float *a) {{ size_t i = get_global_id(0); float x = 1;\n{statements}}}"
+    start = "size_t i = get_global_id(0); float x = 1;"
+    return f"kernel void k(global float *a) {{ {start}\n{statements}}}"
 
 
 def many_regions(regions):

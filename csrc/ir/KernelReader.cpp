@@ -50,6 +50,22 @@ SmallVector<Space> argumentSpaces(const Kernel &K) {
   return Spaces;
 }
 
+/// Unlike a sample, this is right for any size and however the loop was
+/// unrolled.
+std::optional<int64_t> constantRange(const CallBase &Marker) {
+  auto *First = dyn_cast<ConstantInt>(Marker.getArgOperand(MarkerFirst));
+  auto *Last = dyn_cast<ConstantInt>(Marker.getArgOperand(MarkerLast));
+  if (!First || !Last || First->getType() != Last->getType())
+    return std::nullopt;
+  return (Last->getValue() - First->getValue() + 1).getLimitedValue(INT64_MAX);
+}
+
+/// What unrolling or vectorising leaves of a worksharing loop is its remainder.
+bool isRemainderOnly(const Analyses &A, const WorksharingLoop &Main) {
+  std::optional<int64_t> Range = constantRange(*Main.Marker);
+  return Range && A.iterations() < 16 && *Range > A.iterations();
+}
+
 std::vector<std::string> findDoubts(const Analyses &A) {
   SmallSetVector<StringRef, 4> Opaque;
   bool Forks = false, StartsTasks = false, AsksTeamSize = false;
@@ -85,17 +101,9 @@ std::vector<std::string> findDoubts(const Analyses &A) {
     Doubts.push_back("it asks for the number of threads");
   if (A.Question == Kind::Threads && !A.mainLoop())
     Doubts.push_back("it has no worksharing loop");
+  if (A.mainLoop() && isRemainderOnly(A, *A.mainLoop()))
+    Doubts.push_back("its loop was optimised before it was read");
   return Doubts;
-}
-
-/// Unlike a sample, this is right for any size and however the loop was
-/// unrolled.
-std::optional<int64_t> constantRange(const CallBase &Marker) {
-  auto *First = dyn_cast<ConstantInt>(Marker.getArgOperand(MarkerFirst));
-  auto *Last = dyn_cast<ConstantInt>(Marker.getArgOperand(MarkerLast));
-  if (!First || !Last || First->getType() != Last->getType())
-    return std::nullopt;
-  return (Last->getValue() - First->getValue() + 1).getLimitedValue(INT64_MAX);
 }
 
 void noteIterations(const Analyses &A, Kernel &K) {

@@ -143,11 +143,12 @@ void Sample::enter(const Loop &L) {
     Counters.push_back(&Phi);
   SmallVector<const Instruction *> Body;
   for (const BasicBlock *Block : Nest.members(&L))
-    if (!Nest.childHolding(&L, Block))
-      for (const Instruction &I : *Block)
-        if (I.getType()->isIntOrPtrTy() && !isa<AllocaInst>(I) &&
-            !(isa<PHINode>(I) && Block == L.getHeader()))
-          Body.push_back(&I);
+    // An inner loop's test, such as k < start[i + 1], may be where the next
+    // value of this loop's counter is computed.
+    for (const Instruction &I : *Block)
+      if (I.getType()->isIntOrPtrTy() && !isa<AllocaInst>(I) &&
+          !(isa<PHINode>(I) && Nest.Loops.isLoopHeader(Block)))
+        Body.push_back(&I);
 
   auto IsOpen = [&](const ExitTest &Test) {
     return !Test.LeftAt && !Test.isSteady() &&

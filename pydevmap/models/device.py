@@ -120,7 +120,7 @@ class DeviceForest(Estimator):
         super().fit(table)
         # A program's rows err together, so a large program must not decide the fit.
         _, programs, rows = np.unique(table.programs, return_inverse=True, return_counts=True)
-        weights = rows[programs] ** -0.5
+        weights = rows[programs].astype(np.float64) ** -0.5
         weights /= weights.mean()
         targets = _LOGIT_SCALE * _advantages(table.costs)
 

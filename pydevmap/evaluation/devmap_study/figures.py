@@ -19,6 +19,7 @@ from pydevmap.data.table import Table
 from pydevmap.evaluation.devmap_study.similarity import Similarities
 
 Floats = NDArray[np.float64]
+Sizes = NDArray[np.float32]
 
 _SUITES_A_ROW = 4
 _SIZE_LABELS = {"transfer": "bytes transferred", "wgsize": "work-group size"}
@@ -160,7 +161,7 @@ def size_space(tables: Mapping[str, Table]) -> Figure:
     return figure
 
 
-def size_scaling(name: str, sizes: Mapping[str, Sequence[tuple[Floats, Floats]]]) -> Figure:
+def size_scaling(name: str, sizes: Mapping[str, Sequence[tuple[Sizes, Sizes]]]) -> Figure:
     """Figure 4, from each size's training and test values: first raw, then normalised."""
     figure, grid = _grid(len(sizes), 2, height=3)
     for row, (size, stages) in zip(grid, sizes.items(), strict=True):

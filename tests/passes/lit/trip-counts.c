@@ -99,3 +99,13 @@ void mixed(int n) {
       a[i] += i;
   }
 }
+
+// The outer counter's next value is first computed in the inner loop's test.
+// CHECK-LABEL: :sparse_rows#0
+// CHECK: nominal_iterations = 50
+void sparse_rows(const int *start) {
+#pragma omp parallel for
+  for (int i = 0; i < 50; i++)
+    for (int k = start[i]; k < start[i + 1]; k++)
+      a[i] += a[k];
+}
