@@ -36,18 +36,15 @@ CASES = [
 def main():
     with tempfile.TemporaryDirectory() as folder:
         for unit, generate, usual, name, flags in CASES:
-            added = []
             for size in (usual, 10 * usual):
                 (Path(folder) / name).write_text(generate(size))
                 command = [CLANG, *flags, "-c", name, "-o", "out"]
                 plain = min(cost(command, folder) for _ in range(3))
                 wrapped = min(cost([WRAPPER, *command], folder) for _ in range(3))
-                added.append(wrapped[0] - plain[0])
                 print(
-                    f"{size} {unit}: +{added[-1]:.2f} s on {plain[0]:.2f} s, "
+                    f"{size} {unit}: {wrapped[0] - plain[0]:+.2f} s on {plain[0]:.2f} s, "
                     f"+{wrapped[1] - plain[1]:.0f} MB on {plain[1]:.0f} MB"
                 )
-            print(f"  ten times the size adds {added[1] / added[0]:.1f} times the time")
 
 
 if __name__ == "__main__":

@@ -118,7 +118,9 @@ LoopSample Sample::countTrips(ArrayRef<ExitTest> Tests) const {
     Dependence Bound = Nest.dependence(Test.Compare);
     if (Test.IsRemainder)
       return {1, 0, Bound};
-    std::optional<int64_t> LeftAt = Bound.OnData ? std::nullopt : Test.solve();
+    std::optional<int64_t> LeftAt;
+    if (!Bound.OnData)
+      LeftAt = Test.solve();
     // An empty range may only mean that the nominal sizes do not suit the loop,
     // but the last row of a region's triangle really is empty.
     bool MayBeEmpty =
