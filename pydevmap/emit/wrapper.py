@@ -30,7 +30,7 @@ def first_error(result: subprocess.CompletedProcess[bytes]) -> str:
     """The line of a failed compiler's output that gives the cause."""
     for line in result.stderr.decode(errors="replace").splitlines():
         if "error: " in line:
-            return re.sub(r"^([\w+.-]+: )?error: ", "", line)
+            return re.sub(r"^([\w+.-]+: )?error: (pydevmap: )?", "", line)
     return f"{result.args[0]} ended with status {result.returncode}"
 
 
