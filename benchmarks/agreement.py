@@ -7,18 +7,16 @@ opcode counts, which is what most feature extractors offer.
 
 import argparse
 import dataclasses
-import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from _inputs import add_data_option
 from sklearn.ensemble import RandomForestClassifier
 
 import pydevmap
 from pydevmap.evaluation.splits import make_folds
 from pydevmap.models.device import DeviceForest
-
-DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).resolve().parents[2] / "shared/data")
 
 
 def recompile(table, flags):
@@ -69,7 +67,7 @@ def held_out_agreement(table, rows, from_source):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    add_data_option(parser)
     folder = parser.parse_args().data / "devmap"
     tables = {
         "amd-tahiti": pydevmap.read_table(folder / "cgo17-amd.csv"),

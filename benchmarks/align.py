@@ -5,19 +5,17 @@ two threads is wall time, and needs two idle cores.
 """
 
 import argparse
-import os
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import parasail
+from _inputs import add_data_option
 
 from pydevmap import align, read_table
 from pydevmap.evaluation.devmap_study.similarity import PAPER_TOKENS
 from pydevmap.evaluation.devmap_study.subsets import one_row_a_kernel
 
-DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data")
 # parasail takes text: a byte a token, and one for padding. Its matrices reserve `*`.
 PADDING, *LETTERS = (chr(code) for code in range(1, 256) if chr(code) != "*")
 
@@ -79,7 +77,7 @@ def compare_one_pair(alphabet, scores):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA, help="the folder that holds devmap/")
+    add_data_option(parser)
     table = read_table(parser.parse_args().data / "devmap" / "cgo17-amd.csv", need_costs=False)
     numbers = {}
     sequences = [

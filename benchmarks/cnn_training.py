@@ -6,18 +6,15 @@ fastest of a few steps, times the number of steps. --clgen also trains on CLgen'
 
 import argparse
 import math
-import os
 import resource
 import time
-from pathlib import Path
 
+from _inputs import add_data_option
 from sklearn.model_selection import StratifiedKFold
 
 from pydevmap import read_table
 from pydevmap.models.cnn import Cnn
 from pydevmap.models.siamese import Siamese
-
-DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data")
 
 
 def plain_step_seconds(shape, steps=12):
@@ -77,7 +74,7 @@ def time_clgen(table):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    add_data_option(parser)
     parser.add_argument("--clgen", action="store_true")
     args = parser.parse_args()
     if args.clgen:

@@ -15,12 +15,13 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from _inputs import add_data_option, unpack_debian_packages
+
 import pydevmap
 from pydevmap import _core
 from pydevmap.emit.records import read_records
 from pydevmap.emit.wrapper import WRAPPER
 
-DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).resolve().parents[2] / "shared/data")
 RULE = [{"max_iterations": 50, "decision": 1}, {"decision": 2}]
 PROGRAMS = {
     "parallel_mode": """
@@ -115,15 +116,12 @@ def check_program(name, folder, clang, level):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    add_data_option(parser)
     parser.add_argument("--level", default="0", help="clang's -O level (default: 0, the quickest)")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        download = ["apt-get", "download", "-qq", "cimg-dev", "libeigen3-dev"]
-        subprocess.run(download, cwd=folder, check=True)
-        for package in folder.glob("*.deb"):
-            subprocess.run(["dpkg-deb", "-x", package, folder], check=True)
+        unpack_debian_packages(["cimg-dev", "libeigen3-dev"], folder)
         for program in PROGRAMS:
             check_program(program, folder, "clang++-19", f"-O{args.level}")
         with tarfile.open(args.data / "clgen" / "clgen-1000.tar.bz2") as archive:

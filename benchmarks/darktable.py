@@ -13,6 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from _inputs import unpack_debian_packages
 from build_overhead import compare, cost
 
 from pydevmap.emit.wrapper import WRAPPER
@@ -22,13 +23,8 @@ FLAGS = ["-O2", "--target=spir64", "-cl-std=CL1.2", "-w", "-emit-llvm", "-S"]
 
 
 def download(scratch):
-    subprocess.run(
-        ["apt-get", "download", "-qq", "-oAPT::Sandbox::User=", "darktable"],
-        cwd=scratch,
-        check=True,
-    )
-    subprocess.run(["dpkg-deb", "-x", *scratch.glob("*.deb"), scratch / "package"], check=True)
-    return scratch / "package/usr/share/darktable/kernels"
+    unpack_debian_packages(["darktable"], scratch)
+    return scratch / "usr/share/darktable/kernels"
 
 
 def measure(kernels, clang, build):

@@ -4,15 +4,14 @@ Needs `pip install ir2vec`. The peer runs in a process of its own, since it brin
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import time
-from pathlib import Path
+
+from _inputs import add_data_option
 
 import pydevmap
 
-DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).resolve().parents[2] / "shared/data")
 PEER = """
 import sys, time, ir2vec
 start = time.process_time()
@@ -24,7 +23,7 @@ print(time.process_time() - start)
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    add_data_option(parser)
     files = sorted((parser.parse_args().data / "devmap" / "kernels_ir").glob("*.ll"))
     load = pydevmap.load
     start = time.process_time()

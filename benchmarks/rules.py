@@ -5,15 +5,13 @@ agrees if both the device and whether the model abstains are the same. Times are
 """
 
 import argparse
-import os
 import time
-from pathlib import Path
 
 import numpy as np
+from _inputs import add_data_option
 
 from pydevmap import load_model, read_table
 
-DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data")
 GRID = [
     {"transfer": int(transfer), "wgsize": wgsize}
     for transfer in np.geomspace(1e3, 4e9, 200)
@@ -52,7 +50,7 @@ def compare(name, kernels):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=["amd-tahiti", "nvidia-gtx970"])
-    parser.add_argument("--data", type=Path, default=DATA)
+    add_data_option(parser)
     parser.add_argument("--every", type=int, default=5, help="take every Nth kernel")
     args = parser.parse_args()
     table = read_table(args.data / "devmap" / "cgo17-amd.csv")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 def main():
     here = Path(__file__).resolve()
-    scripts = {path.stem: path for path in sorted(here.parent.glob("*.py")) if path != here}
+    scripts = {path.stem: path for path in sorted(here.parent.glob("[!_]*.py")) if path != here}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(scripts))
     names = parser.parse_args().names or list(scripts)

@@ -11,11 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from _inputs import add_data_option
+
 from pydevmap.data.published import CLGEN_ARCHIVE
 from pydevmap.data.sheet import read_sheet
 from pydevmap.data.table_writer import write_table
-
-DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).resolve().parents[2] / "shared/data")
 
 
 def train(table: Path, options: list[str]) -> tuple[float, float]:
@@ -30,7 +30,7 @@ def train(table: Path, options: list[str]) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA)
+    add_data_option(parser)
     parser.add_argument("--large", action="store_true", help="also train on ten times the rows")
     args, train_options = parser.parse_known_args()
     sheet = read_sheet(args.data / "clgen/amd-clgen.csv")

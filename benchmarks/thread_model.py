@@ -2,18 +2,16 @@
 
 import argparse
 import csv
-import os
 import sys
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from _inputs import add_data_option
 
 import pydevmap
 from pydevmap.pulp.energy import energy_of, read_energy_table
 from pydevmap.pulp.toolchain import target_flags
-
-DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
 
 
 def excess_energy(reference: Path) -> dict[str, list[float]]:
@@ -39,7 +37,7 @@ def excess_energy(reference: Path) -> dict[str, list[float]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA, metavar="DIR")
+    add_data_option(parser)
     folder = parser.parse_args().data / "pulp-reference"
     if not folder.is_dir():
         sys.exit(f"{folder}: no such folder; name the data sets' folder with --data")

@@ -28,7 +28,8 @@ unsigned checksum(void) { return a[0]; }
 """
 
 
-def test_it_meets_its_targets_on_gvsocs_counts(shared_data):
+def test_it_meets_its_targets_on_gvsocs_counts(shared_data, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     benchmark = runpy.run_path(str(ROOT / "benchmarks" / "thread_model.py"))
     excess = benchmark["excess_energy"](shared_data / "pulp-reference")
 
