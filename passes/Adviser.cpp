@@ -32,10 +32,6 @@ std::string resolve(const std::string &NameOrFile) {
   return IsName ? Shipped : NameOrFile;
 }
 
-Error usageError(const Twine &Cause) {
-  return createStringError(inconvertibleErrorCode(), Cause);
-}
-
 /// Drops the steps that the known sizes rule out, and the bounds that they
 /// meet.
 Verdict narrow(Verdict Pinned, const Sizes &Known) {
@@ -71,8 +67,8 @@ Expected<Adviser> Adviser::create(Options Given, Triple Target) {
     Kind Question = (*Named)->kind();
     if (Made.Slots.count(Question) &&
         count(Given.Models, Name) != ptrdiff_t(Given.Models.size()))
-      return usageError(Name + ": a " + kindName(Question) +
-                        " model was already given");
+      return createStringError(Name + ": a " + kindName(Question) +
+                               " model was already given");
     Made.Slots[Question].Loaded = std::move(*Named);
   }
   if (!Given.PinFile.empty()) {
@@ -80,9 +76,9 @@ Expected<Adviser> Adviser::create(Options Given, Triple Target) {
       return Failed;
   } else if (Given.Action == Mode::Apply && Given.Models.empty()) {
     if (const auto &Objection = Made.slotFor(Kind::Threads).Objection)
-      return usageError("-fdevmap=apply needs -fdevmap-model= or "
-                        "-fdevmap-decisions=, because " +
-                        *Objection);
+      return createStringError("-fdevmap=apply needs -fdevmap-model= or "
+                               "-fdevmap-decisions=, because " +
+                               *Objection);
   }
   return Made;
 }

@@ -15,10 +15,6 @@ using namespace llvm;
 namespace pydevmap {
 namespace {
 
-Error refusal(const Twine &Cause) {
-  return createStringError(inconvertibleErrorCode(), Cause);
-}
-
 bool canCopy(const Function &F) {
   return !F.isDeclaration() && !F.isVarArg() && !F.isPresplitCoroutine() &&
          none_of(F, [](const BasicBlock &Block) {
@@ -172,8 +168,9 @@ Error Flattener::inlineCallees(Function &Copy) {
     Size += Flat[Callee].second;
   }
   if (Size > MaxKernelInstructions)
-    return refusal("it has more than " + Twine(MaxKernelInstructions) +
-                   " instructions with its callees");
+    return createStringError("it has more than " +
+                             Twine(MaxKernelInstructions) +
+                             " instructions with its callees");
 
   // Each inlining splits its block; from the back, that moves little.
   for (auto [Call, Body] : reverse(Sites)) {
@@ -190,12 +187,13 @@ Error Flattener::inlineCallees(Function &Copy) {
 
 Expected<Function *> Flattener::flatten(Function &F) {
   if (!canCopy(F))
-    return refusal("it uses computed jumps or variable arguments");
+    return createStringError("it uses computed jumps or variable arguments");
   if (CallStack.size() > MaxCallDepth)
-    return refusal("its calls nest more than " + Twine(MaxCallDepth) + " deep");
+    return createStringError("its calls nest more than " + Twine(MaxCallDepth) +
+                             " deep");
   if (F.getInstructionCount() > MaxKernelInstructions)
-    return refusal("it has more than " + Twine(MaxKernelInstructions) +
-                   " instructions");
+    return createStringError("it has more than " +
+                             Twine(MaxKernelInstructions) + " instructions");
   Function *Copy = copyBody(F);
   CallStack.push_back(&F);
   Error Failed = inlineCallees(*Copy);

@@ -18,8 +18,7 @@ namespace {
 using ModuleOrError = Expected<std::unique_ptr<Module>>;
 
 Error failure(StringRef Name, const Twine &Cause) {
-  return createStringError(inconvertibleErrorCode(),
-                           Name + StringRef(Cause.str()).split('\n').first);
+  return createStringError(Name + StringRef(Cause.str()).split('\n').first);
 }
 
 /// Before LLVM 12, byval and sret took their type from the pointer.

@@ -34,7 +34,7 @@ Model::~Model() = default;
 
 Expected<std::unique_ptr<Model>> Model::load(StringRef Path) {
   auto Fail = [&](const Twine &Cause) {
-    return createStringError(inconvertibleErrorCode(), Path + ": " + Cause);
+    return createStringError(Path + ": " + Cause);
   };
   sys::fs::file_status Status;
   if (std::error_code Code = sys::fs::status(Path, Status))

@@ -30,7 +30,7 @@ Error oneLineError(const Twine &Cause) {
   for (char &C : Line)
     if (!isPrint(C))
       C = '?';
-  return createStringError(inconvertibleErrorCode(), Twine(Line));
+  return createStringError(Twine(Line));
 }
 
 Error damaged(const Twine &Cause) {

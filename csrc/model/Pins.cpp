@@ -22,9 +22,7 @@ constexpr uint64_t MaxFileBytes = 64 << 20;
 constexpr unsigned MaxNesting = 32;
 constexpr uint64_t MaxThreads = 65536;
 
-Error fail(const Twine &Cause) {
-  return createStringError(inconvertibleErrorCode(), Cause);
-}
+Error fail(const Twine &Cause) { return createStringError(Cause); }
 
 Error within(const Twine &Place, Error Cause) {
   return fail(Place + ": " + toString(std::move(Cause)));
