@@ -16,7 +16,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import pydevmap
 from pydevmap.evaluation.splits import make_folds
-from pydevmap.models.device import DeviceForest
+from pydevmap.methods.device import DeviceForest
 
 
 def recompile(table, flags):

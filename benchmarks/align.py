@@ -13,8 +13,8 @@ import parasail
 from _inputs import add_data_option
 
 from pydevmap import align, read_table
-from pydevmap.evaluation.devmap_study.similarity import PAPER_TOKENS
-from pydevmap.evaluation.devmap_study.subsets import one_row_a_kernel
+from pydevmap.studies.devmap.similarity import PAPER_TOKENS
+from pydevmap.studies.devmap.subsets import one_row_a_kernel
 
 # parasail takes text: a byte a token, and one for padding. Its matrices reserve `*`.
 PADDING, *LETTERS = (chr(code) for code in range(1, 256) if chr(code) != "*")

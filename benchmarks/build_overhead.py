@@ -16,8 +16,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from pydevmap.emit.records import read_records
-from pydevmap.emit.wrapper import WRAPPER
+from pydevmap.decisions.records import read_records
+from pydevmap.toolchain.wrapper import WRAPPER
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 CLANG = "clang-19"

@@ -12,13 +12,13 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from pydevmap.cli.sweep_options import size_list
-from pydevmap.emit.records import read_records
-from pydevmap.emit.wrapper import run_wrapper
-from pydevmap.measure import calibration
+from pydevmap.decisions.records import read_records
 from pydevmap.measure.growing_table import GrowingTable
 from pydevmap.measure.machine import default_thread_counts, machine_cells, usable_cores
+from pydevmap.measure.openmp import calibration
 from pydevmap.measure.timings import interleaved, spread
 from pydevmap.pulp.bundled import Sample
+from pydevmap.toolchain.wrapper import run_wrapper
 
 RUNS = 7
 

@@ -13,8 +13,8 @@ from _inputs import add_data_option
 from sklearn.model_selection import StratifiedKFold
 
 from pydevmap import read_table
-from pydevmap.models.cnn import Cnn
-from pydevmap.models.siamese import Siamese
+from pydevmap.methods.networks.cnn import Cnn
+from pydevmap.methods.networks.siamese import Siamese
 
 
 def plain_step_seconds(shape, steps=12):

@@ -19,8 +19,8 @@ from _inputs import add_data_option, unpack_debian_packages
 
 import pydevmap
 from pydevmap import _core
-from pydevmap.emit.records import read_records
-from pydevmap.emit.wrapper import WRAPPER
+from pydevmap.decisions.records import read_records
+from pydevmap.toolchain.wrapper import WRAPPER
 
 RULE = [{"max_iterations": 50, "decision": 1}, {"decision": 2}]
 PROGRAMS = {

@@ -16,7 +16,7 @@ from pathlib import Path
 from _inputs import unpack_debian_packages
 from build_overhead import compare, cost
 
-from pydevmap.emit.wrapper import WRAPPER
+from pydevmap.toolchain.wrapper import WRAPPER
 
 ROUNDS = 3
 FLAGS = ["-O2", "--target=spir64", "-cl-std=CL1.2", "-w", "-emit-llvm", "-S"]

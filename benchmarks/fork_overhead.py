@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from pydevmap.emit.wrapper import WRAPPER
+from pydevmap.toolchain.wrapper import WRAPPER
 
 PROGRAM = r"""
 #include <stdio.h>

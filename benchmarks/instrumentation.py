@@ -5,8 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from pydevmap.emit.wrapper import run_wrapper
-from pydevmap.measure.region_counts import FOLDER_VARIABLE, read_region_counts
+from pydevmap.measure.openmp.region_counts import FOLDER_VARIABLE, read_region_counts
+from pydevmap.toolchain.wrapper import run_wrapper
 
 ENTRIES = 50_000
 ROUNDS = 60

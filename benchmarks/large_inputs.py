@@ -8,7 +8,7 @@ from pathlib import Path
 
 from build_overhead import CLANG, cost
 
-from pydevmap.emit.wrapper import WRAPPER
+from pydevmap.toolchain.wrapper import WRAPPER
 
 INSTRUCTIONS_A_STATEMENT = 7
 

@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from pydevmap.emit.wrapper import WRAPPER
 from pydevmap.measure.machine import machine_cells
 from pydevmap.measure.timings import interleaved, spread
+from pydevmap.toolchain.wrapper import WRAPPER
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "own-hardware"
 BUILDS = ("plain", "pinned", "learnt")

@@ -2,7 +2,8 @@
 # The Python extension uses the first one found.
 set(PYDEVMAP_LLVM_MAJORS "19;22" CACHE STRING "LLVM major versions to build for, where installed")
 
-file(GLOB core_sources CONFIGURE_DEPENDS ir/*.cpp model/*.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
+     ir/*.cpp dialects/*.cpp knobs/*.cpp safety/*.cpp model/*.cpp decision/*.cpp)
 set(found_majors "")
 foreach(major IN LISTS PYDEVMAP_LLVM_MAJORS)
   find_program(LLVM_CONFIG_${major} NAMES llvm-config-${major} llvm-config)

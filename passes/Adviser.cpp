@@ -1,7 +1,7 @@
 //===- Adviser.cpp - The pins and models of one compile -------------------===//
 
 #include "Adviser.h"
-#include "ir/Mca.h"
+#include "ir/features/Mca.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"

@@ -4,10 +4,10 @@
 #define PYDEVMAP_PASSES_ADVISER_H
 
 #include "Options.h"
+#include "decision/Pins.h"
+#include "decision/Record.h"
 #include "ir/KernelReader.h"
 #include "model/Model.h"
-#include "model/Pins.h"
-#include "model/Record.h"
 
 #include "llvm/TargetParser/Triple.h"
 

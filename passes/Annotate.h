@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_PASSES_ANNOTATE_H
 #define PYDEVMAP_PASSES_ANNOTATE_H
 
-#include "model/Record.h"
+#include "decision/Record.h"
 
 #include "llvm/ADT/ArrayRef.h"
 

@@ -13,7 +13,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Apply.h"
-#include "ir/TripCount.h"
+#include "dialects/openmp/TripCount.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"

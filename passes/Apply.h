@@ -3,8 +3,8 @@
 #ifndef PYDEVMAP_PASSES_APPLY_H
 #define PYDEVMAP_PASSES_APPLY_H
 
+#include "decision/Record.h"
 #include "ir/KernelReader.h"
-#include "model/Record.h"
 
 namespace pydevmap {
 

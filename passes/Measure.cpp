@@ -6,12 +6,12 @@
 // The run-time code is linked into each module, so there is no library. Each
 // region keeps its sums in a mapped file in the folder $PYDEVMAP_MEASURE, which
 // works across fork, dlclose and _exit with no handler. Without that variable
-// nothing is timed. pydevmap/measure/region_counts.py reads the files.
+// nothing is timed. pydevmap/measure/openmp/region_counts.py reads the files.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Measure.h"
-#include "ir/TripCount.h"
+#include "dialects/openmp/TripCount.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/Parser.h"

@@ -1,15 +1,17 @@
 """Decide where OpenCL kernels and OpenMP regions should run."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pydevmap.errors import PydevmapError
+from pydevmap.released import MovedModules
 
 if TYPE_CHECKING:
     from pydevmap import align
     from pydevmap.data.kernel import Kernel, load
     from pydevmap.data.table import Table, read_table
-    from pydevmap.models.model import Model, load_model
+    from pydevmap.decisions.model import Model, load_model
 
 __version__ = "0.1.0"
 __all__ = ["Kernel", "Model", "PydevmapError", "Table", "align", "load", "load_model", "read_table"]
@@ -20,9 +22,11 @@ _HOMES = {
     "load": "data.kernel",
     "Table": "data.table",
     "read_table": "data.table",
-    "Model": "models.model",
-    "load_model": "models.model",
+    "Model": "decisions.model",
+    "load_model": "decisions.model",
 }
+
+sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

@@ -1,15 +1,15 @@
 //===- KernelReader.cpp - From a kernel in a module to its facts ----------===//
 
 #include "ir/KernelReader.h"
-#include "ir/Captures.h"
-#include "ir/ClusterFeatures.h"
-#include "ir/Features.h"
-#include "ir/Flattener.h"
-#include "ir/Mca.h"
+#include "dialects/openmp/Worksharing.h"
 #include "ir/Operation.h"
-#include "ir/TeamDependence.h"
-#include "ir/Tokens.h"
-#include "ir/Worksharing.h"
+#include "ir/canonical/Captures.h"
+#include "ir/canonical/Flattener.h"
+#include "ir/features/ClusterFeatures.h"
+#include "ir/features/Features.h"
+#include "ir/features/Mca.h"
+#include "ir/features/Tokens.h"
+#include "safety/TeamDependence.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,6 +1,6 @@
 //===- Formula.h - A model input over features and sizes ------------------===//
 //
-// The twin of pydevmap/models/formula.py, which compiles formulas to postfix.
+// The twin of pydevmap/methods/formula.py, which compiles formulas to postfix.
 //
 //===----------------------------------------------------------------------===//
 

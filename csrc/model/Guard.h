@@ -1,6 +1,6 @@
 //===- Guard.h - Calibrated confidence, and reasons to abstain ------------===//
 //
-// The twin of pydevmap/models/guard.py, which fits it.
+// The twin of pydevmap/methods/guard.py, which fits it.
 //
 //===----------------------------------------------------------------------===//
 

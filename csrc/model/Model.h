@@ -1,6 +1,6 @@
 //===- Model.h - A trained model, evaluated inside the compiler -----------===//
 //
-// The Python estimators in pydevmap/models are the reference for everything
+// The Python estimators in pydevmap/methods are the reference for everything
 // here. docs/model-format.md describes the file.
 //
 //===----------------------------------------------------------------------===//
@@ -8,7 +8,7 @@
 #ifndef PYDEVMAP_MODEL_MODEL_H
 #define PYDEVMAP_MODEL_MODEL_H
 
-#include "model/Verdict.h"
+#include "decision/Decision.h"
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"

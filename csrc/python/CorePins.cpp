@@ -1,6 +1,6 @@
 //===- CorePins.cpp - Pin files, read in Python as the plugin reads them --===//
 
-#include "model/Pins.h"
+#include "decision/Pins.h"
 #include "python/Core.h"
 
 namespace py = pybind11;

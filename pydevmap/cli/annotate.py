@@ -13,14 +13,14 @@ from pathlib import Path
 from pydevmap.atomic import write_atomically
 from pydevmap.cli.decision_list import note, print_decisions
 from pydevmap.cli.output import progress_bar
-from pydevmap.emit.database import Compile, read_database
+from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.plugin import Annotated, annotate
+from pydevmap.decisions.records import merge
 from pydevmap.emit.header import render_header
-from pydevmap.emit.ir import Annotated, annotate
-from pydevmap.emit.records import merge
-from pydevmap.emit.source import decide_for_source, rewrite, unified_diff
-from pydevmap.emit.wrapper import check_own_flags
+from pydevmap.emit.source.edits import decide_for_source, rewrite, unified_diff
 from pydevmap.errors import UsageError
-from pydevmap.models.decision import Decision
+from pydevmap.toolchain.database import Compile, read_database
+from pydevmap.toolchain.wrapper import check_own_flags
 
 TAKES_CLANG_FLAGS = True
 _EMIT_BY_SUFFIX = {".h": "header", ".hpp": "header", ".diff": "source", ".patch": "source"}

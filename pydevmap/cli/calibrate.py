@@ -16,8 +16,8 @@ from pydevmap.cli.sweep_options import (
 from pydevmap.cli.table_options import at_least
 from pydevmap.data.table_writer import require_writable
 from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.measure import calibration
 from pydevmap.measure.growing_table import GrowingTable
+from pydevmap.measure.openmp import calibration
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pydevmap.cli.output import print_json, print_table
-from pydevmap.emit.rules import describe, steps_of
-from pydevmap.models.decision import Decision
+from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.rules import describe, steps_of
 
 
 def note(message: str) -> None:

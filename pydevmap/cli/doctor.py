@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Literal
 
 from pydevmap.cli.output import print_json, print_table
-from pydevmap.emit.records import parse_records
-from pydevmap.emit.wrapper import WRAPPER, plan, plugin_majors, run_wrapper
+from pydevmap.decisions.records import parse_records
 from pydevmap.errors import PydevmapError
+from pydevmap.toolchain.wrapper import WRAPPER, plan, plugin_majors, run_wrapper
 
 _KERNEL = "kernel void probe(global float *x) { x[get_global_id(0)] *= 2; }\n"
 _PROGRAM = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n"
@@ -86,7 +86,7 @@ def _plugin(major: int, scratch: Path) -> str:
 
 
 def _models() -> str:
-    from pydevmap.models.model import load_model, shipped_models
+    from pydevmap.decisions.model import load_model, shipped_models
 
     names = list(shipped_models())
     if not names:
@@ -107,7 +107,7 @@ def _openmp(scratch: Path) -> str:
 
 
 def _libclang() -> str:
-    from pydevmap.emit.libclang import bindings
+    from pydevmap.toolchain.libclang import bindings
 
     return str(bindings().conf.get_filename())
 

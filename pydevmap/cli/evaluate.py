@@ -9,7 +9,7 @@ from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.cli.table_options import add_table_options, at_least, measured_table_from
 from pydevmap.errors import UsageError
 from pydevmap.evaluation.splits import FOLDS, SPLITS, make_folds, strictest_split
-from pydevmap.models.methods import DEFAULT_METHODS, make_method
+from pydevmap.methods.registry import DEFAULT_METHODS, make_method
 
 _PERCENT = ("{:.1%}", "{:.1%}")
 _RATIO = ("{:.2f}x", "{:.2f}")

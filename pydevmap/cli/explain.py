@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING
 from pydevmap.cli.decision_list import note
 from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.data.kernel import Kernel, load
-from pydevmap.emit.database import Compile
-from pydevmap.emit.ir import annotate
-from pydevmap.emit.rules import describe, steps_of
-from pydevmap.emit.wrapper import check_own_flags
+from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.model import Model, load_model, shipped_models
+from pydevmap.decisions.plugin import annotate
+from pydevmap.decisions.rules import describe, steps_of
 from pydevmap.errors import PydevmapError
-from pydevmap.models.decision import Decision
-from pydevmap.models.drivers import Driver
-from pydevmap.models.explanation import Answer, Explanation, explain
-from pydevmap.models.model import Model, load_model, shipped_models
+from pydevmap.explain.drivers import Driver
+from pydevmap.explain.explanation import Answer, Explanation, explain
+from pydevmap.toolchain.database import Compile
+from pydevmap.toolchain.wrapper import check_own_flags
 
 if TYPE_CHECKING:
     from pydevmap.data.table import Table
-    from pydevmap.models.neighbours import Neighbour
+    from pydevmap.explain.neighbours import Neighbour
 
 TAKES_CLANG_FLAGS = True
 _BUNDLED_MODEL = "pulp-8c4f"
@@ -124,7 +124,7 @@ def _table_for(cases: Sequence[_Case], args: argparse.Namespace) -> "Table | Non
 
 
 def _add_neighbours(cases: Sequence[_Case], args: argparse.Namespace) -> None:
-    from pydevmap.models.neighbours import find_neighbours
+    from pydevmap.explain.neighbours import find_neighbours
 
     table = _table_for(cases, args)
     if table is None:

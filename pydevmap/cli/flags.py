@@ -5,8 +5,8 @@ import shlex
 from dataclasses import asdict
 
 from pydevmap.cli.output import print_json
-from pydevmap.emit.wrapper import CMAKE_DIR, MAKE_INCLUDE, WRAPPER, check_own_flags, plan
 from pydevmap.errors import PydevmapError, UsageError
+from pydevmap.toolchain.wrapper import CMAKE_DIR, MAKE_INCLUDE, WRAPPER, check_own_flags, plan
 
 TAKES_CLANG_FLAGS = True
 _PATHS = {"cmake_dir": CMAKE_DIR, "make_include": MAKE_INCLUDE, "wrapper": WRAPPER}

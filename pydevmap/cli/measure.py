@@ -16,8 +16,8 @@ from pydevmap.cli.sweep_options import (
 )
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.measure.growing_table import GrowingTable, Row
-from pydevmap.measure.openmp import ProgramTimer
-from pydevmap.measure.rapl import EnergyMeter, find_energy_meter
+from pydevmap.measure.openmp.program import ProgramTimer
+from pydevmap.measure.openmp.rapl import EnergyMeter, find_energy_meter
 
 _ONLY_OPENMP = ("threads", "energy")
 _ONLY_OPENCL = ("spec", "sizes", "wgsize", "kernel", "D", "I")
@@ -89,8 +89,8 @@ def _measure_openmp(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, s
 
 def _measure_opencl(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, str]]:
     # pyopencl is an extra.
-    from pydevmap.measure import opencl
-    from pydevmap.measure.opencl_devices import find_devices
+    from pydevmap.measure.opencl import sweep as opencl
+    from pydevmap.measure.opencl.devices import find_devices
 
     sweep = opencl.Sweep(
         sizes=args.sizes or opencl.WORK_ITEMS,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydevmap.cli.output import print_json, print_table
-from pydevmap.models.model import Model, load_model, shipped_models
+from pydevmap.decisions.model import Model, load_model, shipped_models
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

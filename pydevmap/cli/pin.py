@@ -9,9 +9,9 @@ from pydevmap.cli.decision_list import note, print_decisions
 from pydevmap.cli.output import progress_bar
 from pydevmap.data.costs import OBJECTIVES, Objective
 from pydevmap.data.table import read_table
+from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.pins import measured_pins
 from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.measure.pins import measured_pins
-from pydevmap.models.decision import Decision
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

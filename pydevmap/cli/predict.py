@@ -6,8 +6,8 @@ from pathlib import Path
 from pydevmap.cli.decision_list import print_decisions
 from pydevmap.cli.output import progress_bar
 from pydevmap.data.table import read_table
+from pydevmap.decisions.model import load_model
 from pydevmap.errors import PydevmapError
-from pydevmap.models.model import load_model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -51,8 +51,8 @@ def compiler_for(flags: Sequence[str]) -> list[str | Path]:
     """Return pydevmap-cc where `flags` need it, and nothing where plain clang will do."""
     if not any(flag.startswith(("-fdevmap", "-Rpass=pydevmap")) for flag in flags):
         return []
-    from pydevmap.data.compiler import find_clang
-    from pydevmap.emit.wrapper import WRAPPER, check_own_flags
+    from pydevmap.toolchain.compiler import find_clang
+    from pydevmap.toolchain.wrapper import WRAPPER, check_own_flags
 
     check_own_flags(flags)
     return [WRAPPER, find_clang()]

@@ -8,11 +8,11 @@ from pathlib import Path
 from pydevmap.atomic import write_atomically
 from pydevmap.cli.decision_list import note, print_decisions
 from pydevmap.cli.output import print_table
+from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.records import Findings, search
 from pydevmap.emit.header import render_header
-from pydevmap.emit.records import Findings, search
-from pydevmap.emit.wrapper import plugin_majors
 from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.models.decision import Decision
+from pydevmap.toolchain.wrapper import plugin_majors
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,7 @@ def _explain_gaps(findings: Findings) -> None:
 
 
 def _check(decisions: Sequence[Decision], args: argparse.Namespace) -> None:
-    from pydevmap.emit.drift import find_drift
+    from pydevmap.decisions.drift import find_drift
 
     drift = find_drift(decisions, args.check)
     if args.json:

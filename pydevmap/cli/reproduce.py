@@ -10,11 +10,11 @@ from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.cli.table_options import add_reading_options, at_least, read_measured_table
 from pydevmap.errors import PydevmapError
-from pydevmap.evaluation.devmap_study.plan import Experiment, Repeats
+from pydevmap.studies.devmap.plan import Experiment, Repeats
 
 if TYPE_CHECKING:
-    from pydevmap.evaluation.devmap_study.platform import Platform
-    from pydevmap.evaluation.devmap_study.report import TextTable
+    from pydevmap.studies.devmap.platform import Platform
+    from pydevmap.studies.devmap.report import TextTable
 
 _FETCHED = Path("devmap")
 _DEVMAP_TABLES = ("cgo17-amd.csv", "cgo17-nvidia.csv")
@@ -105,7 +105,7 @@ def _device_mapping(args: argparse.Namespace) -> None:
     ]
 
     # scikit-learn and matplotlib take seconds to load, which bad input should not wait for.
-    from pydevmap.evaluation.devmap_study import report, study
+    from pydevmap.studies.devmap import report, study
 
     with progress_bar("Fitting folds") as progress:
         platforms = study.reproduce(
@@ -121,8 +121,8 @@ def _device_mapping(args: argparse.Namespace) -> None:
 
 
 def _pulp_energy(args: argparse.Namespace) -> None:
-    from pydevmap.evaluation import pulp_study
     from pydevmap.pulp.bundled import ENERGY_TABLE
+    from pydevmap.studies import pulp as pulp_study
 
     table = read_measured_table(args.table or ENERGY_TABLE, args)
     with progress_bar("Fitting folds") as progress:

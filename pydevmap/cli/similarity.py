@@ -13,8 +13,8 @@ from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.cli.table_options import at_least
 from pydevmap.data.table import Table, read_table
 from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.evaluation.devmap_study.similarity import PAPER_TOKENS, Similarities, similarities
-from pydevmap.evaluation.devmap_study.subsets import one_row_a_kernel
+from pydevmap.studies.devmap.similarity import PAPER_TOKENS, Similarities, similarities
+from pydevmap.studies.devmap.subsets import one_row_a_kernel
 
 _PLOT_TYPES = (".png", ".svg", ".pdf")
 
@@ -128,7 +128,7 @@ def run(args: argparse.Namespace) -> int:
     if args.output:
         _write_matrix(result, args.output)
     if args.plot:
-        from pydevmap.evaluation.devmap_study import figures
+        from pydevmap.studies.devmap import figures
 
         figures.save(figures.suite_similarity(result), args.plot)
     _show_summary(result, args.json)

@@ -9,7 +9,7 @@ from pydevmap.cli.output import progress_bar
 from pydevmap.data.costs import OBJECTIVES
 from pydevmap.data.table import Table, read_table
 from pydevmap.errors import PydevmapError
-from pydevmap.models.methods import METHODS
+from pydevmap.methods.registry import METHODS
 
 
 def at_least(least: int) -> Callable[[str], int]:

@@ -12,7 +12,7 @@ from pydevmap.data.table import Table
 from pydevmap.data.table_writer import require_writable
 from pydevmap.errors import UsageError
 from pydevmap.evaluation.splits import FOLDS, require_two_winners
-from pydevmap.models.methods import DEFAULT_METHODS, make_method
+from pydevmap.methods.registry import DEFAULT_METHODS, make_method
 
 _MANY_ROWS = 5000
 _CARD_OPTIONS = {
@@ -71,9 +71,9 @@ def run(args: argparse.Namespace) -> int:
     require_two_winners(table)
 
     # scikit-learn takes a second to load, which bad input should not wait for.
+    from pydevmap.decisions.model import save_model
     from pydevmap.evaluation.held_out import describe, held_out_scores
     from pydevmap.evaluation.loop import reproducibly
-    from pydevmap.models.model import save_model
 
     method = args.method or DEFAULT_METHODS[table.kind]
     card = _card(args, table, method)

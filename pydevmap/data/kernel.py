@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pydevmap import _core
-from pydevmap.data.compiler import read_or_compile
+from pydevmap.toolchain.compiler import read_or_compile
 
 if TYPE_CHECKING:
     import llvmlite.ir

@@ -12,10 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from pydevmap.data.compiler import IR_SUFFIXES
 from pydevmap.data.kernel import Kernel, Kind, load
 from pydevmap.data.sheet import Sheet
 from pydevmap.errors import PydevmapError
+from pydevmap.toolchain.compiler import IR_SUFFIXES
 
 Progress = Callable[[int, int], None] | None
 

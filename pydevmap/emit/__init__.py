@@ -1,1 +1,1 @@
-"""Decisions into and out of builds: records, headers, source annotations and reports."""
+"""Write decisions as headers, annotated source and HTML."""

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.rules import Step, steps_of
 from pydevmap.emit.comments import comment_text
-from pydevmap.emit.rules import Step, steps_of
-from pydevmap.models.decision import Decision
 
 _PREFACE = """\
 /* Written by pydevmap; a new run replaces any edit.

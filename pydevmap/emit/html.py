@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
-from pydevmap.emit.rules import Step, describe, steps_of
-from pydevmap.models.decision import Choice, Decision
+from pydevmap.decisions.decision import Choice, Decision
+from pydevmap.decisions.rules import Step, describe, steps_of
 
 # Even if a name were to slip through unescaped, it could neither run nor load anything.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"

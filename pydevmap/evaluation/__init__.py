@@ -1,1 +1,1 @@
-"""Scores on held-out rows, and the studies built from them."""
+"""Scores on held-out rows."""

@@ -7,7 +7,7 @@ from pydevmap.data.table import Table
 from pydevmap.evaluation.loop import best_single_choice, cross_validate
 from pydevmap.evaluation.scores import gain_over_best_single, score
 from pydevmap.evaluation.splits import count_groups, make_folds, strictest_split
-from pydevmap.models.estimator import Estimator
+from pydevmap.methods.estimator import Estimator
 from pydevmap.tasks import Runner
 
 _LEAST_GROUPS = 5

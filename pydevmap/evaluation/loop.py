@@ -22,7 +22,7 @@ from pydevmap import __version__
 from pydevmap.atomic import write_atomically
 from pydevmap.data.table import Table
 from pydevmap.evaluation.splits import Fold
-from pydevmap.models.estimator import Estimator
+from pydevmap.methods.estimator import Estimator
 from pydevmap.tasks import Runner
 
 _ONE_FIT_AT_A_TIME = threading.RLock()

@@ -13,9 +13,9 @@ from functools import cache
 from pathlib import Path
 
 from pydevmap.atomic import write_atomically
-from pydevmap.data.compiler import find_clang
 from pydevmap.errors import PydevmapError
 from pydevmap.pulp.program import Program
+from pydevmap.toolchain.compiler import find_clang
 
 RUNTIME = Path(__file__).parent / "runtime"
 _RUNTIME_SOURCES = ("start.S", "team.c", "loops.c", "sync.c", "libc.c", "main.c")

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from pydevmap.cli.main import main
-from pydevmap.emit.wrapper import WRAPPER, plugin_majors
+from pydevmap.toolchain.wrapper import WRAPPER, plugin_majors
 
 SOURCES = {
     "a.c": """\

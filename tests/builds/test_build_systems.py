@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pydevmap.emit.records import read_records
-from pydevmap.emit.wrapper import CMAKE_DIR, PACKAGE, WRAPPER
+from pydevmap.decisions.records import read_records
+from pydevmap.toolchain.wrapper import CMAKE_DIR, PACKAGE, WRAPPER
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 PROJECT = """\

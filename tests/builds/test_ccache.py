@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pydevmap.emit.records import read_records
-from pydevmap.emit.wrapper import PACKAGE
+from pydevmap.decisions.records import read_records
+from pydevmap.toolchain.wrapper import PACKAGE
 
 
 @pytest.fixture(params=["ccache pydevmap-cc", "pydevmap-cc ccache clang-19", "links"])

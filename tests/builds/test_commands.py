@@ -6,7 +6,7 @@ from pathlib import Path
 import llvmlite.binding
 import pytest
 
-from pydevmap.emit.records import read_records
+from pydevmap.decisions.records import read_records
 
 SIZES = "-fdevmap-transfer=1000000 -fdevmap-wgsize=64"
 

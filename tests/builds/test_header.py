@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import pydevmap as api
+from pydevmap.decisions.decision import Decision
 from pydevmap.emit.header import function_names, render_header
-from pydevmap.models.decision import Decision
 
 KERNELS = Path(__file__).resolve().parents[2] / "examples" / "cmake-opencl" / "kernels"
 FALLBACK = -1

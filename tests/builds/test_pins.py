@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pydevmap import PydevmapError, _core
-from pydevmap.emit.records import read_records
+from pydevmap.decisions.records import read_records
 
 CLEAN = """{"schema": 1, "decisions": [
   {"id": "é.c:f#0", "decision": 4},

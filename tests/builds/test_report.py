@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pydevmap import PydevmapError
+from pydevmap.decisions.records import parse_records, read_records
 from pydevmap.emit.header import render_header
-from pydevmap.emit.records import parse_records, read_records
 
 SCALE, SAXPY = "a.c:scale#0", "k.cl:saxpy#0"
 HOSTILE = "é \"q\" 'r' \\ %41; * ??= $x <b>.c"

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from pydevmap.emit.records import read_records
-from pydevmap.emit.wrapper import WRAPPER
+from pydevmap.decisions.records import read_records
+from pydevmap.toolchain.wrapper import WRAPPER
 
 SCALE = ["a.c:scale#0"]
 MORE_FILES = {

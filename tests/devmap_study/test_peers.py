@@ -6,12 +6,12 @@ import pytest
 from pydevmap import PydevmapError
 from pydevmap.errors import UsageError
 from pydevmap.evaluation.loop import reproducibly
-from pydevmap.models.methods import make_method
+from pydevmap.methods.registry import make_method
 
 pytest.importorskip("torch")
 
-from pydevmap.models.deeptune import source_tokens
-from pydevmap.models.flow_graph import Flow, flow_graph
+from pydevmap.methods.networks.deeptune import source_tokens
+from pydevmap.methods.networks.flow_graph import Flow, flow_graph
 
 each_peer = pytest.mark.parametrize("name", ["deeptune", "cdfg"])
 

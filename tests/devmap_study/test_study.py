@@ -8,10 +8,10 @@ from matplotlib.image import imread
 
 from pydevmap import PydevmapError, read_table
 from pydevmap.evaluation import loop
-from pydevmap.evaluation.devmap_study import report, study, subsets
-from pydevmap.evaluation.devmap_study.plan import SCORE_TABLES, Experiment, Repeats, experiments
-from pydevmap.evaluation.devmap_study.platform import Result, name_platforms
-from pydevmap.models.methods import make_method
+from pydevmap.methods.registry import make_method
+from pydevmap.studies.devmap import report, study, subsets
+from pydevmap.studies.devmap.plan import SCORE_TABLES, Experiment, Repeats, experiments
+from pydevmap.studies.devmap.platform import Result, name_platforms
 
 ONLY_HEADLINES = Repeats(headline=1, peers=0, others=0)
 

@@ -8,11 +8,11 @@ import pytest
 
 from pydevmap import load, load_model, read_table
 from pydevmap.data.table_writer import write_table
-from pydevmap.models.drivers import find_drivers
-from pydevmap.models.estimator import Estimator
-from pydevmap.models.forest import Forest
-from pydevmap.models.methods import make_method
-from pydevmap.models.model import save_model
+from pydevmap.decisions.model import save_model
+from pydevmap.explain.drivers import find_drivers
+from pydevmap.methods.estimator import Estimator
+from pydevmap.methods.forest import Forest
+from pydevmap.methods.registry import make_method
 
 MEGABYTE = 1 << 20
 # Each kernel, and the transfer above which the GPU was "measured" to win it.

@@ -9,9 +9,9 @@ from html.parser import HTMLParser
 
 import pytest
 
+from pydevmap.decisions.decision import Decision
 from pydevmap.emit.html import render_report
-from pydevmap.emit.wrapper import run_wrapper
-from pydevmap.models.decision import Decision
+from pydevmap.toolchain.wrapper import run_wrapper
 
 HOSTILE = "</title></svg></style><script>document.title=1</script><img src=x onerror=f()>\"'&amp;"
 PLAIN = Decision("a.cl:k#0", "device", "k", "a.cl", 3, "toy", "gpu", 0.9, None, None)

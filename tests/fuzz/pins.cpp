@@ -1,8 +1,8 @@
-// sources: csrc/model/Pins.cpp llvm
+// sources: csrc/decision/Pins.cpp llvm
 //
 // Any bytes give an error, or pins that keep the promises of Verdict.
 
-#include "model/Pins.h"
+#include "decision/Pins.h"
 
 using namespace pydevmap;
 

@@ -12,9 +12,9 @@ import atheris
 
 with atheris.instrument_imports(include=["pydevmap"]):
     from pydevmap import PydevmapError
-    from pydevmap.emit import records
+    from pydevmap.decisions import records
+    from pydevmap.decisions.rules import describe, steps_of
     from pydevmap.emit.header import render_header
-    from pydevmap.emit.rules import describe, steps_of
 
 PATH = Path("fuzz")
 OPENING = b"pydevmap-record:1:{'id':'a.c:f#0','kind':'threads','function':'f','file':'a.c',"

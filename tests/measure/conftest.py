@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pydevmap.emit.wrapper import WRAPPER
+from pydevmap.toolchain.wrapper import WRAPPER
 
 
 @pytest.fixture(scope="session")

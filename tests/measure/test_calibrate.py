@@ -2,8 +2,8 @@ import pytest
 
 from pydevmap import load_model, read_table
 from pydevmap.cli.main import main
-from pydevmap.measure import calibration
 from pydevmap.measure.growing_table import GrowingTable
+from pydevmap.measure.openmp import calibration
 
 
 def test_sizes_reach_well_past_the_cache():

@@ -8,9 +8,9 @@ from pydevmap import PydevmapError, read_table
 
 pytest.importorskip("pyopencl")
 
-from pydevmap.measure.opencl import plan_kernels
-from pydevmap.measure.opencl_devices import choice_names
-from pydevmap.measure.opencl_launch import plan_launch
+from pydevmap.measure.opencl.devices import choice_names
+from pydevmap.measure.opencl.launch import plan_launch
+from pydevmap.measure.opencl.sweep import plan_kernels
 
 KERNELS = """
 #include "real.h"

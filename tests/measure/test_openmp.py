@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from pydevmap import PydevmapError, load, load_model, read_table
-from pydevmap.emit.records import read_records
-from pydevmap.emit.wrapper import WRAPPER, plugin_majors
+from pydevmap.decisions.records import read_records
 from pydevmap.measure.growing_table import GrowingTable
-from pydevmap.measure.openmp import ProgramTimer
-from pydevmap.measure.rapl import find_energy_meter
+from pydevmap.measure.openmp.program import ProgramTimer
+from pydevmap.measure.openmp.rapl import find_energy_meter
+from pydevmap.toolchain.wrapper import WRAPPER, plugin_majors
 
 HERE = Path(__file__).parent
 CLOCKED = HERE / "clocked.c"

@@ -6,8 +6,8 @@ import pytest
 from pydevmap import Kernel, read_table
 from pydevmap.data.row_kernels import pack_kernel
 from pydevmap.data.table_writer import write_table
+from pydevmap.decisions.pins import measured_pins
 from pydevmap.measure.machine import default_thread_counts, others_cpu_seconds
-from pydevmap.measure.pins import measured_pins
 from pydevmap.measure.timings import interleaved, spread, too_noisy
 
 

@@ -8,10 +8,10 @@ from threadpoolctl import threadpool_limits
 
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.table import Table, read_table
-from pydevmap.models.estimator import Estimator
-from pydevmap.models.forest import from_sklearn
-from pydevmap.models.formula import evaluate
-from pydevmap.models.model import load_model, save_model
+from pydevmap.decisions.model import load_model, save_model
+from pydevmap.methods.estimator import Estimator
+from pydevmap.methods.forest import from_sklearn
+from pydevmap.methods.formula import evaluate
 
 WORDS = ["load", "store", "fadd", "fmul", "br", "icmp", "call", "phi", "i32", "float"]
 

@@ -6,10 +6,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, PowerTransformer, StandardScaler
 
 from pydevmap.errors import PydevmapError
-from pydevmap.models.baselines import Constant
-from pydevmap.models.forest import Forest
-from pydevmap.models.formula import evaluate, names, to_postfix
-from pydevmap.models.sizes import size_formulas
+from pydevmap.methods.baselines import Constant
+from pydevmap.methods.forest import Forest
+from pydevmap.methods.formula import evaluate, names, to_postfix
+from pydevmap.methods.sizes import size_formulas
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from pydevmap.models.baselines import Constant
-from pydevmap.models.guard import Guard
+from pydevmap.methods.baselines import Constant
+from pydevmap.methods.guard import Guard
 
 INPUTS = ["transfer * comp", "wgsize"]
 

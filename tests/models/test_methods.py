@@ -6,8 +6,8 @@ import pytest
 from sklearn.base import clone
 
 from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.models.guard import Guard
-from pydevmap.models.methods import make_method
+from pydevmap.methods.guard import Guard
+from pydevmap.methods.registry import make_method
 
 
 def accuracy(fitted, table):

@@ -13,10 +13,10 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from pydevmap import _core
+from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.model import load_model, save_model, shipped_models
 from pydevmap.errors import PydevmapError
-from pydevmap.models.decision import Decision
-from pydevmap.models.methods import make_method
-from pydevmap.models.model import load_model, save_model, shipped_models
+from pydevmap.methods.registry import make_method
 
 
 @pytest.fixture(scope="module")

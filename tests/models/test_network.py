@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from pydevmap import _core
-from pydevmap.models.adam import Adam, Plateau
-from pydevmap.models.cnn import Cnn
-from pydevmap.models.network import Network, Samples, Shape
-from pydevmap.models.siamese import Siamese
+from pydevmap.methods.networks.adam import Adam, Plateau
+from pydevmap.methods.networks.cnn import Cnn
+from pydevmap.methods.networks.network import Network, Samples, Shape
+from pydevmap.methods.networks.siamese import Siamese
 
 torch = pytest.importorskip("torch")
 functional = torch.nn.functional

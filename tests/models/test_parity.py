@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sklearn import ensemble
 
-from pydevmap.models.forest import Forest
-from pydevmap.models.formula import evaluate
-from pydevmap.models.guard import Guard
-from pydevmap.models.methods import make_method
+from pydevmap.methods.forest import Forest
+from pydevmap.methods.formula import evaluate
+from pydevmap.methods.guard import Guard
+from pydevmap.methods.registry import make_method
 
 NETWORKS = ["cnn-a", "cnn-b", "cnn-c", "cnn", "siamese-a", "siamese", "size-mlp", "size-mlp-raw"]
 METHODS = [*NETWORKS, "size-tree", "size-tree-raw", "grewe", "constant"]

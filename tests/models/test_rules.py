@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-from pydevmap.models.baselines import Constant
-from pydevmap.models.forest import Forest
-from pydevmap.models.guard import Guard
-from pydevmap.models.methods import make_method
+from pydevmap.methods.baselines import Constant
+from pydevmap.methods.forest import Forest
+from pydevmap.methods.guard import Guard
+from pydevmap.methods.registry import make_method
 
 # Sizes that the rule's own grid lacks, and the powers of two.
 SIZES = np.unique(np.r_[np.geomspace(300, 2**34, 260), 2.0 ** np.arange(8, 35)].round())

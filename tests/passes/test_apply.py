@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from pydevmap.emit.records import read_records
-from pydevmap.emit.wrapper import WRAPPER
+from pydevmap.decisions.records import read_records
+from pydevmap.toolchain.wrapper import WRAPPER
 
 # Regions learn their team from a separate file, so that the plugin sees no thread query.
 WITNESS = """

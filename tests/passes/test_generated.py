@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from pydevmap.emit.records import read_records
-from pydevmap.emit.wrapper import WRAPPER
+from pydevmap.decisions.records import read_records
+from pydevmap.toolchain.wrapper import WRAPPER
 
 generate = runpy.run_path(str(Path(__file__).with_name("programs.py")))["generate"]
 FUNCTIONS = 24

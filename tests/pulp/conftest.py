@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from pydevmap.data.compiler import find_clang
 from pydevmap.pulp import toolchain
 from pydevmap.pulp.program import Program
 from pydevmap.pulp.simulator import simulate
+from pydevmap.toolchain.compiler import find_clang
 
 REFERENCE = Path(__file__).parent / "reference"
 

@@ -9,7 +9,7 @@ from pydevmap import PydevmapError
 from pydevmap.evaluation import scores
 from pydevmap.evaluation.loop import Outcome, cross_validate
 from pydevmap.evaluation.splits import Fold, make_folds, strictest_split
-from pydevmap.models.estimator import Estimator
+from pydevmap.methods.estimator import Estimator
 
 
 class Guesser(Estimator):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pydevmap.data.compiler import find_clang
 from pydevmap.pulp.bundled import KERNELS, bundled_samples
+from pydevmap.toolchain.compiler import find_clang
 
 
 def test_samples_cover_the_papers_design():

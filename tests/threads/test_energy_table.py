@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from pydevmap.data.table import read_table
+from pydevmap.decisions.model import load_model
 from pydevmap.errors import PydevmapError
-from pydevmap.evaluation.pulp_study import DYNAMIC, reproduce
-from pydevmap.models.model import load_model
 from pydevmap.pulp.bundled import ENERGY_TABLE, bundled_samples
 from pydevmap.pulp.energy import read_energy_table
 from pydevmap.pulp.labels import label
 from pydevmap.pulp.toolchain import target_flags
+from pydevmap.studies.pulp import DYNAMIC, reproduce
 
 
 @pytest.fixture(scope="module")

@@ -9,14 +9,14 @@ import pytest
 
 import pydevmap
 from pydevmap import _core
-from pydevmap.emit.records import read_records
-from pydevmap.emit.wrapper import WRAPPER
-from pydevmap.evaluation.pulp_study import MCA
-from pydevmap.models.estimator import Estimator
-from pydevmap.models.forest import Forest
-from pydevmap.models.model import save_model
+from pydevmap.decisions.model import save_model
+from pydevmap.decisions.records import read_records
+from pydevmap.methods.estimator import Estimator
+from pydevmap.methods.forest import Forest
 from pydevmap.pulp.bundled import KERNELS
 from pydevmap.pulp.toolchain import target_flags
+from pydevmap.studies.pulp import MCA
+from pydevmap.toolchain.wrapper import WRAPPER
 
 RISCV = ["--target=riscv32-unknown-elf", "-march=rv32imc_zfinx", "-ffreestanding"]
 

@@ -8,10 +8,10 @@ import pytest
 
 import pydevmap
 from pydevmap.data.table import Table
+from pydevmap.decisions.model import load_model, save_model
 from pydevmap.errors import UsageError
-from pydevmap.models.methods import make_method
-from pydevmap.models.model import load_model, save_model
-from pydevmap.models.threads import ThreadModel
+from pydevmap.methods.registry import make_method
+from pydevmap.methods.threads import ThreadModel
 
 # Each loop body, and the nanoseconds that all n iterations of it take.
 BODIES = {

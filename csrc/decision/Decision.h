@@ -1,0 +1,31 @@
+//===- Verdict.h - The answer of a model or a pin for one kernel ----------===//
+
+#ifndef PYDEVMAP_DECISION_DECISION_H
+#define PYDEVMAP_DECISION_DECISION_H
+
+#include "ir/Facts.h"
+
+#include <optional>
+
+namespace pydevmap {
+
+/// One line of a rule. It matches when no size exceeds its bound.
+struct Step {
+  Sizes Bounds;
+  /// A device name, or a thread count in decimal.
+  std::string Choice;
+  std::optional<std::string> Abstained;
+};
+
+/// Holds a Choice or, where that depends on an unknown size, a Rule in which
+/// the first matching step wins and the last step has no bounds.
+struct Verdict {
+  std::optional<std::string> Choice;
+  std::optional<double> Confidence;
+  std::vector<Step> Rule;
+  std::optional<std::string> Abstained;
+};
+
+} // namespace pydevmap
+
+#endif

@@ -1,0 +1,48 @@
+//===- Pins.h - Decisions that a person has fixed in a JSON file ----------===//
+
+#ifndef PYDEVMAP_DECISION_PINS_H
+#define PYDEVMAP_DECISION_PINS_H
+
+#include "decision/Decision.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+namespace pydevmap {
+
+struct Pin {
+  /// File and Hash may be empty. They only tell equal ids apart.
+  std::string Id, File, Hash;
+  Kind Question = Kind::Device;
+  /// Never abstained as a whole, though a step of its rule may be.
+  Verdict Answer;
+};
+
+class Pins {
+public:
+  /// Errors read "PATH: cause".
+  static llvm::Expected<Pins> load(llvm::StringRef Path);
+  static llvm::Expected<Pins> parse(llvm::StringRef Bytes,
+                                    llvm::StringRef Path);
+
+  /// The pin that fits a kernel most closely, or null. A pin outlives edits to
+  /// its kernel: the hash only chooses among pins that disagree.
+  const Pin *find(Kind K, llvm::StringRef Id, llvm::StringRef File,
+                  llvm::StringRef Hash) const;
+
+  /// A complete warning for each pin of SourceFile that names none of its ids.
+  std::vector<std::string> stale(llvm::StringRef SourceFile,
+                                 llvm::ArrayRef<std::string> IdsPresent) const;
+
+  /// Sorted by id.
+  llvm::ArrayRef<Pin> all() const { return Entries; }
+
+private:
+  std::string Path;
+  std::vector<Pin> Entries;
+};
+
+} // namespace pydevmap
+
+#endif

@@ -1,0 +1,149 @@
+//===- Worksharing.cpp - An OpenMP region as one thread would run it ------===//
+
+#include "dialects/openmp/Worksharing.h"
+#include "ir/Operation.h"
+
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+/// libomp's sched_type, without the monotonic and nonmonotonic bits.
+constexpr uint64_t ScheduleMask = (1u << 29) - 1;
+
+/// Checks a runtime call's arguments against a string of i(nteger) and
+/// p(ointer): IR from elsewhere may declare the same name differently.
+bool takes(const CallBase &Call, StringRef Kinds) {
+  return Call.arg_size() == Kinds.size() &&
+         all_of(zip(Call.args(), Kinds), [](auto Pair) {
+           Type *T = std::get<0>(Pair)->getType();
+           return std::get<1>(Pair) == 'p' ? T->isPointerTy()
+                                           : T->isIntegerTy();
+         });
+}
+
+CallInst *callMarker(IRBuilder<> &B, const Twine &Name, Type *Result,
+                     ArrayRef<Value *> Operands) {
+  SmallVector<Type *> Types;
+  for (Value *Operand : Operands)
+    Types.push_back(Operand->getType());
+  CallInst *Call =
+      B.CreateCall(B.GetInsertBlock()->getModule()->getOrInsertFunction(
+                       Name.str(), FunctionType::get(Result, Types, false)),
+                   Operands);
+  Call->setOnlyAccessesInaccessibleMemory();
+  return Call;
+}
+
+Value *markLoop(IRBuilder<> &B, Value *First, Value *Last, Value *Schedule,
+                Value *Chunk) {
+  return callMarker(
+      B, LoopMarker + ".i" + Twine(First->getType()->getIntegerBitWidth()),
+      First->getType(),
+      {First, Last, B.CreateAnd(Schedule, ScheduleMask), Chunk});
+}
+
+void replace(CallInst &Call, Value *Result) {
+  if (!Call.use_empty())
+    Call.replaceAllUsesWith(Result);
+  Call.eraseFromParent();
+}
+
+/// (location, thread, schedule, &is_last, &first, &last, &stride, step, chunk)
+void lowerStaticInit(CallInst &Init) {
+  IRBuilder<> B(&Init);
+  auto Operand = [&](unsigned N) { return Init.getArgOperand(N); };
+  Type *Index = Operand(7)->getType();
+  Value *First = B.CreateLoad(Index, Operand(4));
+  Value *Last = B.CreateLoad(Index, Operand(5));
+  B.CreateStore(markLoop(B, First, Last, Operand(2), Operand(8)), Operand(4));
+  B.CreateStore(B.getInt32(1), Operand(3));
+  B.CreateStore(B.CreateAdd(Last, ConstantInt::get(Index, 1)), Operand(6));
+  replace(Init, PoisonValue::get(Init.getType()));
+}
+
+/// Init is (location, thread, schedule, first, last, step, chunk), and each
+/// Next is (location, thread, &is_last, &first, &last, &stride). The first
+/// Next hands out the whole range.
+void lowerDispatch(CallInst &Init, ArrayRef<CallInst *> Nexts) {
+  IRBuilder<> B(&Init.getFunction()->getEntryBlock().front());
+  Value *HasWork = B.CreateAlloca(B.getInt32Ty());
+  B.SetInsertPoint(&Init);
+  Value *Last = Init.getArgOperand(4);
+  Value *First = markLoop(B, Init.getArgOperand(3), Last, Init.getArgOperand(2),
+                          Init.getArgOperand(6));
+  B.CreateStore(B.getInt32(1), HasWork);
+  for (CallInst *Next : Nexts) {
+    B.SetInsertPoint(Next);
+    Value *Answer = B.CreateLoad(B.getInt32Ty(), HasWork);
+    B.CreateStore(B.getInt32(0), HasWork);
+    B.CreateStore(B.getInt32(1), Next->getArgOperand(2));
+    B.CreateStore(First, Next->getArgOperand(3));
+    B.CreateStore(Last, Next->getArgOperand(4));
+    replace(*Next, Answer);
+  }
+  replace(Init, PoisonValue::get(Init.getType()));
+}
+
+void lowerDispatches(Function &Region, ArrayRef<CallInst *> Inits,
+                     SmallVector<CallInst *> Nexts) {
+  if (Inits.empty())
+    return;
+  DominatorTree Tree(Region);
+  // Inner and later loops first, so that each Next meets its nearest Init.
+  SmallVector<CallInst *> Order(Inits);
+  sort(Order, [&](CallInst *A, CallInst *B) {
+    if (A->getParent() == B->getParent())
+      return B->comesBefore(A);
+    return Tree[A->getParent()]->getLevel() > Tree[B->getParent()]->getLevel();
+  });
+  for (CallInst *Init : Order) {
+    auto *Own = partition(
+        Nexts, [&](CallInst *Next) { return !Tree.dominates(Init, Next); });
+    lowerDispatch(*Init, {Own, Nexts.end()});
+    Nexts.erase(Own, Nexts.end());
+  }
+}
+
+} // namespace
+
+bool isLoopMarker(const Instruction &I) {
+  return calleeName(I).starts_with(LoopMarker) &&
+         takes(cast<CallBase>(I), "iiii");
+}
+
+void lowerWorksharing(Function &Region) {
+  SmallVector<CallInst *> Inits, Nexts;
+  for (Instruction &I : make_early_inc_range(instructions(Region))) {
+    StringRef Name = calleeName(I);
+    if (!Name.consume_front("__kmpc_"))
+      continue;
+    auto &Call = cast<CallInst>(I);
+    bool ReturnsInt = Call.getType()->isIntegerTy(32);
+    if (Name.starts_with("for_static_init_") && takes(Call, "piippppii")) {
+      lowerStaticInit(Call);
+    } else if (Name.starts_with("dispatch_init_") && takes(Call, "piiiiii")) {
+      Inits.push_back(&Call);
+    } else if (Name.starts_with("dispatch_next_") && ReturnsInt &&
+               takes(Call, "pipppp")) {
+      Nexts.push_back(&Call);
+    } else if (Name.starts_with("reduce") && ReturnsInt) {
+      // Answer 1 selects the plain combining code and drops its atomic twin.
+      IRBuilder<> B(&Call);
+      callMarker(B, ReductionMarker, B.getVoidTy(), {});
+      replace(Call, B.getInt32(1));
+    } else if (Name == "global_thread_num" || Name == "for_static_fini" ||
+               Name == "dispatch_deinit" || Name.starts_with("end_reduce")) {
+      replace(Call, ReturnsInt ? Constant::getNullValue(Call.getType())
+                               : PoisonValue::get(Call.getType()));
+    }
+  }
+  lowerDispatches(Region, Inits, Nexts);
+}
+
+} // namespace pydevmap

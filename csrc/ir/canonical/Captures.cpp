@@ -1,0 +1,135 @@
+//===- Captures.cpp - Constants that reach a region through its fork ------===//
+//
+// This reads clang's unoptimised IR in place, where every variable and
+// parameter has a stack slot. Copying and optimising the function around each
+// region would cost more than the rest of the analysis.
+//
+//===----------------------------------------------------------------------===//
+
+#include "ir/canonical/Captures.h"
+#include "ir/Operation.h"
+
+#include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+constexpr unsigned MaxFoldDepth = 8;
+/// Keeps a variable that thousands of regions share from costing their square.
+constexpr unsigned MaxUses = 2048;
+
+/// The parameter that receives an argument, through a call or a fork.
+Argument *receiver(CallBase &Call, unsigned Operand) {
+  Function *Callee = Call.getCalledFunction();
+  if (calleeName(Call) == ForkCall && Operand > ForkBodyOperand) {
+    Callee = dyn_cast<Function>(Call.getArgOperand(ForkBodyOperand));
+    Operand += FirstCapturedParameter - ForkBodyOperand - 1;
+  }
+  if (!Callee || Callee->isDeclaration() || Operand >= Callee->arg_size())
+    return nullptr;
+  return Callee->getArg(Operand);
+}
+
+/// Collects the values stored to Variable. False if it might get others.
+bool findStores(Value &Variable, SmallVectorImpl<Value *> &Stored) {
+  SmallVector<Value *> Aliases = {&Variable};
+  SmallPtrSet<Value *, 8> Seen;
+  unsigned Uses = 0;
+  while (!Aliases.empty()) {
+    Value *Alias = Aliases.pop_back_val();
+    if (!Seen.insert(Alias).second)
+      continue;
+    for (Use &U : Alias->uses()) {
+      auto *I = dyn_cast<Instruction>(U.getUser());
+      if (!I || ++Uses > MaxUses || I->isVolatile())
+        return false;
+      if (isa<LoadInst>(I) || I->isLifetimeStartOrEnd())
+        continue;
+      if (auto *Store = dyn_cast<StoreInst>(I)) {
+        auto *Slot = dyn_cast<AllocaInst>(Store->getPointerOperand());
+        if (Store->getPointerOperand() == &Variable)
+          Stored.push_back(Store->getValueOperand());
+        else if (Slot && isAllocaPromotable(Slot))
+          copy_if(Slot->users(), std::back_inserter(Aliases),
+                  IsaPred<LoadInst>);
+        else
+          return false;
+        continue;
+      }
+      auto *Call = dyn_cast<CallBase>(I);
+      Argument *Parameter = Call ? receiver(*Call, U.getOperandNo()) : nullptr;
+      if (!Parameter)
+        return false;
+      Aliases.push_back(Parameter);
+    }
+  }
+  return true;
+}
+
+ConstantInt *fold(Value &V, unsigned Depth);
+
+ConstantInt *contents(Value &Variable, unsigned Depth) {
+  SmallVector<Value *> Stored;
+  if (auto *Global = dyn_cast<GlobalVariable>(&Variable)) {
+    if (!Global->hasLocalLinkage() || !Global->getValueType()->isIntegerTy())
+      return nullptr;
+    Stored.push_back(Global->getInitializer());
+  } else if (!isa<AllocaInst>(Variable)) {
+    return nullptr;
+  }
+  if (!findStores(Variable, Stored) || Stored.size() != 1)
+    return nullptr;
+  return fold(*Stored.front(), Depth);
+}
+
+ConstantInt *fold(Value &V, unsigned Depth) {
+  auto *I = dyn_cast<Instruction>(&V);
+  if (!I || !I->getType()->isIntegerTy() || Depth > MaxFoldDepth)
+    return dyn_cast<ConstantInt>(&V);
+  if (auto *Load = dyn_cast<LoadInst>(I)) {
+    // A firstprivate int is stored into a pointer-wide slot and loaded whole.
+    ConstantInt *Held = contents(*Load->getPointerOperand(), Depth + 1);
+    if (!Held)
+      return nullptr;
+    return ConstantInt::get(
+        V.getContext(),
+        Held->getValue().zextOrTrunc(V.getType()->getIntegerBitWidth()));
+  }
+  if (!I->isBinaryOp() && !I->isCast())
+    return nullptr;
+  SmallVector<Constant *, 2> Operands;
+  for (Value *Operand : I->operands())
+    if (!Operands.emplace_back(fold(*Operand, Depth + 1)))
+      return nullptr;
+  return dyn_cast_or_null<ConstantInt>(
+      ConstantFoldInstOperands(I, Operands, I->getModule()->getDataLayout()));
+}
+
+} // namespace
+
+ConstantInt *constantIn(Value &Variable) { return contents(Variable, 0); }
+
+void bindCapturedConstants(CallBase &Fork, Function &Body) {
+  for (Argument &Parameter : Body.args()) {
+    if (Parameter.getArgNo() < FirstCapturedParameter ||
+        forkOperandOf(Parameter.getArgNo()) >= Fork.arg_size())
+      continue;
+    Value &Captured = *Fork.getArgOperand(forkOperandOf(Parameter.getArgNo()));
+    if (ConstantInt *Number = fold(Captured, 0)) {
+      if (Number->getType() == Parameter.getType())
+        Parameter.replaceAllUsesWith(Number);
+    } else if (ConstantInt *Held = constantIn(Captured)) {
+      for (User *U : Parameter.users())
+        if (isa<LoadInst>(U) && U->getType() == Held->getType())
+          U->replaceAllUsesWith(Held);
+    }
+  }
+}
+
+} // namespace pydevmap

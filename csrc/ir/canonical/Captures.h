@@ -1,0 +1,24 @@
+//===- Captures.h - Constants that reach a region through its fork --------===//
+
+#ifndef PYDEVMAP_IR_CANONICAL_CAPTURES_H
+#define PYDEVMAP_IR_CANONICAL_CAPTURES_H
+
+namespace llvm {
+class CallBase;
+class ConstantInt;
+class Function;
+class Value;
+} // namespace llvm
+
+namespace pydevmap {
+
+/// The integer in a local or static variable that is set once, or null.
+llvm::ConstantInt *constantIn(llvm::Value &Variable);
+
+/// Replaces the captured variables that are constant at Fork in Body, a copy
+/// of the outlined function.
+void bindCapturedConstants(llvm::CallBase &Fork, llvm::Function &Body);
+
+} // namespace pydevmap
+
+#endif

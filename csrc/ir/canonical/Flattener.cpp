@@ -1,0 +1,209 @@
+//===- Flattener.cpp - Copy a function with all that it calls -------------===//
+
+#include "ir/canonical/Flattener.h"
+#include "ir/Operation.h"
+#include "ir/canonical/Captures.h"
+#include "ir/canonical/Instrumentation.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+bool canCopy(const Function &F) {
+  return !F.isDeclaration() && !F.isVarArg() && !F.isPresplitCoroutine() &&
+         none_of(F, [](const BasicBlock &Block) {
+           return Block.hasAddressTaken() ||
+                  isa<CallBrInst>(Block.getTerminator());
+         });
+}
+
+bool isHint(const Instruction &I) {
+  auto *Intrinsic = dyn_cast<IntrinsicInst>(&I);
+  return Intrinsic && Intrinsic->isAssumeLikeIntrinsic() &&
+         Intrinsic->use_empty();
+}
+
+void stripMetadata(Instruction &I) {
+  SmallVector<std::pair<unsigned, MDNode *>> Attached;
+  I.getAllMetadata(Attached);
+  for (auto [Kind, Node] : Attached)
+    I.setMetadata(Kind, nullptr);
+}
+
+void normaliseCall(CallBase *Call) {
+  if (auto *Invoke = dyn_cast<InvokeInst>(Call))
+    Call = changeToCall(Invoke);
+  if (calleeName(*Call).starts_with("llvm.expect.")) {
+    Call->replaceAllUsesWith(Call->getArgOperand(0));
+    Call->eraseFromParent();
+    return;
+  }
+  if (Call->isInlineAsm())
+    Call->setCalledFunction(Call->getModule()->getOrInsertFunction(
+        "inline assembly", Call->getFunctionType()));
+  if (!isa<IntrinsicInst>(Call))
+    Call->setAttributes({});
+  Call->setCallingConv(CallingConv::C);
+  cast<CallInst>(Call)->setTailCallKind(CallInst::TCK_None);
+}
+
+} // namespace
+
+Flattener::Flattener(const Module &Source)
+    : Scratch("canonical", Source.getContext()),
+      IsOpenMP(Source.getFunction(ForkCall)) {
+  Scratch.setDataLayout(Source.getDataLayout());
+}
+
+Value *Flattener::materialize(Value *V) {
+  auto *Global = dyn_cast<GlobalValue>(V);
+  if (!Global)
+    return nullptr;
+  if (auto *Alias = dyn_cast<GlobalAlias>(Global))
+    if (auto *Callee = dyn_cast<Function>(Alias->getAliasee()))
+      Global = Callee;
+  GlobalValue *&Copy = Copies[Global];
+  if (!Copy) {
+    Copy = declare(*Global);
+    Originals[Copy] = Global;
+  }
+  return Copy;
+}
+
+GlobalValue *Flattener::declare(GlobalValue &Global) {
+  if (auto *Signature = dyn_cast<FunctionType>(Global.getValueType())) {
+    std::string Name = Global.getName().str();
+    if (IsOpenMP && isOpenCLBuiltin(Name))
+      Name.insert(0, NamesakePrefix);
+    if (Function *Intrinsic = Scratch.getFunction(Name))
+      return Intrinsic;
+    Function *F = Function::Create(Signature, GlobalValue::ExternalLinkage,
+                                   Global.getAddressSpace(), Name, &Scratch);
+    F->setDoesNotThrow();
+    if (!F->isIntrinsic() && isPureBuiltin(Name) &&
+        none_of(Signature->params(), std::mem_fn(&Type::isPointerTy))) {
+      F->setDoesNotAccessMemory();
+      F->setWillReturn();
+    }
+    return F;
+  }
+
+  auto *Copy = new GlobalVariable(
+      Scratch, Global.getValueType(), /*isConstant=*/false,
+      GlobalValue::ExternalLinkage, nullptr, Global.getName(), nullptr,
+      GlobalValue::NotThreadLocal, Global.getAddressSpace());
+  if (auto *Variable = dyn_cast<GlobalVariable>(&Global)) {
+    Copy->setConstant(Variable->isConstant() || constantIn(*Variable));
+    // An undefined initial value marks OpenCL's local memory.
+    if (Variable->hasDefinitiveInitializer() &&
+        isa<ConstantData>(Variable->getInitializer()) &&
+        (Copy->isConstant() || isa<UndefValue>(Variable->getInitializer())))
+      Copy->setInitializer(Variable->getInitializer());
+  }
+  return Copy;
+}
+
+Function *Flattener::copyBody(Function &F) {
+  Function *Copy =
+      Function::Create(F.getFunctionType(), GlobalValue::ExternalLinkage,
+                       F.getAddressSpace(), "canonical.body", &Scratch);
+  ValueToValueMapTy Map;
+  for (auto [From, To] : zip(F.args(), Copy->args()))
+    Map[&From] = &To;
+  for (BasicBlock &Block : F) {
+    BasicBlock *NewBlock = BasicBlock::Create(F.getContext(), "", Copy);
+    Map[&Block] = NewBlock;
+    for (Instruction &I : Block) {
+      if (isHint(I))
+        continue;
+      Instruction *New = I.clone();
+      stripMetadata(*New);
+      New->insertInto(NewBlock, NewBlock->end());
+      if (!I.use_empty())
+        Map[&I] = New;
+    }
+  }
+
+  ValueMapper Mapper(Map, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals,
+                     nullptr, this);
+  SmallVector<CallBase *> Calls;
+  for (Instruction &I : instructions(Copy)) {
+    Mapper.remapInstruction(I);
+    if (auto *Call = dyn_cast<CallBase>(&I))
+      Calls.push_back(Call);
+  }
+  for_each(Calls, normaliseCall);
+  removeInstrumentation(*Copy);
+  bypassCleanups(*Copy);
+  removeUnreachableBlocks(*Copy);
+  return Copy;
+}
+
+Error Flattener::inlineCallees(Function &Copy) {
+  SmallVector<std::pair<CallInst *, Function *>> Sites;
+  uint64_t Size = Copy.getInstructionCount();
+  for (Instruction &I : instructions(Copy)) {
+    auto *Call = dyn_cast<CallInst>(&I);
+    if (!Call || isa_and_nonnull<UnreachableInst>(Call->getNextNode()))
+      continue;
+    auto *Callee =
+        dyn_cast_or_null<Function>(original(Call->getCalledOperand()));
+    if (!Callee || Callee->getFunctionType() != Call->getFunctionType())
+      continue;
+    if (!Flat.contains(Callee)) {
+      if (!canCopy(*Callee) || is_contained(CallStack, Callee))
+        continue;
+      Expected<Function *> Body = flatten(*Callee);
+      if (!Body)
+        return Body.takeError();
+      Flat[Callee] = {*Body, (*Body)->getInstructionCount()};
+    }
+    Sites.emplace_back(Call, Flat[Callee].first);
+    Size += Flat[Callee].second;
+  }
+  if (Size > MaxKernelInstructions)
+    return createStringError("it has more than " +
+                             Twine(MaxKernelInstructions) +
+                             " instructions with its callees");
+
+  // Each inlining splits its block; from the back, that moves little.
+  for (auto [Call, Body] : reverse(Sites)) {
+    Value *Declaration = Call->getCalledOperand();
+    Call->setCalledOperand(Body);
+    InlineFunctionInfo Unused;
+    if (!InlineFunction(*Call, Unused, /*MergeAttributes=*/false, nullptr,
+                        /*InsertLifetime=*/false)
+             .isSuccess())
+      Call->setCalledOperand(Declaration);
+  }
+  return Error::success();
+}
+
+Expected<Function *> Flattener::flatten(Function &F) {
+  if (!canCopy(F))
+    return createStringError("it uses computed jumps or variable arguments");
+  if (CallStack.size() > MaxCallDepth)
+    return createStringError("its calls nest more than " + Twine(MaxCallDepth) +
+                             " deep");
+  if (F.getInstructionCount() > MaxKernelInstructions)
+    return createStringError("it has more than " +
+                             Twine(MaxKernelInstructions) + " instructions");
+  Function *Copy = copyBody(F);
+  CallStack.push_back(&F);
+  Error Failed = inlineCallees(*Copy);
+  CallStack.pop_back();
+  if (Failed) {
+    Copy->eraseFromParent();
+    return Failed;
+  }
+  simplify(*Copy);
+  return Copy;
+}
+
+} // namespace pydevmap

@@ -1,0 +1,24 @@
+//===- Features.h - Static features of a canonical kernel -----------------===//
+//
+// docs/features.md defines each name.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PYDEVMAP_IR_FEATURES_FEATURES_H
+#define PYDEVMAP_IR_FEATURES_FEATURES_H
+
+#include "ir/analysis/Analyses.h"
+
+namespace pydevmap {
+
+/// Counts of operations, loops and arguments, and the papers' features.
+FeatureMap computeFeatures(const Analyses &A,
+                           llvm::ArrayRef<Space> ArgumentSpaces);
+
+/// Memory accesses by address space and by pattern. For an OpenCL kernel,
+/// Features must already hold its dimensions.
+void addMemoryFeatures(const Analyses &A, FeatureMap &Features);
+
+} // namespace pydevmap
+
+#endif

@@ -1,0 +1,334 @@
+//===- Inquiry.cpp - A model's verdict on one kernel ----------------------===//
+
+#include "decision/Rule.h"
+#include "model/Formula.h"
+#include "model/Guard.h"
+#include "model/Model.h"
+#include "model/Scorer.h"
+
+#include "llvm/Support/MathExtras.h"
+
+#include <cmath>
+
+using namespace llvm;
+
+namespace pydevmap {
+
+/// The model as a function of at most two unknown sizes: the first runs along
+/// a grid's columns, the second along its rows.
+class Model::Inquiry {
+public:
+  Inquiry(const Model &M, const Facts &Kernel, const Sizes &Known,
+          std::vector<std::string> Unknown);
+
+  std::vector<double> probabilities();
+  Verdict verdict();
+
+private:
+  /// A label is Choice * NumDoubts + Doubt. OutOfRange + I is about the
+  /// unknown size I.
+  enum Doubt : Label { None, Unsure, OutOfRange, NumDoubts = OutOfRange + 2 };
+  enum Axis { Columns, Rows };
+
+  struct Answer {
+    Label Choice;
+    double Probability;
+  };
+
+  std::vector<Formula::Meaning> lookUpNames(const Facts &Kernel,
+                                            const Sizes &Known);
+  void consultGuard(const Facts &Kernel, const Sizes &Known);
+  void findPivot();
+  Answer link(MutableArrayRef<double> Values) const;
+  Answer answerAt(uint64_t Row, uint64_t Column);
+  double confidence(double Probability) const;
+  Label rangeDoubt(uint64_t Row, uint64_t Column) const;
+  Label label(Answer A, uint64_t Row, uint64_t Column) const;
+  Label labelAndTally(Answer A, uint64_t Row, uint64_t Column);
+  std::vector<bool> findRepeatedRows(const LabelGrid &Grid) const;
+  void scoreAtOnce(LabelGrid &Grid);
+  LabelGrid survey();
+  std::vector<Step> steps(const LabelGrid &Grid);
+  std::optional<std::string> reason(Label L) const;
+
+  const Model &M;
+  const std::vector<std::string> Unknown;
+  std::vector<Formula> Bound;
+  std::vector<float> Inputs;
+  std::vector<size_t> Varying;
+  std::unique_ptr<KernelScorer> Scorer;
+  std::vector<double> Scores;
+
+  double Distance = 0;
+  /// Holds at every size.
+  std::optional<std::string> Objection;
+  const Guard::Range *Ranges[2] = {};
+  /// Confidence is monotone in probability, so trust changes at one pivot.
+  double Pivot = 0;
+  bool TrustsBelow = true, TrustsAbove = true;
+  double ConfidenceSum = 0, ConfidenceCount = 0;
+};
+
+/// As in estimator.py: rounding must not break a tie between votes.
+static constexpr double Tie = 1e-6;
+
+Model::Inquiry::Inquiry(const Model &M, const Facts &Kernel, const Sizes &Known,
+                        std::vector<std::string> UnknownSizes)
+    : M(M), Unknown(std::move(UnknownSizes)), Scores(M.Choices.size()) {
+  if (!Kernel.Doubts.empty())
+    Objection = Kernel.Doubts.front();
+  const std::vector<Formula::Meaning> Names = lookUpNames(Kernel, Known);
+  std::vector<bool> Varies;
+  for (const Formula &Input : M.Inputs) {
+    const Formula &F = Bound.emplace_back(Input.bind(Names));
+    Varies.push_back(F.dependsOn(Columns) || F.dependsOn(Rows));
+    if (Varies.back())
+      Varying.push_back(Inputs.size());
+    Inputs.push_back(Varies.back() ? 0 : F.evaluate({}));
+  }
+  Scorer = M.Scores->specialise(Kernel, Inputs, Varies);
+  if (M.Trust)
+    consultGuard(Kernel, Known);
+}
+
+std::vector<Formula::Meaning> Model::Inquiry::lookUpNames(const Facts &Kernel,
+                                                          const Sizes &Known) {
+  std::vector<Formula::Meaning> Names(M.InputNames.size());
+  for (const auto &[Name, Number] : M.InputNames) {
+    if (auto Free = find(Unknown, Name); Free != Unknown.end())
+      Names[Number].Free = Free - Unknown.begin();
+    else if (is_contained(M.sizeNames(), Name))
+      Names[Number].Value = Known.count(Name) ? Known.at(Name) : 0;
+    else if (auto Feature = Kernel.Features.find(Name);
+             Feature != Kernel.Features.end())
+      Names[Number].Value = Feature->second;
+    else if (!Objection)
+      Objection = "the model reads " + Name + ", which is not known here";
+  }
+  return Names;
+}
+
+void Model::Inquiry::consultGuard(const Facts &Kernel, const Sizes &Known) {
+  Distance = M.Trust->distance(Kernel.Features);
+  findPivot();
+  if (!Objection)
+    Objection = M.Trust->objection(Kernel.Features, Distance);
+  for (const Guard::Range &Range : M.Trust->ranges()) {
+    auto Size = Known.find(Range.Size);
+    if (!Objection && Size != Known.end() && !Range.contains(Size->second))
+      Objection = Range.reason();
+    for (size_t I = 0; I < Unknown.size(); ++I)
+      if (Unknown[I] == Range.Size)
+        Ranges[I] = &Range;
+  }
+}
+
+void Model::Inquiry::findPivot() {
+  TrustsBelow = M.Trust->trusts(confidence(0));
+  TrustsAbove = M.Trust->trusts(confidence(1));
+  for (double Step = 0.5; Step > 1e-12; Step /= 2)
+    if (M.Trust->trusts(confidence(Pivot + Step)) == TrustsBelow)
+      Pivot += Step;
+}
+
+/// Turns scores into probabilities, in place, and picks from them.
+inline Model::Inquiry::Answer
+Model::Inquiry::link(MutableArrayRef<double> Values) const {
+  double Top = -INFINITY;
+  for (double &Value : Values)
+    Top = std::max(Top, Value = std::isfinite(Value) ? Value : 0);
+  if (M.Softmax) {
+    double Sum = 0;
+    for (double &Value : Values)
+      Sum += Value = Value == Top ? 1 : std::exp(Value - Top);
+    Top = 1 / Sum;
+    for (double &Value : Values)
+      Value *= Top;
+  }
+  Label Choice = 0;
+  while (Values[Choice] < Top - Tie)
+    ++Choice;
+  return {Choice, Values[Choice]};
+}
+
+Model::Inquiry::Answer Model::Inquiry::answerAt(uint64_t Row, uint64_t Column) {
+  for (size_t I : Varying)
+    Inputs[I] = Bound[I].evaluate({double(Column), double(Row)});
+  Scorer->score(Inputs, Scores);
+  return link(Scores);
+}
+
+std::vector<double> Model::Inquiry::probabilities() {
+  answerAt(0, 0);
+  return Scores;
+}
+
+double Model::Inquiry::confidence(double Probability) const {
+  return M.Trust ? M.Trust->confidence(Probability, Distance)
+                 : std::clamp(Probability, 0.0, 1.0);
+}
+
+Label Model::Inquiry::rangeDoubt(uint64_t Row, uint64_t Column) const {
+  if (Ranges[Columns] && !Ranges[Columns]->contains(Column))
+    return OutOfRange + Label(Columns);
+  if (Ranges[Rows] && !Ranges[Rows]->contains(Row))
+    return OutOfRange + Label(Rows);
+  return None;
+}
+
+Label Model::Inquiry::label(Answer A, uint64_t Row, uint64_t Column) const {
+  Label Base = A.Choice * NumDoubts;
+  if (Objection)
+    return Base;
+  if (Label Outside = rangeDoubt(Row, Column))
+    return Base + Outside;
+  return Base +
+         ((A.Probability <= Pivot ? TrustsBelow : TrustsAbove) ? None : Unsure);
+}
+
+Label Model::Inquiry::labelAndTally(Answer A, uint64_t Row, uint64_t Column) {
+  // Other columns would bias the mean: probes crowd around the boundaries.
+  if (isPowerOf2_64(Column) && !rangeDoubt(Row, Column)) {
+    ConfidenceSum += confidence(A.Probability);
+    ++ConfidenceCount;
+  }
+  return label(A, Row, Column);
+}
+
+std::optional<std::string> Model::Inquiry::reason(Label L) const {
+  if (L % NumDoubts >= OutOfRange)
+    return Ranges[L % NumDoubts - OutOfRange]->reason();
+  if (L % NumDoubts == Unsure)
+    return Guard::Unsure;
+  return std::nullopt;
+}
+
+/// Models often read the row size coarsely, such as in whole octaves.
+std::vector<bool>
+Model::Inquiry::findRepeatedRows(const LabelGrid &Grid) const {
+  const std::vector<double> RowSizes(Grid.Rows.begin(), Grid.Rows.end());
+  std::vector<std::vector<double>> Parts;
+  for (size_t I : Varying)
+    if (Bound[I].dependsOn(Rows))
+      Bound[I].evaluate({0, 1}, RowSizes, &Parts);
+  std::vector<bool> Repeats(RowSizes.size());
+  auto InRange = [&](size_t R) {
+    return !Ranges[Rows] || Ranges[Rows]->contains(RowSizes[R]);
+  };
+  for (size_t R = 1; R < Repeats.size(); ++R)
+    Repeats[R] = InRange(R) == InRange(R - 1) && all_of(Parts, [&](auto &Part) {
+                   return Part[R] == Part[R - 1];
+                 });
+  return Repeats;
+}
+
+void Model::Inquiry::scoreAtOnce(LabelGrid &Grid) {
+  const std::vector<bool> Repeats = findRepeatedRows(Grid);
+  const std::vector<double> ColumnSizes(Grid.Columns.begin(),
+                                        Grid.Columns.end());
+  std::vector<double> RowSizes;
+  for (size_t R = 0; R < Repeats.size(); ++R)
+    if (!Repeats[R])
+      RowSizes.push_back(Grid.Rows[R]);
+  InputGrid Planes{RowSizes.size(), ColumnSizes.size(), {}};
+  for (const Formula &Input : Bound)
+    Planes.Planes.push_back(Input.evaluate(ColumnSizes, RowSizes));
+
+  std::vector<double> All = Scorer->scoreGrid(Planes);
+  double *Cell = All.data();
+  std::vector<Label> Labels(ColumnSizes.size());
+  for (size_t R = 0; R < Repeats.size(); ++R) {
+    for (size_t C = 0; !Repeats[R] && C < Labels.size();
+         ++C, Cell += Scores.size())
+      Labels[C] = labelAndTally(link({Cell, Scores.size()}), Grid.Rows[R],
+                                Grid.Columns[C]);
+    Grid.Labels.push_back(Labels);
+  }
+}
+
+LabelGrid Model::Inquiry::survey() {
+  const bool HasRows = Unknown.size() == 2;
+  const Guard::Range *Trained = Ranges[Columns];
+  LabelGrid Grid{HasRows ? workGroupAxis() : std::vector<uint64_t>{0},
+                 Trained ? denseAxis(Trained->Low, Trained->High)
+                         : denseAxis(0, INFINITY),
+                 {}};
+  if (Scorer->scoresGrids())
+    scoreAtOnce(Grid);
+  else
+    probeGrid(Grid, HasRows ? 32 : 4, [&](uint64_t Row, uint64_t Column) {
+      return labelAndTally(answerAt(Row, Column), Row, Column);
+    });
+  return Grid;
+}
+
+std::vector<Step> Model::Inquiry::steps(const LabelGrid &Grid) {
+  auto Probe = [&](uint64_t Row, uint64_t Column) {
+    return label(answerAt(Row, Column), Row, Column);
+  };
+  std::vector<Step> Steps;
+  for (const RuleLine &Line : fitRule(Grid, Probe)) {
+    Step &S = Steps.emplace_back();
+    if (Line.MostColumn)
+      S.Bounds[Unknown[Columns]] = *Line.MostColumn;
+    if (Line.MostRow)
+      S.Bounds[Unknown[Rows]] = *Line.MostRow;
+    S.Choice = M.Choices[Line.Answer / NumDoubts];
+    S.Abstained = reason(Line.Answer);
+  }
+  return Steps;
+}
+
+Verdict Model::Inquiry::verdict() {
+  if (Unknown.empty()) {
+    Answer A = answerAt(0, 0);
+    return {M.Choices[A.Choice],
+            confidence(A.Probability),
+            {},
+            Objection ? Objection : reason(label(A, 0, 0))};
+  }
+
+  LabelGrid Grid = survey();
+  bool SomeTrusted = false, SomeUnsure = false, OneChoice = true;
+  const Label First = Grid.Labels[0][0] / NumDoubts;
+  for (const std::vector<Label> &Row : Grid.Labels)
+    for (Label L : Row) {
+      SomeTrusted |= L % NumDoubts == None;
+      SomeUnsure |= L % NumDoubts == Unsure;
+      OneChoice &= L / NumDoubts == First;
+    }
+  if (!SomeTrusted) {
+    Objection = Guard::Unsure;
+    for (std::vector<Label> &Row : Grid.Labels)
+      for (Label &L : Row)
+        L -= L % NumDoubts;
+  }
+
+  Verdict Result{std::nullopt, std::nullopt, {}, Objection};
+  if (ConfidenceCount)
+    Result.Confidence = ConfidenceSum / ConfidenceCount;
+  if (OneChoice && !(SomeTrusted && SomeUnsure)) {
+    Result.Choice = M.Choices[First];
+  } else if (std::vector<Step> Steps = steps(Grid); Steps.size() > 1) {
+    Result.Rule = std::move(Steps);
+  } else { // Smoothing removed the only exception.
+    Result.Choice = Steps[0].Choice;
+    Result.Abstained = Objection ? Objection : Steps[0].Abstained;
+  }
+  return Result;
+}
+
+Verdict Model::decide(const Facts &Kernel, const Sizes &Known) const {
+  std::vector<std::string> Unknown = sizeNames();
+  erase_if(Unknown, [&](const std::string &Size) {
+    return Known.count(Size) || !readsSize(Size);
+  });
+  return Inquiry(*this, Kernel, Known, std::move(Unknown)).verdict();
+}
+
+std::vector<double> Model::probabilities(const Facts &Kernel,
+                                         const Sizes &Known) const {
+  return Inquiry(*this, Kernel, Known, {}).probabilities();
+}
+
+} // namespace pydevmap

@@ -1,0 +1,132 @@
+"""A saved model, evaluated by the same C++ code as in a build."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydevmap import _core
+from pydevmap.atomic import write_atomically
+from pydevmap.data.kernel import Kernel
+from pydevmap.decisions.decision import Choice, Decision, RuleStep
+from pydevmap.errors import PydevmapError
+
+if TYPE_CHECKING:
+    from pydevmap.methods.estimator import Estimator
+
+SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
+
+
+class Model:
+    """A model file. It needs neither torch nor scikit-learn.
+
+    Attributes:
+        kind: `device` or `threads`.
+        choices: device names or thread counts.
+        sizes: the run-time sizes that `decide` takes.
+        inputs: the formulas over features and sizes that the model reads.
+        targets: the architectures that a default thread model is applied on.
+        card: how the model was made: hardware, data and its terms, scores.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._native = _core.Model.load(os.fsencode(path))
+        self.path = path
+        self.name = self._native.name
+        self.kind = self._native.kind
+        self.choices = tuple(map(self._choice, self._native.choices))
+        self.sizes = tuple(self._native.sizes)
+        self.inputs = self._native.inputs
+        self.reads_tokens = self._native.reads_tokens
+        self.targets = self._native.targets
+        self.card: dict[str, Any] = json.loads(self._native.card)
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}, choices={self.choices})"
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[Path]]:
+        return Model, (self.path,)
+
+    def reads_feature(self, name: str) -> bool:
+        return self._native.reads_feature(name)
+
+    def decide(self, kernel: Kernel, **sizes: float | None) -> Decision:
+        """Decide at `sizes`; where the answer depends on one that is left out, give a rule."""
+        verdict = self._native.decide(kernel, self._known_sizes(kernel, sizes))
+        return Decision(
+            id=kernel.id,
+            kind=kernel.kind,
+            function=kernel.name,
+            file=kernel.file,
+            line=kernel.line,
+            model=self.name,
+            decision=None if verdict["choice"] is None else self._choice(verdict["choice"]),
+            confidence=verdict["confidence"],
+            rule=[self._step(*step) for step in verdict["rule"]] or None,
+            abstained=verdict["abstained"],
+            hash=kernel.hash,
+        )
+
+    def probabilities(self, kernel: Kernel, **sizes: float | None) -> dict[Choice, float]:
+        """Return the scorer's uncalibrated probabilities. A size that is left out counts as 0."""
+        values = self._native.probabilities(kernel, self._known_sizes(kernel, sizes))
+        return dict(zip(self.choices, values, strict=True))
+
+    def _choice(self, text: str) -> Choice:
+        return int(text) if self.kind == "threads" else text
+
+    def _step(self, bounds: dict[str, int], choice: str, abstained: str | None) -> RuleStep:
+        step: RuleStep = {f"max_{size}": bound for size, bound in bounds.items()}
+        step["decision"] = self._choice(choice)
+        return {**step, "abstained": abstained} if abstained else step
+
+    def _known_sizes(self, kernel: Kernel, sizes: Mapping[str, float | None]) -> dict[str, int]:
+        if kernel.kind != self.kind:
+            raise PydevmapError(
+                f"{kernel.id}: needs a {kernel.kind} model, and {self.name} is a {self.kind} model"
+            )
+        known = dict(kernel.sizes)
+        for name, value in sizes.items():
+            if name not in self.sizes:
+                raise PydevmapError(f"{self.name} takes {' and '.join(self.sizes)}, not {name}")
+            if value is None or value != value:  # Tables hold NaN for an unknown size.
+                continue
+            if not 0 <= value < 2**64 or value != int(value):
+                raise PydevmapError(f"{name} must be a whole number from 0 to 2^64, not {value}")
+            known[name] = int(value)
+        return known
+
+
+def shipped_models() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED.glob("*.safetensors"))}
+
+
+def load_model(model: str | os.PathLike[str]) -> Model:
+    """Return the shipped model of that name, or else the model in that file."""
+    shipped = shipped_models()
+    if isinstance(model, str) and model in shipped:
+        return Model(shipped[model])
+    path = Path(model)
+    if not path.suffix and len(path.parts) <= 1 and not os.path.lexists(path):
+        raise PydevmapError(f"{model}: no such file, nor a shipped model ({', '.join(shipped)})")
+    return Model(path)
+
+
+def save_model(
+    fitted: "Estimator",
+    path: str | os.PathLike[str],
+    name: str,
+    card: Mapping[str, Any],
+    targets: Sequence[str] = (),
+) -> None:
+    """Write `fitted` as a model file. `card` is any JSON that says how it was made."""
+    # Only saving needs numpy and scikit-learn.
+    from pydevmap.methods.model_file import encode_model
+
+    content = encode_model(fitted, name, card, targets)
+    try:
+        _core.Model.parse(content)
+    except PydevmapError as error:
+        raise PydevmapError(f"{path}: not written, since no build could read it: {error}") from None
+    write_atomically(path, content)

@@ -1,0 +1,1 @@
+"""Estimators that learn from a table, and their export as a model file."""

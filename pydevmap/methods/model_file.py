@@ -1,0 +1,57 @@
+"""Lay a fitted estimator out as a safetensors file; docs/model-format.md describes it."""
+
+import json
+import struct
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from pydevmap import _core
+from pydevmap.methods.estimator import Estimator, Spec, Tensors
+from pydevmap.methods.formula import to_postfix
+
+_LENGTH = struct.Struct("<Q")
+
+
+def _to_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+
+def _pack(description: Spec, card: Mapping[str, Any], tensors: Tensors) -> bytes:
+    plain = safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in tensors.items()})
+    data_start = _LENGTH.size + _LENGTH.unpack_from(plain)[0]
+    data, model = plain[data_start:], _to_json(description)
+    # Added here because the checksum covers the data, and because the library would order the
+    # metadata at random: equal models must give equal files.
+    metadata = {
+        "format": "pydevmap",
+        "version": str(_core.MODEL_FORMAT_VERSION),
+        "crc32": str(zlib.crc32(data, zlib.crc32(model.encode()))),
+        "card": _to_json(dict(card)),
+        "model": model,
+    }
+    entries = json.loads(plain[_LENGTH.size : data_start])
+    header = _to_json({"__metadata__": metadata, **entries}).encode()
+    header += b" " * (-len(header) % _LENGTH.size)
+    return _LENGTH.pack(len(header)) + header + data
+
+
+def encode_model(
+    fitted: Estimator, name: str, card: Mapping[str, Any], targets: Sequence[str]
+) -> bytes:
+    scorer, weights = fitted.export()
+    description = {
+        "name": name,
+        "kind": fitted.kind_,
+        "choices": [str(choice) for choice in fitted.choices_],
+        "targets": list(targets),
+        "scorer": {**scorer, "postfix": [to_postfix(formula) for formula in scorer["inputs"]]},
+    }
+    tensors = {f"scorer.{key}": value for key, value in weights.items()}
+    if guard := fitted.export_guard():
+        description["guard"] = guard[0]
+        tensors |= {f"guard.{key}": value for key, value in guard[1].items()}
+    return _pack(description, {"objective": fitted.objective_, **card}, tensors)

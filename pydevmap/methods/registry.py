@@ -1,0 +1,74 @@
+"""The methods that `train` and `evaluate` know by name."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pydevmap.errors import PydevmapError, UsageError
+
+if TYPE_CHECKING:
+    from pydevmap.data.table import Table
+    from pydevmap.methods.estimator import Estimator
+
+# The 2022 paper's experiments (its Table VIIa). A bare name is D.
+_EXPERIMENTS = {
+    "": {},
+    "-a": {"preprocess": False, "size_layer": False},
+    "-b": {"preprocess": True, "size_layer": False},
+    "-c": {"preprocess": False, "size_layer": True},
+    "-d": {},
+}
+_PEER_EXPERIMENTS = {"": True, "-a": False, "-b": True}
+
+# Classes are imported on first use: scikit-learn and torch take seconds to load.
+METHODS: dict[str, tuple[str, dict[str, Any]]] = {
+    "forest": ("device:DeviceForest", {}),
+    "threads": ("threads:ThreadModel", {}),
+    **{f"cnn{suffix}": ("networks.cnn:Cnn", params) for suffix, params in _EXPERIMENTS.items()},
+    **{
+        f"siamese{suffix}": ("networks.siamese:Siamese", params)
+        for suffix, params in _EXPERIMENTS.items()
+    },
+    "size-tree": ("baselines:SizeTree", {}),
+    "size-tree-raw": ("baselines:SizeTree", {"preprocess": False}),
+    "size-mlp": ("networks.cnn:SizeMlp", {}),
+    "size-mlp-raw": ("networks.cnn:SizeMlp", {"preprocess": False}),
+    "grewe": ("baselines:GreweTree", {}),
+    "constant": ("baselines:Constant", {}),
+    **{
+        name + suffix: (home, {"preprocess": preprocess})
+        for name, home in (
+            ("deeptune", "networks.deeptune:DeepTune"),
+            ("cdfg", "networks.cdfg:Cdfg"),
+        )
+        for suffix, preprocess in _PEER_EXPERIMENTS.items()
+    },
+}
+DEFAULT_METHODS = {"device": "forest", "threads": "threads"}
+_ONLY_FOR = {"forest": "device", "grewe": "device", "threads": "threads"}
+
+
+def make_method(
+    name: str | None, table: "Table", seed: int = 0, *, guarded: bool | None = None
+) -> "Estimator":
+    """Return an unfitted estimator for `table`; with no name, that of the shipped models.
+
+    A guard calibrates confidence and abstains, at the price of a few more fits. Unless `guarded`
+    says otherwise, only the default methods get one.
+    """
+    name = name or DEFAULT_METHODS[table.kind]
+    if name not in METHODS:
+        raise UsageError(f"unknown method {name!r}; choose from {', '.join(METHODS)}")
+    if _ONLY_FOR.get(name, table.kind) != table.kind:
+        raise PydevmapError(
+            f"{table.path}: method {name} needs a {_ONLY_FOR[name]} table, not a {table.kind} table"
+        )
+    home, params = METHODS[name]
+    module, _, class_name = home.partition(":")
+    estimator: Estimator = getattr(import_module(f"pydevmap.methods.{module}"), class_name)(
+        seed=seed, **params
+    )
+    if name in DEFAULT_METHODS.values() if guarded is None else guarded:
+        from pydevmap.methods.guard import Guard
+
+        return Guard(estimator, seed=seed, **estimator.guard_settings)
+    return estimator

@@ -1,0 +1,84 @@
+"""The default method for thread counts: a fitted cost model, corrected by trees."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.ensemble import ExtraTreesRegressor
+
+from pydevmap.data.table import Table
+from pydevmap.errors import UsageError
+from pydevmap.methods.estimator import Estimator, Spec, Tensors
+from pydevmap.methods.forest import from_sklearn
+from pydevmap.methods.formula import evaluate
+from pydevmap.methods.team_costs import cost_formula, cost_terms, fit_weights, work_scale
+
+# Scores are log2 costs times this: a count that costs 1% more is half as likely to be the best.
+_SHARPNESS = -70.0
+_MIX = (
+    *("accesses", "floats", "int_divisions", "float_divisions"),
+    *("hot_bank", "locked", "serial", "barriers"),
+)
+_SHAPE = (
+    *(f"team_{name} / team_shared" for name in _MIX),
+    *("team_busiest_8", "team_repeated_locks", "loops_on_data", "instructions"),
+)
+
+
+class ThreadModel(Estimator):
+    """Predict the cost of every thread count, and choose the least.
+
+    The cost model of `team_costs` carries over to new kernels and sizes. Extra trees, `trees` of
+    them with at least `leaf_rows` rows a leaf, learn what it leaves out, such as a cache's size.
+    """
+
+    # Doubt here is mostly between neighbouring counts that cost about the same, while falling back
+    # to all threads can cost many times the best. So only a very unlikely answer is withheld.
+    guard_settings: ClassVar[dict[str, Any]] = {"sure": 0.25, "least_confidence": 0.25}
+
+    def __init__(self, trees: int = 16, leaf_rows: int = 3, seed: int = 0) -> None:
+        self.trees = trees
+        self.leaf_rows = leaf_rows
+        self.seed = seed
+
+    def fit(self, table: Table, y: None = None) -> Self:
+        if table.kind != "threads":
+            raise UsageError("the method `threads` needs a table of thread counts")
+        super().fit(table)
+        # A row of unknown size would put the fork cost in the wrong place for the others.
+        sized = ~np.isnan(table.sizes["iterations"])
+        iterations = "iterations" if sized.any() else "nominal_iterations"
+        table = table.take(sized) if sized.any() else table
+
+        counts = tuple(map(int, table.choices))
+        terms = [cost_terms(threads, counts, iterations) for threads in counts]
+        values = evaluate([f"({t.amount}) * {t.growth}" for row in terms for t in row], table)
+        self.weights_ = fit_weights(
+            values.astype(np.float64).reshape(len(table), len(counts), -1),
+            table.costs,
+            np.array([term.basic for term in terms[0]]),
+        )
+        self.scores_ = [f"{_SHARPNESS} * log2({cost_formula(row, self.weights_)})" for row in terms]
+
+        self.inputs_ = [f"log2(1 + team_shared * {work_scale(iterations)})", *_SHAPE]
+        errors = _SHARPNESS * np.log2(table.costs) - evaluate(self.scores_, table)
+        self.correction_ = ExtraTreesRegressor(
+            self.trees, min_samples_leaf=self.leaf_rows, max_features=0.5, random_state=self.seed
+        ).fit(evaluate(self.inputs_, table), errors - errors.mean(axis=1, keepdims=True))
+
+        # No rule should add threads that cannot get an iteration. team_heaviest is 0 only where
+        # every loop's bound is set at run time.
+        for index, fewer in enumerate(counts[:-1], 1):
+            idle = f"min(max({fewer + 1} - {iterations}, 0), 1) * (1 - min(ceil(team_heaviest), 1))"
+            self.scores_[index] += f" + {_SHARPNESS} * {idle}"
+        return self
+
+    def predict_proba(self, table: Table) -> NDArray[np.float64]:
+        correction = self.correction_.predict(evaluate(self.inputs_, table))
+        return np.asarray(softmax(evaluate(self.scores_, table) + correction, axis=1))
+
+    def export(self) -> tuple[Spec, Tensors]:
+        formulas = [*self.inputs_, *self.scores_]
+        offsets = range(len(self.inputs_), len(formulas))
+        return from_sklearn(self.correction_).export(formulas, "softmax", offsets)

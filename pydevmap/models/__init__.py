@@ -1,1 +1,0 @@
-"""Estimators that learn from a table, and the model file that builds evaluate."""

@@ -1,0 +1,1 @@
+"""Find and run clang, the wrapper and other programs."""
