@@ -1,14 +1,71 @@
 """One kernel's decision, as `annotate`, `report` and `predict` print it."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, TypedDict, get_args
 
 Choice = str | int
-# Bounds such as "max_transfer", a "decision", and "abstained" if the step is not to be trusted.
-RuleStep = dict[str, Any]
+ALL = "all"
+"""The thread choice that keeps the program's own team."""
 
-_BOUNDS = ("max_transfer", "max_wgsize", "max_iterations")
+# A `Step` as JSON holds it: bounds such as "max_transfer", a "decision", perhaps "abstained".
+RuleStep = dict[str, Any]
+Mode = Literal["annotate", "apply", "measure"]
+Trust = Literal["pin", "force"]
+
+_SIZES_IN_RULE = {"transfer", "wgsize", "iterations"}
+_SIZES = {*_SIZES_IN_RULE, "demand"}
+
+
+class Expression(TypedDict):
+    """A C formula over doubles b0, b1 and so on, and the source text of each where it has one."""
+
+    formula: str
+    bounds: list[str | None]
+
+
+class Demand(Expression):
+    """The cycles of one call on one core. Unless `exact`, some bound or call was guessed."""
+
+    exact: bool
+    follows_iterations: bool
+
+
+class Refusal(TypedDict):
+    """Why a region's team is not changed. `callees` are those whose bodies cannot be seen."""
+
+    cause: str
+    file: str | None
+    line: int | None
+    remedy: str
+    callees: list[str]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Matches where no size exceeds its bound. The first step that matches wins."""
+
+    bounds: Mapping[str, int]
+    choice: Choice
+    abstained: str | None = None
+
+    def matches(self, sizes: Mapping[str, float]) -> bool:
+        return all(sizes[size] <= bound for size, bound in self.bounds.items())
+
+    def to_json(self) -> RuleStep:
+        bounds = {f"max_{size}": bound for size, bound in self.bounds.items()}
+        doubt = {"abstained": self.abstained} if self.abstained else {}
+        return {**bounds, "decision": self.choice, **doubt}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Step":
+        bounds = {key[4:]: int(bound) for key, bound in fields.items() if key.startswith("max_")}
+        return cls(bounds, fields["decision"], fields.get("abstained"))
+
+
+def steps_from(choice: Choice | None, rule: Sequence[Mapping[str, Any]] | None) -> list[Step]:
+    return [Step({}, choice)] if choice is not None else [*map(Step.from_json, rule or ())]
 
 
 @dataclass(frozen=True)
@@ -17,11 +74,18 @@ class Decision:
 
     Attributes:
         function: the kernel, or the source function around the region.
-        decision: a device name or a thread count. None where it depends on an unknown size.
+        decision: a device name, a thread count or `ALL`. None where it depends on an unknown size.
         confidence: the chance that the decision is right; with unknown sizes, the mean over them.
         rule: None, or steps over the unknown sizes, of which the first that matches wins.
-        abstained: None, or the reason not to trust the answer at any size.
+        abstained: None, or the reason not to trust the decision at any size.
         hash: a digest of the canonical kernel.
+        extended_rule: the rule, where it reads `demand`; `rule` then only abstains.
+        mode: how the file was compiled; None outside builds.
+        needs: the trust that changing the region's team takes; None where it is shown to be safe.
+        refusal: the cause of `needs`, even if a pin lifted it, or why nothing could be applied.
+        force: whether a forced pin gave the decision.
+        thread_data: whether any region of the file uses threadprivate or thread-local data.
+        only_if: what must be true at the fork for the team to be changed.
     """
 
     id: str
@@ -30,19 +94,43 @@ class Decision:
     file: str
     line: int | None
     model: str | None
-    decision: Choice | None
-    confidence: float | None
-    rule: list[RuleStep] | None
-    abstained: str | None
+    decision: Choice | None = None
+    confidence: float | None = None
+    rule: list[RuleStep] | None = None
+    abstained: str | None = None
     applied: bool = False
     hash: str = ""
+    extended_rule: list[RuleStep] | None = None
+    mode: Mode | None = None
+    needs: Trust | None = None
+    refusal: Refusal | None = None
+    force: bool = False
+    thread_data: bool = False
+    only_if: Expression | None = None
+    demand: Demand | None = None
+
+    @property
+    def steps(self) -> list[Step]:
+        """The best choices, trusted or not; empty where no model or pin gave any."""
+        return steps_from(self.decision, self.extended_rule or self.rule)
+
+    def with_steps(self, steps: Sequence[Step]) -> "Decision":
+        """Return a copy whose `decision`, `rule` and `extended_rule` say what `steps` do."""
+        if len(steps) == 1 and not (steps[0].bounds or steps[0].abstained):
+            return replace(self, decision=steps[0].choice, rule=None, extended_rule=None)
+        rule = [step.to_json() for step in steps] or None
+        if all(step.bounds.keys() <= _SIZES_IN_RULE for step in steps):
+            return replace(self, decision=None, rule=rule, extended_rule=None)
+        # A reader that ignored the bound would take the first step for one that always matches.
+        stand_in = Step({}, steps[-1].choice, "the rule is in extended_rule")
+        return replace(self, decision=None, rule=[stand_in.to_json()], extended_rule=rule)
 
     def at(self, **sizes: int) -> tuple[Choice | None, str | None]:
         """Return the choice at `sizes`, and any reason not to trust it."""
-        for step in self.rule or ():
-            if all(sizes[key.removeprefix("max_")] <= step[key] for key in _BOUNDS if key in step):
-                return step["decision"], self.abstained or step.get("abstained")
-        return self.decision, self.abstained
+        for step in self.steps:
+            if step.matches(sizes):
+                return step.choice, self.abstained or step.abstained
+        return None, self.abstained
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -56,15 +144,6 @@ class Decision:
         confidence = _optional(fields, "confidence", float, int)
         if isinstance(confidence, float) and not math.isfinite(confidence):
             raise ValueError("`confidence` is not a number")
-        rule = _optional(fields, "rule", list)
-        for step in rule or ():
-            if not isinstance(step, dict):
-                raise ValueError("a step of `rule` is not an object")
-            _required(step, "decision", choice)
-            _optional(step, "abstained", str)
-            for bound in step.keys() - {"decision", "abstained"}:
-                if bound not in _BOUNDS or _required(step, bound, int) < 0:
-                    raise ValueError(f"a step of `rule` has a wrong {bound!r}")
         return cls(
             id=_required(fields, "id", str),
             kind=fields["kind"],
@@ -72,12 +151,20 @@ class Decision:
             file=_required(fields, "file", str),
             line=_optional(fields, "line", int),
             model=_optional(fields, "model", str),
-            decision=_optional(fields, "decision", choice),
+            decision=None if fields.get("decision") is None else _choice(fields, choice),
             confidence=confidence,
-            rule=rule,
+            rule=_rule(fields, "rule", choice),
             abstained=_optional(fields, "abstained", str),
             applied=_optional(fields, "applied", bool) or False,
             hash=_optional(fields, "hash", str) or "",
+            extended_rule=_rule(fields, "extended_rule", choice),
+            mode=_one_of(fields, "mode", get_args(Mode)),
+            needs=_one_of(fields, "needs", get_args(Trust)),
+            refusal=_refusal(_optional(fields, "refusal", dict)),
+            force=_optional(fields, "force", bool) or False,
+            thread_data=_optional(fields, "thread_data", bool) or False,
+            only_if=_expression(_optional(fields, "only_if", dict)),
+            demand=_demand(_optional(fields, "demand", dict)),
         )
 
 
@@ -89,3 +176,58 @@ def _required(fields: dict[str, Any], key: str, *types: type) -> Any:
 
 def _optional(fields: dict[str, Any], key: str, *types: type) -> Any:
     return None if fields.get(key) is None else _required(fields, key, *types)
+
+
+def _list_of(fields: dict[str, Any], key: str, *types: type) -> list[Any]:
+    return [_required({key: item}, key, *types) for item in _optional(fields, key, list) or ()]
+
+
+def _one_of(fields: dict[str, Any], key: str, words: Sequence[str]) -> Any:
+    if fields.get(key) not in (None, *words):
+        raise ValueError(f"`{key}` is none of {', '.join(words)}")
+    return fields.get(key)
+
+
+def _choice(fields: dict[str, Any], of_type: type) -> Any:
+    return ALL if fields.get("decision") == ALL else _required(fields, "decision", of_type)
+
+
+def _rule(fields: dict[str, Any], key: str, choice: type) -> list[RuleStep] | None:
+    steps = _list_of(fields, key, dict)
+    bounds = {f"max_{size}" for size in _SIZES}
+    for step in steps:
+        _choice(step, choice)
+        _optional(step, "abstained", str)
+        for bound in step.keys() - {"decision", "abstained"}:
+            if bound not in bounds or _required(step, bound, int) < 0:
+                raise ValueError(f"a step of `{key}` has a wrong {bound!r}")
+    return steps or None
+
+
+def _refusal(fields: dict[str, Any] | None) -> Refusal | None:
+    if fields is None:
+        return None
+    return Refusal(
+        cause=_required(fields, "cause", str),
+        file=_optional(fields, "file", str),
+        line=_optional(fields, "line", int),
+        remedy=_optional(fields, "remedy", str) or "",
+        callees=_list_of(fields, "callees", str),
+    )
+
+
+def _expression(fields: dict[str, Any] | None) -> Expression | None:
+    if fields is None:
+        return None
+    bounds = _list_of(fields, "bounds", str, type(None))
+    return Expression(formula=_required(fields, "formula", str), bounds=bounds)
+
+
+def _demand(fields: dict[str, Any] | None) -> Demand | None:
+    if fields is None or (expression := _expression(fields)) is None:
+        return None
+    return Demand(
+        **expression,
+        exact=_optional(fields, "exact", bool) or False,
+        follows_iterations=_optional(fields, "follows_iterations", bool) or False,
+    )

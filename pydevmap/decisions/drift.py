@@ -27,7 +27,7 @@ Point = dict[str, int]
 
 def _answer(steps: Sequence[Step], sizes: Point) -> tuple[str | int, bool] | None:
     for step in steps:
-        if all(sizes[size] <= bound for size, bound in step.bounds.items()):
+        if step.matches(sizes):
             return step.choice, step.abstained is None
     return None
 
@@ -64,7 +64,10 @@ def find_drift(decisions: Sequence[Decision], pin_file: str | os.PathLike[str]) 
     """Match pins to kernels as the plugin does, and list every difference."""
     pins = _core.Pins(os.fsencode(pin_file))
     entries = pins.entries()
-    answers = [steps_from(entry["decision"], entry["rule"]) for entry in entries]
+    answers = [
+        steps_from(entry["decision"], entry.get("extended_rule") or entry["rule"])
+        for entry in entries
+    ]
     drift, matched = [], set()
     for decision in decisions:
         built = describe(steps_of(decision))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pydevmap import _core
 from pydevmap.atomic import write_atomically
 from pydevmap.data.kernel import Kernel
-from pydevmap.decisions.decision import Choice, Decision, RuleStep
+from pydevmap.decisions.decision import ALL, Choice, Decision, Step
 from pydevmap.errors import PydevmapError
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Model:
 
     Attributes:
         kind: `device` or `threads`.
-        choices: device names or thread counts.
+        choices: device names, or thread counts and perhaps `all`.
         sizes: the run-time sizes that `decide` takes.
         inputs: the formulas over features and sizes that the model reads.
         targets: the architectures that a default thread model is applied on.
@@ -36,8 +37,10 @@ class Model:
         self.name = self._native.name
         self.kind = self._native.kind
         self.choices = tuple(map(self._choice, self._native.choices))
-        self.sizes = tuple(self._native.sizes)
         self.inputs = self._native.inputs
+        reads_demand = any(re.search(r"\bdemand\b", formula) for formula in self.inputs)
+        unread = "iterations" if reads_demand else "demand"
+        self.sizes = tuple(size for size in self._native.sizes if size != unread)
         self.reads_tokens = self._native.reads_tokens
         self.targets = self._native.targets
         self.card: dict[str, Any] = json.loads(self._native.card)
@@ -53,7 +56,8 @@ class Model:
 
     def decide(self, kernel: Kernel, **sizes: float | None) -> Decision:
         """Decide at `sizes`; where the answer depends on one that is left out, give a rule."""
-        verdict = self._native.decide(kernel, self._known_sizes(kernel, sizes))
+        fields = self._native.decide(kernel, self._known_sizes(kernel, sizes))
+        steps = fields["rule"] if fields["choice"] is None else [({}, fields["choice"], None)]
         return Decision(
             id=kernel.id,
             kind=kernel.kind,
@@ -61,12 +65,10 @@ class Model:
             file=kernel.file,
             line=kernel.line,
             model=self.name,
-            decision=None if verdict["choice"] is None else self._choice(verdict["choice"]),
-            confidence=verdict["confidence"],
-            rule=[self._step(*step) for step in verdict["rule"]] or None,
-            abstained=verdict["abstained"],
+            confidence=fields["confidence"],
+            abstained=fields["abstained"],
             hash=kernel.hash,
-        )
+        ).with_steps([Step(bounds, self._choice(choice), why) for bounds, choice, why in steps])
 
     def probabilities(self, kernel: Kernel, **sizes: float | None) -> dict[Choice, float]:
         """Return the scorer's uncalibrated probabilities. A size that is left out counts as 0."""
@@ -74,12 +76,7 @@ class Model:
         return dict(zip(self.choices, values, strict=True))
 
     def _choice(self, text: str) -> Choice:
-        return int(text) if self.kind == "threads" else text
-
-    def _step(self, bounds: dict[str, int], choice: str, abstained: str | None) -> RuleStep:
-        step: RuleStep = {f"max_{size}": bound for size, bound in bounds.items()}
-        step["decision"] = self._choice(choice)
-        return {**step, "abstained": abstained} if abstained else step
+        return int(text) if self.kind == "threads" and text != ALL else text
 
     def _known_sizes(self, kernel: Kernel, sizes: Mapping[str, float | None]) -> dict[str, int]:
         if kernel.kind != self.kind:
@@ -88,7 +85,7 @@ class Model:
             )
         known = dict(kernel.sizes)
         for name, value in sizes.items():
-            if name not in self.sizes:
+            if name not in self._native.sizes:
                 raise PydevmapError(f"{self.name} takes {' and '.join(self.sizes)}, not {name}")
             if value is None or value != value:  # Tables hold NaN for an unknown size.
                 continue

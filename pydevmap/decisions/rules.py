@@ -1,37 +1,14 @@
-"""One view of decisions and rules, a list of steps, and its wording."""
+"""The wording of decisions and rules."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
-from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.decision import Decision, Step, steps_from
 
-
-@dataclass(frozen=True)
-class Step:
-    """Matches where no size exceeds its bound. The first step that matches wins."""
-
-    bounds: Mapping[str, int]
-    choice: str | int
-    abstained: str | None
-
-
-def steps_from(choice: str | int | None, rule: Sequence[Mapping[str, Any]] | None) -> list[Step]:
-    if choice is not None:
-        return [Step({}, choice, None)]
-    return [
-        Step(
-            {name[4:]: int(bound) for name, bound in step.items() if name.startswith("max_")},
-            step["decision"],
-            step.get("abstained"),
-        )
-        for step in rule or ()
-    ]
+__all__ = ["Step", "describe", "steps_from", "steps_of"]
 
 
 def steps_of(decision: Decision) -> list[Step]:
-    """The best answers, trusted or not; empty where no model answered."""
-    return steps_from(decision.decision, decision.rule)
+    return decision.steps
 
 
 def _describe_step(step: Step, alone: bool) -> str:

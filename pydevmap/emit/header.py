@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.decision import ALL, Decision
 from pydevmap.decisions.rules import Step, steps_of
 from pydevmap.emit.comments import comment_text
 
@@ -80,6 +80,8 @@ def _statement(step: Step) -> str:
     condition = " && ".join(f"{size} <= {bound}ULL" for size, bound in step.bounds.items())
     if step.abstained:
         result = f"return fallback; /* {comment_text(f'{step.choice}? {step.abstained}')} */"
+    elif step.choice == ALL:
+        result = "return fallback;"
     else:
         choice = step.choice
         result = f"return {_device_macro(choice) if isinstance(choice, str) else choice};"
@@ -90,7 +92,7 @@ def _function(name: str, decision: Decision) -> str:
     sizes = _SIZES[decision.kind]
     about = f"{decision.id}, by {decision.model or 'no model'}"
     steps = steps_of(decision)
-    if decision.abstained or not steps:
+    if decision.abstained or decision.extended_rule or not steps:
         about += f"; abstained: {decision.abstained}"
         body = "  return fallback;\n"
     else:
@@ -104,7 +106,7 @@ def _function(name: str, decision: Decision) -> str:
 
 
 def render_header(decisions: Sequence[Decision]) -> str:
-    choices = {step.choice for decision in decisions for step in steps_of(decision)}
+    choices = {step.choice for decision in decisions for step in steps_of(decision)} - {ALL}
     devices = sorted({*_USUAL_DEVICES, *(name for name in choices if isinstance(name, str))})
     functions = map(_function, function_names(decisions), decisions)
     body = "\n".join([_UNUSED, "".join(map(_device_definition, devices)), *functions])

@@ -82,11 +82,14 @@ def test_json_has_the_documented_fields(run, pydevmap, write_pins):
     (decision,) = report.pop("decisions")
     assert report == {"schema": 1}
     assert decision.pop("hash") and "confidence" in decision
-    assert {**decision, "confidence": None} == {
-        **{"id": SCALE, "kind": "threads", "function": "scale", "file": "a.c", "line": 2},
-        **{"model": "pinned", "decision": 2, "confidence": None, "rule": None},
-        **{"abstained": None, "applied": True},
-    }
+    assert (
+        decision.items()
+        >= {
+            **{"id": SCALE, "kind": "threads", "function": "scale", "file": "a.c", "line": 2},
+            **{"model": "pinned", "decision": 2, "rule": None},
+            **{"abstained": None, "applied": True},
+        }.items()
+    )
     assert pydevmap("report a.o --html a.html").out.split("\n")[1].split()[:2] == [SCALE, "2"]
     assert "scale" in Path("a.html").read_text()
 
