@@ -7,3 +7,7 @@ class PydevmapError(Exception):
 
 class UsageError(PydevmapError):
     """Options that are wrong whatever the files hold."""
+
+
+class PydevmapWarning(UserWarning):
+    """Input that was read, but perhaps not as it was meant."""

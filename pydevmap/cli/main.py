@@ -7,12 +7,15 @@ A subcommand is a module here with `configure(parser)` and `run(args) -> int`. O
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 from pydevmap import __version__
 from pydevmap.cli.clang_flags import split_clang_flags
-from pydevmap.errors import PydevmapError, UsageError
+from pydevmap.errors import PydevmapError, PydevmapWarning, UsageError
 
 COMMANDS = {
     "annotate": "decide for source or IR files; write annotated IR, a header or source",
@@ -59,6 +62,23 @@ def _top_parser() -> argparse.ArgumentParser:
     return parser
 
 
+@contextmanager
+def _printing_warnings() -> Iterator[None]:
+    """Print each of our warnings once, in one line."""
+    shown, show_others = set(), warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *origin: Any) -> None:
+        if category is not PydevmapWarning:
+            show_others(message, category, *origin)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            print(f"pydevmap: warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings(action="always", category=PydevmapWarning):
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
+
+
 def _run(name: str, arguments: list[str]) -> int:
     command = import_module(f"pydevmap.cli.{name}")
     parser = argparse.ArgumentParser(
@@ -72,7 +92,8 @@ def _run(name: str, arguments: list[str]) -> int:
     else:
         args = parser.parse_args(arguments)
     try:
-        status: int = command.run(args)
+        with _printing_warnings():
+            status: int = command.run(args)
     except UsageError as error:
         parser.error(str(error))
     sys.stdout.flush()

@@ -12,6 +12,7 @@ from pydevmap.atomic import write_atomically
 from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.cli.table_options import at_least
 from pydevmap.data.table import Table, read_table
+from pydevmap.data.table_writer import as_text
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.studies.devmap.similarity import PAPER_TOKENS, Similarities, similarities
 from pydevmap.studies.devmap.subsets import one_row_a_kernel
@@ -75,7 +76,7 @@ def _show_pair(table: Table, args: argparse.Namespace) -> None:
 
 
 def _write_matrix(result: Similarities, path: Path) -> None:
-    names = result.kernels.benchmarks.tolist()
+    names = [as_text(name) for name in result.kernels.benchmarks.tolist()]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["kernel", *names])

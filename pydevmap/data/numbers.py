@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pydevmap.data.sheet import Sheet
 
-_UNKNOWN = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
+UNKNOWN = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
 _SPACERS = "[ '\u00a0\u202f\u2009\u2019]"
 
 
@@ -65,7 +65,7 @@ def read_numbers(
             value = _parse(cell, decimal, name in whole)
             if value is not None:
                 values[row] = value
-            elif cell.lower() not in _UNKNOWN:
+            elif cell.lower() not in UNKNOWN:
                 cause = f"not a {'whole ' * (name in whole)}number"
                 if _parse(cell, "," if decimal == "." else ".", name in whole) is not None:
                     cause = f"but other cells have {decimal!r} as the decimal mark"

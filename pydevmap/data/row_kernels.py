@@ -9,6 +9,7 @@ import shlex
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -111,9 +112,16 @@ def _select(kernels: list[Kernel], file: str, wanted: str, kind: Kind | None) ->
 
 
 def _locate(folder: Path, file: str) -> Path:
-    path = folder / file
-    from_windows = folder / file.replace("\\", "/")
-    return from_windows if "\\" in file and not path.exists() and from_windows.exists() else path
+    """Find a file whose name may have Windows' separators or, in any part, Latin-1 bytes."""
+    if (folder / file).exists():
+        return folder / file
+    path = folder
+    for part in Path(file.replace("\\", "/")).parts:
+        with suppress(UnicodeEncodeError):
+            if not (path / part).exists():
+                part = os.fsdecode(part.encode("cp1252", "surrogateescape"))
+        path /= part
+    return path if path.exists() else folder / file
 
 
 def _load_file(folder: Path, file: str, flags: str, keep_ir: bool) -> list[Kernel]:

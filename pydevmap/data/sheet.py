@@ -17,6 +17,8 @@ _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 100
 _KERNEL_COLUMNS = frozenset({"file", "benchmark"})
 _COMMENT = re.compile(r"#(?: |$)|```")
+# A spreadsheet runs text that starts like this as a formula, unless an apostrophe comes first.
+FORMULA = re.compile(r"'*[=+@-]")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -123,4 +125,9 @@ def read_sheet(path: Path) -> Sheet:
         lines.append(line)
     if not lines:
         raise PydevmapError(f"{path}: the table has no rows")
+    for name in columns.keys() - {"flags"}:
+        columns[name] = [
+            cell.removeprefix("'") if cell[:1] == "'" and FORMULA.match(cell) else cell
+            for cell in columns[name]
+        ]
     return Sheet(path, delimiter, columns, lines)

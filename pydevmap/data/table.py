@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pydevmap.data.costs import CostColumns, Objective, find_cost_columns
+from pydevmap.data.booleans import read_booleans, warn_of_unknown_words
+from pydevmap.data.costs import Choice, CostColumns, Objective, find_cost_columns, named_kind
 from pydevmap.data.kernel import Kernel, Kind
 from pydevmap.data.numbers import read_numbers
 from pydevmap.data.published import read_published_kernels
@@ -17,10 +18,9 @@ from pydevmap.data.sheet import Sheet, read_sheet
 from pydevmap.errors import PydevmapError
 
 SIZES: dict[Kind, tuple[str, ...]] = {"device": ("transfer", "wgsize"), "threads": ("iterations",)}
-SIZE_NAMES = (*SIZES["device"], *SIZES["threads"])
+SIZE_NAMES = (*SIZES["device"], *SIZES["threads"], "demand")
 
 _BULKY_COLUMNS = ("src", "seq", "reading")
-_FALSE = ("", "0", "no", "n", "false")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,9 +28,10 @@ class Table:
     """Measurements of kernels, one row for each kernel and size.
 
     Attributes:
-        choices: device names in alphabetical order, or thread counts in rising order.
+        choices: device names in alphabetical order, or thread counts in rising order and "all".
         kernels: one a row. The rows of one kernel share the object.
-        sizes: shape (rows,) for each size of the kind; NaN where unknown.
+        sizes: shape (rows,) for each size of the kind; NaN where unknown. `demand` is there
+            only if the file has that column.
         costs: shape (rows, choices), positive. It has no columns if costs were not asked for.
         programs: the program that each row's kernel is part of.
         suites: the benchmark suite of each row, or "".
@@ -44,7 +45,7 @@ class Table:
 
     path: Path
     kind: Kind
-    choices: tuple[str, ...] | tuple[int, ...]
+    choices: tuple[Choice, ...]
     objective: Objective
     kernels: list[Kernel]
     sizes: dict[str, NDArray[np.float64]]
@@ -73,8 +74,7 @@ class Table:
     @property
     def noisy(self) -> NDArray[np.bool_]:
         """The rows whose timings were marked as too noisy to rank."""
-        cells = self.columns.get("noisy", [""] * len(self))
-        return np.array([cell.lower() not in _FALSE for cell in cells], dtype=bool)
+        return np.array(read_booleans(self.columns.get("noisy", [""] * len(self))), dtype=bool)
 
     def take(self, indices: ArrayLike) -> "Table":
         """Return the rows at `indices`, which may also be a mask."""
@@ -145,11 +145,13 @@ def read_table(
     sheet = read_sheet(Path(path))
     costs = _needed_costs(sheet, objective) if need_costs else find_cost_columns(sheet, objective)
     numbers = _read_measurements(sheet, costs if need_costs else None)
+    warn_of_unknown_words(sheet, "noisy")
+    kind = costs.kind if costs else named_kind(sheet)
     if "file" in sheet.columns:
-        rows = read_row_kernels(sheet, costs.kind if costs else None, keep_ir, progress)
+        rows = read_row_kernels(sheet, kind, keep_ir, progress)
     else:
         rows = read_published_kernels(sheet, keep_ir, progress)
-    kind = costs.kind if costs else rows.kernels[0].kind
+    kind = kind or rows.kernels[0].kind
     for row, kernel in enumerate(rows.kernels):
         if kernel.kind != kind:
             raise sheet.error(row, "a table holds OpenCL kernels or OpenMP regions, not both")
@@ -159,6 +161,8 @@ def read_table(
     for name in SIZES[kind]:
         fixed = np.array([kernel.sizes.get(name, np.nan) for kernel in rows.kernels], np.float64)
         sizes[name] = np.where(np.isnan(numbers[name]), fixed, numbers[name])
+    if kind == "threads" and "demand" in sheet.columns:
+        sizes["demand"] = numbers["demand"]
     cost_names = costs.names if costs and need_costs else []
     return Table(
         path=sheet.path,

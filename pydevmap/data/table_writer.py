@@ -3,18 +3,30 @@
 import csv
 import io
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydevmap.atomic import write_atomically
+from pydevmap.data.sheet import FORMULA
 from pydevmap.errors import PydevmapError
+
+_SIGNED_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?")
 
 
 def require_writable(path: Path) -> None:
     """Refuse an output's path now, and not after the long work that fills it."""
     if path.is_dir() or not (path.exists() or os.access(path.parent, os.W_OK)):
         raise PydevmapError(f"{path}: cannot write: not a file in a writable folder")
+
+
+def as_text(cell: str, column: str = "") -> str:
+    """Keep a spreadsheet from running a cell as a formula. `read_sheet` undoes this."""
+    if not FORMULA.match(cell.lstrip()) or _SIGNED_NUMBER.fullmatch(cell):
+        return cell
+    # Among flags an apostrophe would open a quote.
+    return (" " if column == "flags" else "'") + cell.lstrip()
 
 
 def _cell(value: object, folder: Path) -> str:
@@ -40,6 +52,8 @@ def write_table(path: str | os.PathLike[str], rows: Sequence[Mapping[str, object
     names = list(dict.fromkeys(name for row in rows for name in row))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(names)
-    writer.writerows([_cell(row.get(name), folder) for name in names] for row in rows)
+    writer.writerow(map(as_text, names))
+    writer.writerows(
+        [as_text(_cell(row.get(name), folder), name) for name in names] for row in rows
+    )
     write_atomically(path, text.getvalue())

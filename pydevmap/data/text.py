@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from pydevmap.errors import PydevmapError
@@ -19,15 +20,24 @@ _MARKS = (
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def _encodings(data: bytes) -> tuple[str, ...]:
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Read each byte that is not UTF-8 alone: one file may hold file names of both encodings."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "surrogateescape"), error.end
+
+
+codecs.register_error("pydevmap-cp1252", _as_windows_1252)
+
+
+def _encoding(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
-            return (encoding,)
+            return encoding
     if data[1:4:2] == b"\0\0":
-        return ("utf-16-le",)
+        return "utf-16-le"
     if data[0:4:2] == b"\0\0":
-        return ("utf-16-be",)
-    return ("utf-8", "cp1252")
+        return "utf-16-be"
+    return "utf-8"
 
 
 def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> str:
@@ -42,11 +52,9 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> str:
         raise PydevmapError(f"{path}: larger than the limit of {max_bytes >> 20} MiB")
     if data.startswith(_WORKBOOKS):
         raise PydevmapError(f"{path}: a workbook or an archive, not text: save it as CSV")
-    for encoding in _encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
+    encoding = _encoding(data)
+    with suppress(UnicodeDecodeError):
+        text = data.decode(encoding, "pydevmap-cp1252" if "utf-8" in encoding else "strict")
         if "\0" not in text:
             # DOS ends a file with ^Z, and joining files leaves their marks in the middle.
             return text.replace("\ufeff", "").removesuffix("\x1a")

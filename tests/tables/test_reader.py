@@ -1,3 +1,5 @@
+import csv
+import os
 import pickle
 import shutil
 from pathlib import Path
@@ -8,9 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pydevmap import PydevmapError, load, read_table
+from pydevmap.cli.main import main
 from pydevmap.data import row_kernels, sheet, text
 from pydevmap.data.row_kernels import pack_kernel
 from pydevmap.data.table_writer import write_table
+from pydevmap.errors import PydevmapWarning
 
 HEADER = "file,kernel,program,transfer,wgsize,runtime_cpu,runtime_gpu\n"
 CLEAN = HEADER + (
@@ -225,3 +229,108 @@ def test_damaged_tables_are_read_or_refused_in_one_line(folder, edits):
         assert (read(folder, bytes(content)).costs > 0).all()
     except PydevmapError as error:
         assert str(error).startswith(str(folder / "t.csv"))
+
+
+@pytest.fixture
+def regions(folder):
+    (folder / "size.h").write_text("enum { SIZE = 100, SCALE = 1 };\n")
+    (folder / "fill.c").write_text(REGIONS)
+    return folder
+
+
+def test_a_thread_table_may_have_demand_and_the_programs_own_team(regions):
+    header = "file,kernel,iterations,demand,runtime_all,runtime_16,runtime_1\n"
+    table = read(regions, header + "fill.c,fill#1,42,900,1,2,3\nfill.c,fill#1,7,,4,5,6\n")
+    assert (table.choices, table.costs[0].tolist()) == ((1, 16, "all"), [3, 2, 1])
+    np.testing.assert_array_equal(table.sizes["demand"], [900, np.nan])
+    released = read(regions, "file,kernel,runtime_1,runtime_2\nfill.c,fill#0,1,2\n")
+    assert list(released.sizes) == ["iterations"]
+
+
+def with_column(name, *cells):
+    lines = CLEAN.splitlines()
+    return "".join(f"{line},{cell}\n" for line, cell in zip(lines, (name, *cells), strict=True))
+
+
+def test_a_kind_column_overrules_the_guess(folder):
+    numbered = with_column("Kind", "Device", "", "device").replace("_cpu", "_0")
+    table = read(folder, numbered.replace("_gpu", "_1"))
+    assert (table.kind, table.choices) == ("device", ("0", "1"))
+    with pytest.raises(PydevmapError, match=r":2: one\.ll has no OpenMP region"):
+        read(folder, "file,kind\none.ll,threads\n", need_costs=False)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "cause"),
+    [
+        (("device", "device", "threads"), ":4: `kind` is 'threads': a table holds one kind"),
+        (("", "devices", ""), ":3: `kind` is 'devices': write device or threads"),
+        (("threads",) * 3, "`kind` asks for a thread count and `runtime_cpu` names a device"),
+    ],
+)
+def test_a_wrong_kind_is_refused(folder, kinds, cause):
+    with pytest.raises(PydevmapError, match=cause):
+        read(folder, with_column("kind", *kinds))
+
+
+@pytest.mark.parametrize(
+    ("column", "said"),
+    [
+        *(
+            (f"runtime_{name}", f"ignoring `runtime_{name}`")
+            for name in ("cpu_std", "ratio", "std_gpu", "gpu_min", "best", "cpu_ci95", "4_stddev")
+        ),
+        ("Runtime CPU StdDev (%)", "ignoring `runtime_cpu_stddev"),
+        ("kind", "ignoring `kind`: '0.001' is not device or threads"),
+    ],
+)
+def test_columns_that_only_look_like_ours_are_ignored_aloud(folder, column, said):
+    with pytest.warns(PydevmapWarning, match=said):
+        assert read(folder, with_column(column, *["0.001"] * 3)).choices == ("cpu", "gpu")
+
+
+@pytest.mark.parametrize("name", ["cpu_streuung", "quotient"])
+def test_an_odd_device_is_taken_aloud(folder, name):
+    with pytest.warns(PydevmapWarning, match=f"taking `runtime_{name}` for a device"):
+        assert name in read(folder, with_column(f"runtime_{name}", 1, 1, 1)).choices
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("names", [("cpu_basic", "cpu_pthread"), ("cpu_mean", "gpu_mean")])
+def test_usual_device_names_pass_in_silence(folder, names):
+    content = CLEAN.replace("_cpu,runtime_gpu", f"_{names[0]},runtime_{names[1]}")
+    assert read(folder, content).choices == names
+
+
+def test_a_command_prints_a_warning_as_one_line(folder, capsys):
+    (folder / "t.csv").write_text(with_column("runtime_ratio", 1, 1, 1))
+    assert main(["pin", str(folder / "t.csv"), "-o", str(folder / "pins.json")]) == 0
+    [line] = [line for line in capsys.readouterr().err.splitlines() if "ratio" in line]
+    assert line.startswith("pydevmap: warning: ")
+    assert "ratio" not in (folder / "pins.json").read_text()
+
+
+def test_noisy_is_read_in_other_languages(folder):
+    for no, yes in [("FALSCH", "WAHR"), ("FAUX", "VRAI"), ("ЛОЖЬ", "ИСТИНА"), ("0.0", "1.0")]:
+        assert read(folder, with_column("noisy", no, yes, "")).noisy.tolist() == [0, 1, 0]
+    with pytest.warns(PydevmapWarning, match=":3: `noisy` is 'a bit', which is taken for yes"):
+        assert read(folder, with_column("noisy", "", "a bit", "")).noisy.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+x", "-2+3", "@SUM(A1)", "'=1", "'quoted'", "-1.5"])
+def test_text_stays_text_in_a_spreadsheet_and_reads_back(folder, text):
+    row = {"file": folder / "one.ll", "program": text, "flags": ["-DX=1", "-DF(x)=x"]}
+    write_table(folder / "t.csv", [row, {**row, "flags": ["-DF(x)=x"]}])
+    cells = [cell for row in csv.reader((folder / "t.csv").open()) for cell in row]
+    assert not [cell for cell in cells if cell.startswith(tuple("=+-@")) and cell != "-1.5"]
+    table = read_table(folder / "t.csv", need_costs=False)
+    assert table.programs.tolist() == [text] * 2
+    assert table.columns["flags"].tolist() == ["-DX=1 '-DF(x)=x'", "'-DF(x)=x'"]
+
+
+def test_latin_1_file_names_read_back_beside_utf_8(folder):
+    (folder / "größe").mkdir()
+    path = (folder / "one.ll").rename(folder / "größe" / os.fsdecode(b"caf\xe9\x81.ll"))
+    write_table(folder / "t.csv", [{"file": path, "program": "naïve"}])
+    table = read_table(folder / "t.csv", need_costs=False)
+    assert (table.kernels[0].name, table.programs[0]) == ("saxpy", "naïve")
