@@ -5,8 +5,6 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,13 +12,12 @@ from pydevmap.atomic import write_atomically
 from pydevmap.cli.decision_list import note, print_decisions
 from pydevmap.cli.output import progress_bar
 from pydevmap.decisions.decision import Decision
-from pydevmap.decisions.plugin import Annotated, annotate
+from pydevmap.decisions.plugin import Annotated, annotate, decisions_in, find_compiles, on_all_cores
 from pydevmap.decisions.records import merge
 from pydevmap.emit.header import render_header
 from pydevmap.emit.source.edits import decide_for_source, rewrite, unified_diff
 from pydevmap.errors import UsageError
-from pydevmap.toolchain.database import Compile, read_database
-from pydevmap.toolchain.wrapper import check_own_flags
+from pydevmap.toolchain.database import Compile
 
 TAKES_CLANG_FLAGS = True
 _EMIT_BY_SUFFIX = {".h": "header", ".hpp": "header", ".diff": "source", ".patch": "source"}
@@ -58,36 +55,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _anchored(flag: str) -> str:
-    """With -p, compiles run in their own folders, but the user's files are relative to this one."""
-    name, _, value = flag.partition("=")
-    if name in ("-fdevmap-model", "-fdevmap-decisions") and Path(value).is_file():
-        return f"{name}={Path(value).absolute()}"
-    return flag
-
-
-def _jobs(args: argparse.Namespace) -> list[Compile]:
-    if args.build_dir:
-        own = [_anchored(flag) for flag in args.clang_flags]
-        listed = read_database(args.build_dir, args.files)
-        return [replace(job, flags=[*job.flags, *own]) for job in listed]
-    if not args.files:
-        raise UsageError("name a FILE, or give -p BUILD_DIR")
-    return [Compile(file, args.clang_flags) for file in dict.fromkeys(args.files)]
-
-
 def _run_all(compile_one: Callable[[Compile], Annotated], jobs: list[Compile]) -> list[Annotated]:
-    results = []
-    with progress_bar("Compiling") as report, ThreadPoolExecutor(os.cpu_count()) as pool:
-        for result in pool.map(compile_one, jobs):
-            sys.stderr.write(result.warnings)
-            results.append(result)
-            report(len(results), len(jobs))
+    with progress_bar("Compiling") as progress:
+        results = on_all_cores(compile_one, jobs, progress)
+    sys.stderr.writelines(result.warnings for result in results)
     return results
-
-
-def _decisions(results: Sequence[Annotated]) -> list[Decision]:
-    return merge(decision for result in results for decision in result.decisions)
 
 
 def _deliver(
@@ -118,7 +90,7 @@ def _emit_ir(jobs: list[Compile], args: argparse.Namespace) -> None:
     for output, result in zip(outputs, results, strict=True):
         write_atomically(output, result.ir)
     if args.json:
-        print_decisions(_decisions(results), as_json=True)
+        print_decisions(decisions_in(results), as_json=True)
 
 
 def _emit_source(jobs: list[Compile], args: argparse.Namespace) -> None:
@@ -138,11 +110,11 @@ def _emit_source(jobs: list[Compile], args: argparse.Namespace) -> None:
             if change.after != change.before:
                 write_atomically(change.path, change.after)
         if args.json:
-            print_decisions(_decisions(results), as_json=True, skipped=skipped)
+            print_decisions(decisions_in(results), as_json=True, skipped=skipped)
     elif args.output and len(changes) == 1 and args.output.suffix == changes[0].path.suffix:
-        _deliver(changes[0].after, _decisions(results), args, skipped=skipped)
+        _deliver(changes[0].after, decisions_in(results), args, skipped=skipped)
     else:
-        _deliver(b"".join(map(unified_diff, changes)), _decisions(results), args, skipped=skipped)
+        _deliver(b"".join(map(unified_diff, changes)), decisions_in(results), args, skipped=skipped)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -151,8 +123,9 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("--in-place and --clamp need --emit source")
     if args.in_place and args.output:
         raise UsageError("give either --in-place or -o")
-    check_own_flags(args.clang_flags)
-    jobs = _jobs(args)
+    if not args.files and not args.build_dir:
+        raise UsageError("name a FILE, or give -p BUILD_DIR")
+    jobs = find_compiles(args.files, args.clang_flags, args.build_dir)
     if args.output and any(job.file.resolve() == args.output.resolve() for job in jobs):
         raise UsageError(f"-o would overwrite the input {args.output}")
 
@@ -161,7 +134,7 @@ def run(args: argparse.Namespace) -> int:
     elif emit == "source":
         _emit_source(jobs, args)
     else:
-        decisions = _decisions(_run_all(partial(annotate, track_lines=True), jobs))
+        decisions = decisions_in(_run_all(partial(annotate, track_lines=True), jobs))
         if not decisions:
             note("no OpenCL kernel or OpenMP parallel region found")
         if emit == "header":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pydevmap.cli.output import print_json, print_table
 from pydevmap.decisions.decision import Decision
-from pydevmap.decisions.rules import describe, steps_of
+from pydevmap.decisions.rules import describe
 
 
 def note(message: str) -> None:
@@ -32,7 +32,7 @@ def print_decisions(decisions: Sequence[Decision], as_json: bool, **more_json: o
         "file": [each.file if uses[each.id] > 1 else None for each in decisions],
         "line": [each.line for each in decisions],
         "model": [each.model for each in decisions],
-        "decision": [describe(steps_of(each), "\n") for each in decisions],
+        "decision": [describe(each.steps, "\n") for each in decisions],
         "confidence": [each.confidence and f"{each.confidence:.2f}" for each in decisions],
         "status": [_status(each) for each in decisions],
     }

@@ -10,9 +10,9 @@ from pydevmap.cli.output import print_json
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.pulp.energy import CORES, read_energy_table
 from pydevmap.pulp.program import Program
+from pydevmap.toolchain.compiler import C_SUFFIXES
 
 TAKES_CLANG_FLAGS = True
-_SOURCE_SUFFIXES = (".c", ".i", ".cc", ".cpp", ".cxx")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _prepare(args: argparse.Namespace) -> Program:
-    if args.program.suffix in _SOURCE_SUFFIXES:
+    if args.program.suffix in C_SUFFIXES:
         from pydevmap.pulp.toolchain import build_kernel
 
         compiler = pulp_options.compiler_for(args.clang_flags)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydevmap import _core
 from pydevmap.decisions.decision import Decision
-from pydevmap.decisions.rules import Step, describe, steps_from, steps_of
+from pydevmap.decisions.rules import Step, describe, steps_from
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def _points(steps: Sequence[Step], sizes: Collection[str]) -> list[Point]:
 
 
 def _follows(decision: Decision, pinned: Sequence[Step]) -> bool:
-    built = steps_of(decision)
+    built = decision.steps
     if built == pinned:
         return True
     both = [*built, *pinned]
@@ -70,12 +70,12 @@ def find_drift(decisions: Sequence[Decision], pin_file: str | os.PathLike[str]) 
     ]
     drift, matched = [], set()
     for decision in decisions:
-        built = describe(steps_of(decision))
+        built = describe(decision.steps)
         index = pins.find(
             decision.kind, os.fsencode(decision.id), os.fsencode(decision.file), decision.hash
         )
         if index is None:
-            if steps_of(decision):
+            if decision.steps:
                 drift.append(Drift("unpinned", decision.id, decision.file, None, built))
             continue
         matched.add((entries[index]["id"], entries[index]["file"]))

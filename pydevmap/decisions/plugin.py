@@ -1,17 +1,24 @@
-"""Run the plugin over one source or IR file, for the annotated IR and the decisions in it."""
+"""Run the plugin over source or IR files, for the annotated IR and the decisions in it."""
 
+import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from pydevmap import _core
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.records import merge, parse_records
 from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.toolchain.compiler import IR_SUFFIXES, default_flags, find_clang
-from pydevmap.toolchain.database import SOURCE_SUFFIXES, Compile
-from pydevmap.toolchain.wrapper import Plan, first_error, plan, run_wrapper
+from pydevmap.toolchain.compiler import check_readable, default_flags, find_clang, is_ir
+from pydevmap.toolchain.database import Compile, read_database
+from pydevmap.toolchain.wrapper import Plan, check_own_flags, first_error, plan, run_wrapper
+
+Progress = Callable[[int, int], None]
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -56,18 +63,12 @@ def _run_opt(job: Compile, bitcode: bool) -> subprocess.CompletedProcess[bytes]:
 
 
 def annotate(job: Compile, *, bitcode: bool = False, track_lines: bool = False) -> Annotated:
-    """`track_lines` gives decisions their lines, and so adds line tables to the IR."""
+    """`track_lines` gives decisions their lines and the names of their bounds, as -g does."""
     if job.file.is_dir():
         raise UsageError(f"{job.file} is a folder; name files, or give -p BUILD_DIR")
-    if not job.file.exists():
-        raise PydevmapError(f"{job.file}: No such file or directory")
-    if job.file.suffix in IR_SUFFIXES:
+    check_readable(job.file, job.flags)
+    if is_ir(job.file):
         result = _run_opt(job, bitcode)
-    elif job.file.suffix not in SOURCE_SUFFIXES and not any(f.startswith("-x") for f in job.flags):
-        raise PydevmapError(
-            f"{job.file}: not a .ll, .bc, .cl, .c or .cpp file; name its language with -x, "
-            "or read a compiler's output with pydevmap report"
-        )
     else:
         result = run_wrapper(
             [
@@ -75,10 +76,44 @@ def annotate(job: Compile, *, bitcode: bool = False, track_lines: bool = False) 
                 *default_flags(job.file, job.flags),
                 *job.flags,
                 "-Qunused-arguments",
-                *(["-gline-tables-only"] if track_lines else []),
+                *(["-g"] if track_lines else []),
                 *("-emit-llvm", "-c" if bitcode else "-S", "-o", "-", "--", str(job.file)),
             ],
             folder=job.folder,
         )
     decisions = merge(parse_records(result.stdout, job.file))
     return Annotated(result.stdout, decisions, result.stderr.decode(errors="replace"))
+
+
+def _anchored(flag: str) -> str:
+    """A database's compiles run in their own folders, but the user's files are relative to ours."""
+    name, _, value = flag.partition("=")
+    if name in ("-fdevmap-model", "-fdevmap-decisions") and Path(value).is_file():
+        return f"{name}={Path(value).absolute()}"
+    return flag
+
+
+def find_compiles(
+    files: Sequence[Path], flags: Sequence[str], build_dir: Path | None = None
+) -> list[Compile]:
+    """Return a compile for each file, with the flags of `build_dir`'s database before `flags`."""
+    check_own_flags(flags)
+    if build_dir:
+        return [job.adding(*map(_anchored, flags)) for job in read_database(build_dir, files)]
+    return [Compile(file, flags) for file in dict.fromkeys(files)]
+
+
+def on_all_cores(
+    work: Callable[[_Job], _Result], jobs: Sequence[_Job], progress: Progress | None = None
+) -> list[_Result]:
+    results = []
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for result in pool.map(work, jobs):
+            results.append(result)
+            if progress:
+                progress(len(results), len(jobs))
+    return results
+
+
+def decisions_in(results: Iterable[Annotated]) -> list[Decision]:
+    return merge(decision for result in results for decision in result.decisions)

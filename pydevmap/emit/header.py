@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from pydevmap.decisions.decision import ALL, Decision
-from pydevmap.decisions.rules import Step, steps_of
+from pydevmap.decisions.rules import Step
 from pydevmap.emit.comments import comment_text
 
 _PREFACE = """\
@@ -91,7 +91,7 @@ def _statement(step: Step) -> str:
 def _function(name: str, decision: Decision) -> str:
     sizes = _SIZES[decision.kind]
     about = f"{decision.id}, by {decision.model or 'no model'}"
-    steps = steps_of(decision)
+    steps = decision.steps
     if decision.abstained or decision.extended_rule or not steps:
         about += f"; abstained: {decision.abstained}"
         body = "  return fallback;\n"
@@ -106,7 +106,7 @@ def _function(name: str, decision: Decision) -> str:
 
 
 def render_header(decisions: Sequence[Decision]) -> str:
-    choices = {step.choice for decision in decisions for step in steps_of(decision)} - {ALL}
+    choices = {step.choice for decision in decisions for step in decision.steps} - {ALL}
     devices = sorted({*_USUAL_DEVICES, *(name for name in choices if isinstance(name, str))})
     functions = map(_function, function_names(decisions), decisions)
     body = "\n".join([_UNUSED, "".join(map(_device_definition, devices)), *functions])

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
 from pydevmap.decisions.decision import Choice, Decision
-from pydevmap.decisions.rules import Step, describe, steps_of
+from pydevmap.decisions.rules import Step, describe
 
 # Even if a name were to slip through unescaped, it could neither run nor load anything.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
@@ -31,7 +31,7 @@ def _text(value: object) -> str:
 
 def _assign_colours(decisions: Sequence[Decision]) -> dict[Choice, str]:
     """Devices get distinct hues, and thread counts run from light to dark."""
-    choices = {step.choice for decision in decisions for step in steps_of(decision)}
+    choices = {step.choice for decision in decisions for step in decision.steps}
     counts = sorted(choice for choice in choices if isinstance(choice, int))
     others = sorted(choice for choice in choices if isinstance(choice, str))
     colours: dict[Choice, str] = {}
@@ -124,9 +124,7 @@ def _bar_chart(title: str, bars: Sequence[tuple[object, int, str]]) -> str:
 def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
     charts = []
     for kind, title in {"device": "Kernels by device", "threads": "Regions by threads"}.items():
-        answers = Counter(
-            each.decision for each in decisions if each.kind == kind and steps_of(each)
-        )
+        answers = Counter(each.decision for each in decisions if each.kind == kind and each.steps)
         bars: list[tuple[object, int, str]] = [
             (choice, answers[choice], colour)
             for choice, colour in colours.items()
@@ -168,7 +166,7 @@ def _chip(choice: Choice, colours: _Colours) -> str:
 
 
 def _answer(decision: Decision, colours: _Colours) -> str:
-    steps = steps_of(decision)
+    steps = decision.steps
     chips = " ".join(_chip(choice, colours) for choice in dict.fromkeys(s.choice for s in steps))
     if decision.decision is not None or not steps:
         return chips or "none"

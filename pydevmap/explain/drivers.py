@@ -1,4 +1,4 @@
-"""What a model's answer for one kernel depends on, found by asking it about altered kernels."""
+"""What a model's choice for one kernel depends on, found by asking it about altered kernels."""
 
 import math
 from collections import Counter
@@ -9,7 +9,7 @@ from pydevmap.data.kernel import Kernel
 from pydevmap.decisions.decision import Choice
 from pydevmap.decisions.model import Model
 
-# Nearest first, so that the first probe that changes the answer is the smallest change.
+# Nearest first, so that the first probe that changes the choice is the smallest change.
 _FACTORS = (1 / 2, 2, 1 / 4, 4, 1 / 16, 16, 0)
 _FROM_ZERO = (1, 4)
 _LARGEST_SIZE = 2**63
@@ -23,9 +23,9 @@ class Driver:
 
     Attributes:
         value: the feature or size, or how often the token occurs.
-        influence: the mean change in the answer's probability over the values tried, 0 to 1.
-        turns_at: the nearest value tried that changes the answer, if any does.
-        turns_to: the answer at that value.
+        influence: the mean change in the choice's probability over the values tried, 0 to 1.
+        turns_at: the nearest value tried that changes the choice, if any does.
+        turns_to: the choice at that value.
     """
 
     name: str
@@ -66,15 +66,15 @@ def _likeliest(probabilities: Mapping[Choice, float]) -> Choice:
 
 
 def find_drivers(model: Model, kernel: Kernel, sizes: Mapping[str, int]) -> list[Driver]:
-    """Return what moves the answer at `sizes`, the most influential first."""
+    """Return what moves the choice at `sizes`, the most influential first."""
     before = model.probabilities(kernel, **sizes)
-    answer = _likeliest(before)
+    choice = _likeliest(before)
     drivers = []
     for name, value, probes in _probes(model, kernel, sizes):
         after = [(other, model.probabilities(altered, **at)) for other, altered, at in probes]
-        influence = sum(abs(chances[answer] - before[answer]) for _, chances in after) / len(after)
-        answers = ((other, _likeliest(chances)) for other, chances in after)
-        turn = next((pair for pair in answers if pair[1] != answer), None)
+        influence = sum(abs(chances[choice] - before[choice]) for _, chances in after) / len(after)
+        choices = ((other, _likeliest(chances)) for other, chances in after)
+        turn = next((pair for pair in choices if pair[1] != choice), None)
         if influence >= _LEAST_INFLUENCE or turn:
             drivers.append(Driver(name, value, influence, *(turn or (None, None))))
     return sorted(drivers, key=lambda driver: -driver.influence)

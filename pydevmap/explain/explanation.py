@@ -18,7 +18,7 @@ _ASSUMED = {"transfer": 1 << 20, "wgsize": 64, "iterations": 1024}
 
 
 @dataclass(frozen=True)
-class Answer:
+class DecisionAtSizes:
     """The model's decision at one value of each size."""
 
     sizes: dict[str, int]
@@ -27,19 +27,22 @@ class Answer:
     abstained: str | None
 
 
+Answer = DecisionAtSizes  # The released name.
+
+
 @dataclass(frozen=True)
 class Explanation:
-    """`drivers` hold for the answer `at`, of whose sizes those named in `assumed` are unknown."""
+    """`drivers` hold for the decision `at`, of whose sizes those named in `assumed` are unknown."""
 
-    at: Answer
+    at: DecisionAtSizes
     assumed: list[str]
-    across_sizes: list[Answer]
+    across_sizes: list[DecisionAtSizes]
     drivers: list[Driver]
 
 
-def _answer(model: Model, kernel: Kernel, sizes: dict[str, int]) -> Answer:
+def _decide(model: Model, kernel: Kernel, sizes: dict[str, int]) -> DecisionAtSizes:
     decision = model.decide(kernel, **sizes)
-    return Answer(sizes, decision.decision, decision.confidence, decision.abstained)
+    return DecisionAtSizes(sizes, decision.decision, decision.confidence, decision.abstained)
 
 
 def explain(model: Model, kernel: Kernel, sizes: Mapping[str, int]) -> Explanation:
@@ -48,10 +51,10 @@ def explain(model: Model, kernel: Kernel, sizes: Mapping[str, int]) -> Explanati
     point = {name: known.get(name, _ASSUMED[name]) for name in model.sizes}
     sweeps = [sorted({*_SWEEPS[name], size}) for name, size in point.items()]
     return Explanation(
-        at=_answer(model, kernel, point),
+        at=_decide(model, kernel, point),
         assumed=[name for name in point if name not in known],
         across_sizes=[
-            _answer(model, kernel, dict(zip(point, values, strict=True)))
+            _decide(model, kernel, dict(zip(point, values, strict=True)))
             for values in product(*sweeps)
         ],
         drivers=find_drivers(model, kernel, point),

@@ -16,6 +16,7 @@ from pydevmap.atomic import write_atomically
 from pydevmap.errors import PydevmapError
 from pydevmap.pulp.program import Program
 from pydevmap.toolchain.compiler import find_clang
+from pydevmap.toolchain.wrapper import first_error
 
 RUNTIME = Path(__file__).parent / "runtime"
 _RUNTIME_SOURCES = ("start.S", "team.c", "loops.c", "sync.c", "libc.c", "main.c")
@@ -45,7 +46,7 @@ def _find_lld() -> str:
     return lld
 
 
-def _explain_failure(messages: str) -> str:
+def _explain_failure(messages: str) -> str | None:
     if excess := re.findall(r"region 'TCDM': overflowed by (\d+) bytes", messages):
         return (
             f"the data overflow TCDM by {max(map(int, excess))} bytes "
@@ -60,8 +61,7 @@ def _explain_failure(messages: str) -> str:
         return f"uses {symbol}, which the PULP runtime lacks"
     if "undeclared identifier 'BYTES'" in messages:
         return "needs its size, such as -DBYTES=2048"
-    errors = [line for line in messages.splitlines() if "error" in line]
-    return errors[0] if errors else messages.strip().rpartition("\n")[2] or "the compiler failed"
+    return None
 
 
 def _run_tool(command: Sequence[str | Path], subject: object, folder: Path | None = None) -> str:
@@ -69,7 +69,7 @@ def _run_tool(command: Sequence[str | Path], subject: object, folder: Path | Non
     result = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
     messages = result.stderr.decode(errors="replace")
     if result.returncode:
-        cause = _explain_failure(messages)
+        cause = _explain_failure(messages) or first_error(result)
         raise PydevmapError(cause if cause.startswith(f"{subject}:") else f"{subject}: {cause}")
     return messages
 

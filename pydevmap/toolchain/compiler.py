@@ -10,10 +10,12 @@ from pathlib import Path
 
 from pydevmap import _core
 from pydevmap.errors import PydevmapError
+from pydevmap.toolchain.wrapper import first_error
 
 IR_SUFFIXES = (".ll", ".bc")
 _OPENCL_SUFFIXES = (".cl", ".clcpp")
-_C_SUFFIXES = (".c", ".i", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".ii")
+C_SUFFIXES = (".c", ".i", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".ii")
+SOURCE_SUFFIXES = {*C_SUFFIXES, *_OPENCL_SUFFIXES}
 # The plugin sees IR before any pass has run, so training must too. Line tables give `line`.
 _UNOPTIMISED_BITCODE = (
     *("-c", "-emit-llvm", "-o", "-", "-gline-tables-only", "-w"),
@@ -61,29 +63,37 @@ def default_flags(path: Path, flags: Sequence[str]) -> list[str]:
     return ["-O2", "-fopenmp"]
 
 
-def _compile(path: Path, flags: Sequence[str]) -> bytes:
-    if path.suffix not in _OPENCL_SUFFIXES + _C_SUFFIXES and not any(
-        flag.startswith("-x") for flag in flags
-    ):
+def check_readable(path: Path, flags: Sequence[str]) -> None:
+    """Raise PydevmapError unless `path` is IR, or source in a language that clang can tell."""
+    try:
+        if not path.is_fifo():  # Opening and closing a pipe would end its writer.
+            path.open("rb").close()
+    except OSError as error:
+        raise PydevmapError(f"{path}: {error.strerror}") from error
+    names_language = any(flag.startswith("-x") for flag in flags)
+    if not (is_ir(path) or path.suffix in SOURCE_SUFFIXES or names_language):
         raise PydevmapError(
-            f"{path}: not a .ll, .bc, .cl, .c or .cpp file; name its language with -x"
+            f"{path}: not a .ll, .bc, .cl, .c or .cpp file; name its language with -x, "
+            "or read a compiler's output with pydevmap report"
         )
-    own_flags = [flag for flag in flags if not flag.startswith("-fdevmap")]
-    command = [find_clang(), *default_flags(path, flags), *own_flags, *_UNOPTIMISED_BITCODE]
-    result = subprocess.run([*command, "--", path], capture_output=True, check=False)
-    if result.returncode != 0:
-        lines = result.stderr.decode(errors="replace").splitlines()
-        cause = next((line for line in lines if "error" in line), f"status {result.returncode}")
-        raise PydevmapError(f"{path}: clang failed: {cause}")
-    return result.stdout
+
+
+def is_ir(path: Path) -> bool:
+    return path.suffix.lower() in IR_SUFFIXES
+
+
+def plain_flags(path: Path, flags: Sequence[str]) -> list[str]:
+    """Return the flags that compile `path` without the wrapper."""
+    return [*default_flags(path, flags), *(f for f in flags if not f.startswith("-fdevmap"))]
 
 
 def read_or_compile(path: Path, flags: Sequence[str] = ()) -> bytes:
     """Return the IR in `path`, or the IR that clang makes of it."""
-    try:
-        with path.open("rb") as file:
-            if path.suffix.lower() in IR_SUFFIXES:
-                return file.read()
-    except OSError as error:
-        raise PydevmapError(f"{path}: {error.strerror}") from error
-    return _compile(path, flags)
+    check_readable(path, flags)
+    if is_ir(path):
+        return path.read_bytes()
+    command = [find_clang(), *plain_flags(path, flags), *_UNOPTIMISED_BITCODE]
+    result = subprocess.run([*command, "--", path], capture_output=True, check=False)
+    if result.returncode != 0:
+        raise PydevmapError(f"{path}: clang failed: {first_error(result)}")
+    return result.stdout

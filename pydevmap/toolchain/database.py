@@ -6,13 +6,12 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydevmap.errors import PydevmapError
+from pydevmap.toolchain.compiler import SOURCE_SUFFIXES
 from pydevmap.toolchain.libclang import bindings
-
-SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".i", ".ii", ".cl", ".clcpp"}
 
 # What decides the meaning of a source file. The rest may be GCC's alone, or write files.
 _WITH_VALUE = (
@@ -36,6 +35,9 @@ class Compile:
     file: Path
     flags: Sequence[str]
     folder: Path | None = None
+
+    def adding(self, *flags: str) -> "Compile":
+        return replace(self, flags=[*self.flags, *flags])
 
 
 def _expand_response_files(words: Sequence[str], folder: Path) -> Iterator[str]:

@@ -28,9 +28,9 @@ class Plan:
 
 def first_error(result: subprocess.CompletedProcess[bytes]) -> str:
     """The line of a failed compiler's output that gives the cause."""
-    for line in result.stderr.decode(errors="replace").splitlines():
-        if "error: " in line:
-            return re.sub(r"^([\w+.-]+: )?error: (pydevmap: )?", "", line)
+    lines = result.stderr.decode(errors="replace").strip().splitlines()
+    if cause := next((line for line in lines if "error: " in line), lines and lines[-1]):
+        return re.sub(r"^([\w+.-]+: )?error: (pydevmap: )?", "", cause)
     return f"{result.args[0]} ended with status {result.returncode}"
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.model import load_model, shipped_models
 from pydevmap.decisions.plugin import Annotated, annotate
-from pydevmap.decisions.rules import Step, describe, steps_of
+from pydevmap.decisions.rules import Step, describe
 from pydevmap.emit.comments import comment_text
 from pydevmap.emit.source.lexer import Token, lex
 from pydevmap.emit.source.loop_bounds import read_loop
@@ -105,7 +105,7 @@ class _Source:
         line_end = _LINE_END.search(self._content, max(line_start - 2, 0))
         new_line = (line_end[0] if line_end else b"\n") + indent
 
-        text = describe(steps_of(decision), "\n") + comment_text(f"; by {decision.model}")
+        text = describe(decision.steps, "\n") + comment_text(f"; by {decision.model}")
         if decision.abstained:
             text += comment_text(f"; abstained: {decision.abstained}")
         lines = [comment_text(line).encode() for line in text.split("\n")]
@@ -151,7 +151,7 @@ class _Source:
         return past if last == "endif" else index
 
     def _count(self, decision: Decision, loop_tokens: Sequence[Token]) -> str:
-        steps = [(step, self._step_count(step, decision.model)) for step in steps_of(decision)]
+        steps = [(step, self._step_count(step, decision.model)) for step in decision.steps]
         changes = [
             (step.bounds["iterations"], count)
             for (step, count), (following, next_count) in pairwise(steps)

@@ -1,0 +1,118 @@
+"""Explain the decisions that a build of one file would record."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydevmap.data.kernel import Kernel, load
+from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.model import Model, load_model, shipped_models
+from pydevmap.decisions.plugin import Progress, annotate, find_compiles
+from pydevmap.errors import PydevmapError
+from pydevmap.explain.explanation import Explanation, explain
+
+if TYPE_CHECKING:
+    from pydevmap.data.table import Table
+    from pydevmap.explain.neighbours import Neighbour
+
+_BUNDLED_MODEL = "pulp-8c4f"
+
+
+@dataclass
+class Case:
+    """A pinned decision, or one for a kernel that could not be read, has no explanation."""
+
+    decision: Decision
+    kernel: Kernel
+    model: Model | None = None
+    explanation: Explanation | None = None
+    neighbours: "list[Neighbour]" = field(default_factory=list)
+
+    def reasons_to_abstain(self) -> list[str]:
+        here = self.explanation.at.abstained if self.explanation else None
+        reasons = [self.decision.abstained, *self.kernel.doubts, here]
+        return [reason for reason in dict.fromkeys(reasons) if reason]
+
+
+def _values_of(option: str, flags: Sequence[str]) -> list[str]:
+    """The wrapper has checked the flags by now. Of several, the last counts."""
+    given = [*shlex.split(os.environ.get("PYDEVMAP_FLAGS", "")), *flags]
+    return [flag.partition("=")[2] for flag in given if flag.startswith(f"-fdevmap-{option}=")]
+
+
+def _model_behind(decision: Decision, named: Sequence[Model]) -> Model | None:
+    for model in reversed(named):
+        if (model.kind, model.name) == (decision.kind, decision.model):
+            return model
+    return load_model(decision.model) if decision.model in shipped_models() else None
+
+
+def _find_cases(file: Path, flags: Sequence[str], name: str | None) -> list[Case]:
+    (job,) = find_compiles([file], flags)
+    decisions = annotate(job.adding("-fdevmap=annotate"), track_lines=True).decisions
+    kernels = {(kernel.id, kernel.kind): kernel for kernel in load(file, flags)}
+    cases = [
+        Case(each, kernels[key]) for each in decisions if (key := (each.id, each.kind)) in kernels
+    ]
+    if not cases:
+        raise PydevmapError(f"{file}: has no OpenCL kernel or OpenMP parallel region")
+    wanted = [
+        case
+        for case in cases
+        if name in (None, case.kernel.name, case.kernel.id, case.kernel.id.partition(":")[2])
+    ]
+    if not wanted:
+        ids = ", ".join(case.kernel.id for case in cases[:8]) + ", ..." * (len(cases) > 8)
+        raise PydevmapError(f"{file}: has no kernel {name!r}, only {ids}")
+    return wanted
+
+
+def explain_file(
+    file: Path, flags: Sequence[str], sizes: Mapping[str, int], name: str | None = None
+) -> list[Case]:
+    """Explain each kernel, or those with that name or id, at `sizes` and the sizes in `flags`."""
+    cases = _find_cases(file, flags, name)
+    named = [load_model(model) for model in _values_of("model", flags)]
+    for case in cases:
+        case.model = _model_behind(case.decision, named)
+        if case.model and case.kernel.features:
+            flagged = {s: int(text) for s in case.model.sizes for text in _values_of(s, flags)}
+            case.explanation = explain(case.model, case.kernel, {**flagged, **sizes})
+    return cases
+
+
+def _table_for(cases: Sequence[Case], path: Path | None, progress: Progress) -> "Table | None":
+    """A table runs clang with its own flags, so none is opened on a model card's word."""
+    from pydevmap.data.table import read_table
+    from pydevmap.pulp.excerpt import read_samples_near
+
+    if path:
+        return read_table(path, progress=progress)
+    bundled = shipped_models().get(_BUNDLED_MODEL)
+    iterations = {
+        case.explanation.at.sizes["iterations"]
+        for case in cases
+        if case.explanation and case.model and case.model.path == bundled
+    }
+    return read_samples_near(iterations, progress) if iterations else None
+
+
+def add_neighbours(
+    cases: Sequence[Case], count: int, path: Path | None, progress: Progress
+) -> None:
+    """Find each case's nearest kernels in the table at `path`, or among the bundled ones."""
+    from pydevmap.explain.neighbours import find_neighbours
+
+    table = _table_for(cases, path, progress)
+    if table is None:
+        return
+    if all(case.kernel.kind != table.kind for case in cases):
+        file = cases[0].kernel.file
+        raise PydevmapError(f"{table.path}: a {table.kind} table, which {file} has no use for")
+    for case in cases:
+        if case.model and case.explanation and case.kernel.kind == table.kind:
+            sizes = case.explanation.at.sizes
+            case.neighbours = find_neighbours(case.model, case.kernel, sizes, table, count)
