@@ -24,7 +24,7 @@ function(pydevmap_add_extension name)
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PYDEVMAP_PACKAGE_DIR}")
 endfunction()
 
-foreach(part csrc csrc/align csrc/cluster csrc/driver passes)
+foreach(part csrc csrc/align csrc/cluster csrc/driver csrc/runtime passes)
   if(EXISTS "${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt")
     add_subdirectory(${part})
   endif()

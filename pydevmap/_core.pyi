@@ -8,6 +8,7 @@ from pydevmap.data.kernel import Kernel, Kind
 
 LLVM_MAJOR: int
 MODEL_FORMAT_VERSION: int
+TALLY_LAYOUT: dict[str, Any]
 
 def read_kernels(ir: bytes, name: bytes, keep_ir: bool) -> list[dict[str, Any]]: ...
 
@@ -53,3 +54,6 @@ class Pins:
     def find(self, kind: str, id: bytes, file: bytes, hash: str) -> int | None: ...
 
 def upgrade_ir(ir: bytes, name: bytes) -> bytes: ...
+def read_signatures(
+    ir: bytes, name: bytes
+) -> list[tuple[str, list[dict[str, Any]], int, list[int]]]: ...

@@ -25,4 +25,6 @@ PYBIND11_MODULE(_core, Module) {
   pydevmap::bindKernels(Module);
   pydevmap::bindModels(Module);
   pydevmap::bindPins(Module);
+  pydevmap::bindRuntime(Module);
+  pydevmap::bindSignatures(Module);
 }

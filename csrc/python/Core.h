@@ -24,6 +24,8 @@ template <typename T> T valueOrRaise(llvm::Expected<T> Result) {
 void bindKernels(pybind11::module_ &Module);
 void bindModels(pybind11::module_ &Module);
 void bindPins(pybind11::module_ &Module);
+void bindRuntime(pybind11::module_ &Module);
+void bindSignatures(pybind11::module_ &Module);
 
 } // namespace pydevmap
 

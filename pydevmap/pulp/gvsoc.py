@@ -1,14 +1,11 @@
 """Run a program on an installed GVSoC, and count its trace as it is written."""
 
-import os
 import re
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +13,7 @@ from pydevmap.errors import PydevmapError
 from pydevmap.pulp.program import Program
 from pydevmap.pulp.simulator import MAX_CYCLES, Run
 from pydevmap.pulp.trace import count_calls
+from pydevmap.toolchain.processes import started
 
 _PATHS = ("pe./insn", "pe./exec", "l1/bank.*/trace", "icache/l._bank./trace")
 _TRACE_LINE = re.compile(rb" *-?\d+: +(-?\d+): \[")
@@ -56,14 +54,7 @@ def simulate_on_gvsoc(program: Program, max_cycles: int = MAX_CYCLES) -> Run:
 
         with (
             messages.open("wb") as stderr,
-            # gvsoc is a script that starts the real simulator, so the whole group must be stopped.
-            subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=stderr,
-                start_new_session=True,
-            ) as process,
+            started(command, stdout=subprocess.PIPE, stderr=stderr) as process,
         ):
 
             def lines() -> Iterator[bytes]:
@@ -74,10 +65,5 @@ def simulate_on_gvsoc(program: Program, max_cycles: int = MAX_CYCLES) -> Run:
                     last = said.strip().rpartition("\n")[2]
                     raise PydevmapError(f"{program.name}: gvsoc ended with status {status}: {last}")
 
-            try:
-                calls = count_calls(lines(), program, f"gvsoc's trace of {program.name}")
-            finally:
-                if process.poll() is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
+            calls = count_calls(lines(), program, f"gvsoc's trace of {program.name}")
     return Run(calls, b"".join(output).decode(errors="replace"), exit_status=0)

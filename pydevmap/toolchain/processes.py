@@ -53,6 +53,7 @@ def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Pope
                 )
             except OSError as error:
                 raise PydevmapError(f"{command[0]}: cannot run: {error.strerror}") from error
+            on_exit.enter_context(process)
             on_exit.callback(_end_group, process)
         yield process
 

@@ -1,4 +1,4 @@
-"""Read the files that a program built with -fdevmap=measure leaves (see passes/Measure.cpp)."""
+"""Read the files that a program built with -fdevmap=measure leaves (see csrc/runtime)."""
 
 import json
 import math
@@ -7,16 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from pydevmap import _core
 from pydevmap.data.kernel import Kernel
 from pydevmap.errors import PydevmapError
 
-FOLDER_VARIABLE = "PYDEVMAP_MEASURE"
-
-_FORMAT = 1
-_BUCKETS = 512
-_UNKNOWN_BUCKET = 495
-_CALLS_A_SAMPLE = 31
-_TALLY = np.dtype([(name, "u8") for name in ("calls", "nanoseconds", "iterations", "threads")])
+_LAYOUT = _core.TALLY_LAYOUT
+FOLDER_VARIABLE: str = _LAYOUT["variable"]
+_FORMAT, _BUCKETS, _TALLY = _LAYOUT["format"], _LAYOUT["buckets"], np.dtype(_LAYOUT["tally"])
+_UNKNOWN_BUCKET, _CALLS_A_SAMPLE = _LAYOUT["unknown_bucket"], _LAYOUT["calls_a_sample"]
 
 
 @dataclass(frozen=True)

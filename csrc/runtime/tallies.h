@@ -1,0 +1,49 @@
+//===- tallies.h - The data of a program under measurement ----------------===//
+//
+// The one definition for measure.c, the pass that calls it, and Python.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PYDEVMAP_RUNTIME_TALLIES_H
+#define PYDEVMAP_RUNTIME_TALLIES_H
+
+#include <stdint.h>
+
+/// Names the folder that receives a file for each region.
+#define PYDEVMAP_FOLDER_VARIABLE "PYDEVMAP_MEASURE"
+
+enum { TallyFormat = 1, TallyBuckets = 512, CallsASample = 31 };
+
+/// Sums over the calls of about one size. To save time, those after
+/// "nanoseconds" take only one call in CallsASample.
+#define PYDEVMAP_TALLY_FIELDS(FIELD)                                           \
+  FIELD(calls) FIELD(nanoseconds) FIELD(iterations) FIELD(threads)
+
+struct Tally {
+#define PYDEVMAP_FIELD(Name) uint64_t Name;
+  PYDEVMAP_TALLY_FIELDS(PYDEVMAP_FIELD)
+#undef PYDEVMAP_FIELD
+};
+
+/// The start of a region's file. Its description follows, in JSON.
+struct Tallies {
+  struct Tally Warm[TallyBuckets];
+  /// Each process's first call, which may pay for starting the threads.
+  struct Tally First[TallyBuckets];
+};
+
+struct MeasuredRegion {
+  /// Null before the first call.
+  struct Tallies *Mapped;
+  const char *FileName;
+  const char *Description;
+  int64_t DescriptionLength;
+};
+
+/// Sizes up to 15 have a bucket each; then there are 8 to an octave.
+static inline uint64_t bucketOf(uint64_t Size) {
+  uint64_t Octave = Size < 16 ? 0 : 60 - __builtin_clzll(Size);
+  return 8 * Octave + (Size >> Octave);
+}
+
+#endif
