@@ -13,7 +13,8 @@ from pydevmap.errors import PydevmapError
 
 _LAYOUT = _core.TALLY_LAYOUT
 FOLDER_VARIABLE: str = _LAYOUT["variable"]
-_FORMAT, _BUCKETS, _TALLY = _LAYOUT["format"], _LAYOUT["buckets"], np.dtype(_LAYOUT["tally"])
+_FORMAT, _BUCKETS = _LAYOUT["format"], _LAYOUT["buckets"]
+_TALLY: np.dtype[np.void] = np.dtype(_LAYOUT["tally"])
 _UNKNOWN_BUCKET, _CALLS_A_SAMPLE = _LAYOUT["unknown_bucket"], _LAYOUT["calls_a_sample"]
 
 
@@ -43,12 +44,14 @@ class RegionCounts:
 
 def _read_region(file: Path) -> RegionCounts:
     content = file.read_bytes()
-    warm, first = np.frombuffer(content, _TALLY, 2 * _BUCKETS).reshape(2, _BUCKETS)
+    both = np.frombuffer(content, _TALLY, 2 * _BUCKETS)
+    warm, first = both[:_BUCKETS], both[_BUCKETS:]
     description = json.loads(content[warm.nbytes + first.nbytes :])
     if description["format"] != _FORMAT:
         raise ValueError(file)
     # A region's first call may pay for starting threads, so it counts only if there is no other.
-    sums = np.where(warm["calls"] > 0, warm, first)
+    sums = first.copy()
+    np.copyto(sums, warm, where=warm["calls"] > 0)
     tallies = {}
     for bucket in np.flatnonzero(sums["calls"]).tolist():
         calls, nanoseconds, iterations, threads = sums[bucket].tolist()
