@@ -1,31 +1,21 @@
-"""Read compile_commands.json, and turn its commands into flags that clang accepts."""
+"""Read compile_commands.json."""
 
 import json
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from pydevmap.errors import PydevmapError
 from pydevmap.toolchain.compiler import SOURCE_SUFFIXES
-from pydevmap.toolchain.libclang import bindings
+from pydevmap.toolchain.portable_flags import portable_flags as portable_flags
 
-# What decides the meaning of a source file. The rest may be GCC's alone, or write files.
-_WITH_VALUE = (
-    *("-D", "-U", "-I", "-x", "-target", "--sysroot", "-include", "-imacros"),
-    *("-isystem", "-iquote", "-idirafter", "-isysroot"),
-)
-_KEPT = re.compile(
-    r"-(O[0-3sz]?|Ofast|std=.*|ansi|nostdinc.*|stdlib=.*|pthread|m32|m64|cl-.*|-target=.*"
-    r"|f(no-)?(openmp|openmp-simd|freestanding|builtin|exceptions|rtti|fast-math|math-errno"
-    r"|signed-char|unsigned-char|short-enums|gnu89-inline|ms-extensions|wrapv)"
-    r"|fopenmp=libomp|fopenmp-version=.*|fdevmap-.*)"
-)
-_MACHINE = re.compile(r"-m(arch=|abi=|cpu=|float-abi=|fpu=|avx|sse|fma|thumb).*")
-_CROSS_COMPILER = re.compile(r"(\w+-[\w.-]+?)-(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[\d.]+)?")
+_MOST_NESTED_RESPONSE_FILES = 8
+_CXX_DRIVER = re.compile(r".*\+\+(-[\d.]+)?|.*mpicxx")
 
 
 @dataclass(frozen=True)
@@ -40,63 +30,70 @@ class Compile:
         return replace(self, flags=[*self.flags, *flags])
 
 
-def _expand_response_files(words: Sequence[str], folder: Path) -> Iterator[str]:
+def _expand_response_files(words: Sequence[str], folder: Path, depth: int = 0) -> Iterator[str]:
     for word in words:
         if word.startswith("@") and (folder / word[1:]).is_file():
-            yield from shlex.split(os.fsdecode((folder / word[1:]).read_bytes()))
+            if depth == _MOST_NESTED_RESPONSE_FILES:
+                raise ValueError(f"the response file {word[1:]} names itself")
+            inner = shlex.split(os.fsdecode((folder / word[1:]).read_bytes()))
+            yield from _expand_response_files(inner, folder, depth + 1)
         else:
             yield word
 
 
-def portable_flags(command: Sequence[str]) -> list[str]:
-    """Keep the flags that give a GCC or clang command's source its meaning."""
-    flags = []
-    for word in command[:2]:
-        if cross := _CROSS_COMPILER.fullmatch(Path(word).name):
-            flags.append(f"--target={cross[1]}")
-            if installed := shutil.which(word):
-                # Clang finds the C library's headers from there.
-                flags.append(f"--gcc-toolchain={Path(installed).resolve().parents[1]}")
-    words = iter(command[1:])
-    for word in words:
-        if word in ("-o", "-MF", "-MT", "-MQ", "-Xclang", "-Xlinker", "-mllvm"):
-            next(words, None)
-        elif word in _WITH_VALUE:
-            flags += [word, next(words, "")]
-        elif word.startswith("-fopenmp=lib"):
-            flags.append("-fopenmp")  # With libgomp, clang would emit no regions at all.
-        elif word.startswith("-march=rv"):
-            # PULP's GCC has extensions, such as xgap9, that clang rejects.
-            flags.append(re.sub(r"(?<!fin)(?<!din)_?x[a-z0-9]+", "", word))
-        elif word.startswith(_WITH_VALUE) or _KEPT.fullmatch(word) or _MACHINE.fullmatch(word):
-            flags.append(word)
-    return flags
+def _text(value: object, name: str) -> str:
+    if not isinstance(value, str) or b"\0" in os.fsencode(value):
+        raise ValueError(f'"{name}" is missing, or is not text')
+    return value
 
 
-def read_database(build_dir: Path, files: Sequence[Path] = ()) -> list[Compile]:
-    """Return the commands for `files`, or for every C, C++ and OpenCL source."""
-    path = build_dir if build_dir.is_file() else build_dir / "compile_commands.json"
+def _command(entry: dict[str, Any], folder: Path) -> list[str]:
+    words = entry.get("arguments")
+    if not isinstance(words, list):
+        words = shlex.split(_text(entry.get("command"), "command"))
+    return list(_expand_response_files([_text(word, "arguments") for word in words], folder))
+
+
+def _flags(command: list[str], file: Path, folder: Path) -> list[str]:
+    programs = takewhile(lambda word: not word.startswith("-"), command)
+    as_cxx = file.suffix == ".c" and any(map(_CXX_DRIVER.fullmatch, programs))
+    return ["-xc++"] * as_cxx + portable_flags(command, folder)
+
+
+def _entries(path: Path) -> list[dict[str, Any]]:
     try:
-        # libclang reports a damaged file only by printing, and hands back no cause.
-        listed = json.loads(path.read_bytes())
-        if not all({"directory", "file"} <= entry.keys() for entry in listed):
-            raise ValueError('an entry lacks "directory" or "file"')
-        commands = bindings().CompilationDatabase.fromDirectory(str(path.parent))
+        # File names are bytes, and need not be UTF-8.
+        content = path.read_bytes()
+        listed = json.loads(content.decode(json.detect_encoding(content), "surrogateescape"))
     except FileNotFoundError as error:
         raise PydevmapError(
             f"{path}: no such file; configure CMake with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
         ) from error
-    except (ValueError, TypeError, AttributeError, bindings().CompilationDatabaseError) as error:
+    except (ValueError, RecursionError) as error:
         raise PydevmapError(f"{path}: not a compilation database: {error}") from error
+    if not isinstance(listed, list) or not all(isinstance(entry, dict) for entry in listed):
+        raise PydevmapError(f"{path}: not a compilation database: it must be a list of objects")
+    return listed
 
+
+def read_database(build_dir: Path, files: Sequence[Path] = ()) -> list[Compile]:
+    """Return the commands for `files`, or for every source. `build_dir` may be the file itself."""
+    is_file = build_dir.is_file() or (build_dir.suffix == ".json" and not build_dir.is_dir())
+    path = build_dir if is_file else build_dir / "compile_commands.json"
     wanted = {file.resolve(): file for file in files}
     compiles = []
-    for command in commands.getAllCompileCommands() or ():
-        folder = path.parent.resolve() / command.directory
-        file = (folder / command.filename).resolve()
-        if file in wanted if files else file.suffix in SOURCE_SUFFIXES:
-            words = list(_expand_response_files(list(command.arguments), folder))
-            compiles.append(Compile(file, portable_flags(words), folder))
+    for number, entry in enumerate(_entries(path), 1):
+        try:
+            folder = path.parent.resolve() / _text(entry.get("directory"), "directory")
+            file = (folder / _text(entry.get("file"), "file")).resolve()
+            if file in wanted if files else file.suffix in SOURCE_SUFFIXES:
+                flags = _flags(_command(entry, folder), file, folder)
+                if not {"c-header", "c++-header"} & {*flags}:
+                    compiles.append(Compile(file, flags, folder))
+        except ValueError as error:
+            raise PydevmapError(
+                f"{path}: not a compilation database: entry {number}: {error}"
+            ) from error
     for absent in wanted.keys() - {each.file for each in compiles}:
         raise PydevmapError(f"{wanted[absent]}: not in {path}")
     return compiles
