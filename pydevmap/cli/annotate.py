@@ -11,6 +11,7 @@ from pathlib import Path
 from pydevmap.atomic import write_atomically
 from pydevmap.cli.decision_list import note, print_decisions
 from pydevmap.cli.output import progress_bar
+from pydevmap.cli.overwriting import refuse_overwriting
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.plugin import Annotated, annotate, decisions_in, find_compiles, on_all_cores
 from pydevmap.decisions.records import merge
@@ -86,6 +87,8 @@ def _emit_ir(jobs: list[Compile], args: argparse.Namespace) -> None:
     outputs = [args.output / f"{job.file.stem}.ll" for job in jobs]
     if len(set(outputs)) < len(outputs):
         raise UsageError("two of the files share a name, so their IR needs separate folders")
+    for output, job in zip(outputs, jobs, strict=True):
+        refuse_overwriting(output, [("input", job.file)])
     results = _run_all(annotate, jobs)
     for output, result in zip(outputs, results, strict=True):
         write_atomically(output, result.ir)
@@ -126,8 +129,8 @@ def run(args: argparse.Namespace) -> int:
     if not args.files and not args.build_dir:
         raise UsageError("name a FILE, or give -p BUILD_DIR")
     jobs = find_compiles(args.files, args.clang_flags, args.build_dir)
-    if args.output and any(job.file.resolve() == args.output.resolve() for job in jobs):
-        raise UsageError(f"-o would overwrite the input {args.output}")
+    if args.output:
+        refuse_overwriting(args.output, (("input", job.file) for job in jobs))
 
     if emit == "ir":
         _emit_ir(jobs, args)

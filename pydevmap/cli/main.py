@@ -15,6 +15,7 @@ from typing import Any
 
 from pydevmap import __version__
 from pydevmap.cli.clang_flags import split_clang_flags
+from pydevmap.cli.overwriting import protect_inputs
 from pydevmap.errors import PydevmapError, PydevmapWarning, UsageError
 
 COMMANDS = {
@@ -92,6 +93,7 @@ def _run(name: str, arguments: list[str]) -> int:
     else:
         args = parser.parse_args(arguments)
     try:
+        protect_inputs(name, args)
         with _printing_warnings():
             status: int = command.run(args)
     except UsageError as error:

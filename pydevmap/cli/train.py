@@ -10,7 +10,6 @@ from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.cli.table_options import add_table_options, at_least, measured_table_from
 from pydevmap.data.table import Table
 from pydevmap.data.table_writer import require_writable
-from pydevmap.errors import UsageError
 from pydevmap.evaluation.splits import FOLDS, require_two_winners
 from pydevmap.methods.registry import DEFAULT_METHODS, make_method
 
@@ -64,8 +63,6 @@ def _card(args: argparse.Namespace, table: Table, method: str) -> dict[str, Any]
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.output.resolve() == args.table.resolve():
-        raise UsageError("the model would overwrite the table")
     require_writable(args.output)
     table = measured_table_from(args)
     require_two_winners(table)
