@@ -1,7 +1,9 @@
 """Run independent tasks here, in several processes, or on a Dask cluster."""
 
+import ctypes
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +14,7 @@ Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
+_BINDINGS = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,38 @@ class Runner:
             for index, item in enumerate(items):
                 yield index, function(*shared, item)
         else:
-            yield from _in_processes(self.jobs, function, items, shared)
+            with _unbound():
+                yield from _in_processes(self.jobs, function, items, shared)
+
+
+def _openmp_places() -> set[int]:
+    """Return the cores that this process had before an OpenMP runtime bound it."""
+    from threadpoolctl import threadpool_info
+
+    cores: set[int] = set()
+    for library in threadpool_info():
+        if library["user_api"] == "openmp":
+            runtime = ctypes.CDLL(library["filepath"])
+            for place in range(runtime.omp_get_num_places()):
+                numbers = (ctypes.c_int * runtime.omp_get_place_num_procs(place))()
+                runtime.omp_get_place_proc_ids(place, numbers)
+                cores.update(numbers)
+    return cores
+
+
+@contextmanager
+def _unbound() -> Iterator[None]:
+    """Start workers without the binding that users set for their own OpenMP programs.
+
+    Under it, importing scikit-learn or torch confines a process, and its children, to one core.
+    """
+    bindings = {name: os.environ.pop(name) for name in _BINDINGS if name in os.environ}
+    try:
+        if bindings:
+            os.sched_setaffinity(0, os.sched_getaffinity(0) | _openmp_places())
+        yield
+    finally:
+        os.environ.update(bindings)
 
 
 def _run_numbered(

@@ -114,6 +114,21 @@ def test_losing_a_worker_midway_loses_no_fold(unruly, cluster):
     assert cluster.workers[0].wait(10) < 0
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_a_binding_meant_for_openmp_programs_leaves_workers_all_cores():
+    script = """
+import os, sklearn.ensemble
+from pydevmap.tasks import Runner
+def cores(_):
+    import sklearn.ensemble
+    return len(os.sched_getaffinity(0))
+print(*Runner(jobs=2).map(cores, [0, 1]), os.environ["OMP_PROC_BIND"])
+"""
+    bound = os.environ | {"OMP_PROC_BIND": "true"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=bound, text=True)
+    assert output.split() == [str(len(os.sched_getaffinity(0)))] * 2 + ["true"]
+
+
 def test_a_dead_process_is_an_error():
     with pytest.raises(PydevmapError, match="worker process died"):
         Runner(jobs=2).map(os._exit, [1, 1])
