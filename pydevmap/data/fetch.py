@@ -2,15 +2,17 @@
 
 import hashlib
 import http.client
-import urllib.error
+import tarfile
 import urllib.parse
-import urllib.request
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydevmap.atomic import write_atomically
+from pydevmap.data.download import MAX_FILE_BYTES, Downloader, whole_body
 from pydevmap.data.published import CLGEN, CLGEN_ARCHIVE, DEVMAP, IR_FOLDER, devmap_ir_names
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.sheet import read_sheet
@@ -19,8 +21,7 @@ from pydevmap.errors import PydevmapError
 GITHUB = "https://raw.githubusercontent.com"
 
 _CONNECTIONS = 8
-_TIMEOUT_SECONDS = 30
-_MAX_FILE_BYTES = 16 << 20
+_GITHUB_ARCHIVES = "https://codeload.github.com"
 
 
 @dataclass(frozen=True)
@@ -62,16 +63,6 @@ DATA_SETS = {
 }
 
 
-def _download(url: str) -> bytes:
-    try:
-        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-            content: bytes = response.read(_MAX_FILE_BYTES)
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = error.reason if isinstance(error, urllib.error.URLError) else error
-        raise PydevmapError(f"{url}: cannot download: {cause}") from error
-    return content
-
-
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
@@ -80,29 +71,75 @@ def _listing_digest(files: dict[str, bytes]) -> str:
     return _digest("".join(f"{_digest(files[name])}  {name}\n" for name in sorted(files)).encode())
 
 
+def _unpack(url: str, wanted: dict[str, Path], server: Downloader, progress: Progress) -> None:
+    """Read a repository's archive as far as the last of the files that are `wanted`, by path."""
+
+    def read(response: http.client.HTTPResponse) -> None:
+        left = dict(wanted)
+        with tarfile.open(fileobj=response, mode="r|gz") as archive:
+            for member in archive:
+                target = left.pop(member.name.partition("/")[2], None)
+                if target and member.isfile() and (file := archive.extractfile(member)):
+                    write_atomically(target, file.read(MAX_FILE_BYTES))
+                    if progress:
+                        progress(len(wanted) - len(left), len(wanted))
+                if not left:
+                    return
+
+    # What the archive does not give is then fetched file by file.
+    with suppress(PydevmapError, tarfile.TarError, EOFError, zlib.error):
+        server.get(url, read)
+
+
+def _download(address: str, origin: str, targets: dict[str, Path], progress: Progress) -> None:
+    """Fill each file of `targets` that does not exist yet."""
+    server = Downloader()
+    missing = {name: path for name, path in targets.items() if not path.exists()}
+    if len(missing) > _CONNECTIONS and origin.count("/") >= 3:
+        owner, repository, commit, folder = origin.split("/", 3)
+        host = _GITHUB_ARCHIVES if address == GITHUB else address
+        wanted = {f"{folder}/{name}": path for name, path in missing.items()}
+        _unpack(f"{host}/{owner}/{repository}/tar.gz/{commit}", wanted, server, progress)
+    names = [name for name, path in missing.items() if not path.exists()]
+
+    def save(name: str) -> None:
+        url = f"{address}/{origin}/{urllib.parse.quote(name)}"
+        write_atomically(targets[name], server.get(url, whole_body))
+
+    with ThreadPoolExecutor(_CONNECTIONS) as pool:
+        for done, _ in enumerate(pool.map(save, names), len(targets) - len(names) + 1):
+            if progress:
+                progress(done, len(targets))
+
+
 def _provide(
-    url: str,
+    address: str,
+    origin: str,
     folder: Path,
     names: Sequence[str],
     is_pinned: Callable[[dict[str, bytes]], bool],
     progress: Progress,
 ) -> None:
-    """Download the files unless they are already right. Nothing unchecked is written."""
+    """Download the files unless they are already right. Until checked, they end in `.part`."""
     files = {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
     if len(files) == len(names) and is_pinned(files):
         return
-    urls = [f"{url}/{urllib.parse.quote(name)}" for name in names]
-    with ThreadPoolExecutor(_CONNECTIONS) as pool:
-        for done, content in enumerate(pool.map(_download, urls), 1):
-            files[names[done - 1]] = content
-            if progress:
-                progress(done, len(names))
-    if not is_pinned(files):
-        source = urls[0] if len(urls) == 1 else url
-        raise PydevmapError(f"{source}: the SHA-256 is not the pinned one, so it was not kept")
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        write_atomically(folder / name, content)
+    parts = {name: folder / f"{name}.part" for name in names}
+    # Only the whole set has a digest: first trust the files that are there, and then none.
+    kept = {name: content for name, content in files.items() if len(files) < len(names)}
+    resumed = bool(kept) or any(part.exists() for part in parts.values())
+    for trusted in [kept, {}] if resumed else [{}]:
+        fetched = {name: part for name, part in parts.items() if name not in trusted}
+        _download(address, origin, fetched, progress)
+        if is_pinned(trusted | {name: part.read_bytes() for name, part in fetched.items()}):
+            for name, part in fetched.items():
+                part.replace(folder / name)
+            return
+        for part in parts.values():
+            part.unlink(missing_ok=True)
+    source = f"{address}/{origin}" + f"/{names[0]}" * (len(names) == 1)
+    raise PydevmapError(f"{source}: the SHA-256 is not the pinned one, so it was not kept")
 
 
 def fetch(
@@ -112,7 +149,8 @@ def fetch(
     server = server.rstrip("/")
     for name in data_set.digests:
         _provide(
-            f"{server}/{data_set.origin}",
+            server,
+            data_set.origin,
             folder,
             [name],
             lambda files: all(_digest(files[each]) == data_set.digests[each] for each in files),
@@ -121,7 +159,8 @@ def fetch(
     tables = [folder / name for name in data_set.digests if name.endswith(".csv")]
     if data_set.ir_origin:
         _provide(
-            f"{server}/{data_set.ir_origin}",
+            server,
+            data_set.ir_origin,
             folder / IR_FOLDER,
             sorted(set(devmap_ir_names(read_sheet(tables[0])))),
             lambda files: _listing_digest(files) == data_set.ir_digest,

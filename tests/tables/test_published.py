@@ -1,14 +1,17 @@
 import csv
 import hashlib
+import io
 import shutil
 import tarfile
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
 
 from pydevmap import PydevmapError, load, read_table
+from pydevmap.data import download
 from pydevmap.data.fetch import DATA_SETS, DataSet, fetch
 
 INVENTED = (
@@ -20,14 +23,18 @@ INVENTED = (
 
 @pytest.fixture
 def server(monkeypatch):
-    """Serves `files`, by path, on loopback."""
-    state = SimpleNamespace(files={}, requests=[])
+    """Serves `files`, by path, on loopback. `faults` lists the answers to give first."""
+    state = SimpleNamespace(files={}, requests=[], faults={})
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(self.path)
             content = state.files.get(self.path[1:])
-            self.send_response(404 if content is None else 200)
+            faults = state.faults.get(self.path[1:])
+            status, headers = faults.pop(0) if faults else (404 if content is None else 200, {})
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(content or b"")
 
@@ -37,6 +44,7 @@ def server(monkeypatch):
     class Server(ThreadingHTTPServer):
         request_queue_size = 64
 
+    monkeypatch.setattr(download, "_FIRST_PAUSE_SECONDS", 0.001)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Server(("127.0.0.1", 0), Handler) as http:
         threading.Thread(target=http.serve_forever, args=(0.01,)).start()
@@ -93,6 +101,52 @@ def test_changed_or_missing_files_are_not_kept(server, invented, folder, name):
     with pytest.raises(PydevmapError, match=f"{name}: cannot download: Not Found"):
         fetch(invented, folder / "new", server.url)
     assert not list(folder.glob(f"new/**/{name.partition('/')[2]}"))
+
+
+def test_passing_faults_are_retried_after_the_pause_that_is_asked(server, invented, folder):
+    cut_short = (200, {"Content-Length": "99999"})
+    server.faults["t/x-amd.csv"] = [(503, {}), cut_short, (429, {"Retry-After": "1"})]
+    start = time.monotonic()
+    [path] = fetch(invented, folder / "new", server.url)
+    assert time.monotonic() - start >= 1
+    assert (server.requests.count("/t/x-amd.csv"), path.read_text()) == (4, INVENTED)
+
+
+@pytest.mark.parametrize("faults", [[(500, {})] * 6, [(429, {"Retry-After": "3600"})]])
+def test_a_second_run_resumes(server, invented, folder, faults):
+    server.faults["ir/npb-3.3-XX-solve_A.ll"] = list(faults)
+    with pytest.raises(PydevmapError, match="run this again"):
+        fetch(invented, folder / "new", server.url)
+    server.requests.clear()
+    [path] = fetch(invented, folder / "new", server.url)
+    assert server.requests == ["/ir/npb-3.3-XX-solve_A.ll"]
+    assert len(read_table(path)) == 2
+    assert not list(folder.rglob("*.part"))
+
+
+def test_a_damaged_part_is_fetched_again(server, invented, folder):
+    (folder / "kernels_ir").mkdir()
+    (folder / "kernels_ir/npb-3.3-XX-solve_A.ll.part").write_text("damaged")
+    assert len(read_table(fetch(invented, folder, server.url)[0])) == 2
+
+
+@pytest.mark.parametrize(("kept_bytes", "requests"), [(None, 2), (40, 22)])
+def test_many_files_come_in_one_archive_or_else_singly(server, tmp_path, kept_bytes, requests):
+    ir = {f"s-1-p-k{number:02}.ll": b"; %d" % number for number in range(20)}
+    table = "".join(f"{line.removesuffix('.ll')}\n" for line in ["benchmark", *ir]).encode()
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, content in {"other.ll": b"", **ir}.items():
+            member = tarfile.TarInfo(f"repo-abc/data/ir/{name}")
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    server.files = {f"me/repo/abc/data/ir/{name}": content for name, content in ir.items()}
+    server.files |= {"t/x.csv": table, "me/repo/tar.gz/abc": packed.getvalue()[:kept_bytes]}
+    listing = "".join(f"{sha256(content)}  {name}\n" for name, content in ir.items()).encode()
+    data_set = DataSet("x", "t", {"x.csv": sha256(table)}, "me/repo/abc/data/ir", sha256(listing))
+    fetch(data_set, tmp_path, server.url)
+    assert len(server.requests) == requests
+    assert {file.name: file.read_bytes() for file in (tmp_path / "kernels_ir").iterdir()} == ir
 
 
 def test_the_command_shows_the_terms_before_it_downloads(cli, server, tmp_path):
