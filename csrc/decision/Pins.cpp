@@ -405,7 +405,7 @@ const Pin *Pins::find(Kind K, StringRef Id, StringRef File,
 
 std::vector<std::string> Pins::stale(StringRef SourceFile,
                                      ArrayRef<std::string> IdsPresent) const {
-  std::string Prefix = (sys::path::filename(SourceFile) + ":").str();
+  StringRef Name = sys::path::filename(SourceFile);
   std::set<StringRef> Settled(IdsPresent.begin(), IdsPresent.end());
   std::map<std::string, StringRef> ByLowerCase;
   for (StringRef Id : IdsPresent)
@@ -413,14 +413,23 @@ std::vector<std::string> Pins::stale(StringRef SourceFile,
 
   std::vector<std::string> Warnings;
   for (const Pin &P : Entries) {
-    if (!StringRef(P.Id).starts_with_insensitive(Prefix) ||
-        !fileMatch(P, SourceFile, Path) || !Settled.insert(P.Id).second)
+    // An id with a folder, or with no extension, is meant for this file too.
+    StringRef Written = StringRef(P.Id).split(':').first;
+    StringRef Base = Written.substr(Written.find_last_of("/\\") + 1);
+    bool IsMeant =
+        StringRef(P.Id).starts_with_insensitive((Name + ":").str()) ||
+        Base.equals_insensitive(Name) || Base == sys::path::stem(Name);
+    if (!IsMeant || !fileMatch(P, SourceFile, Path) ||
+        !Settled.insert(P.Id).second)
       continue;
     std::string Warning = Path + ": stale pin: " + SourceFile.str() +
                           " has no kernel or region '" + P.Id + "'";
     auto Near = ByLowerCase.find(StringRef(P.Id).lower());
     if (Near != ByLowerCase.end())
       Warning += "; its letter case differs from '" + Near->second.str() + "'";
+    else if (Base == Name ? Written != Name : Base == sys::path::stem(Name))
+      Warning += "; an id starts with '" + Name.str() +
+                 ":', and a folder goes in \"file\"";
     Warnings.push_back(std::move(Warning));
   }
   return Warnings;

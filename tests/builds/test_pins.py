@@ -129,3 +129,9 @@ def test_damaged_files_load_or_are_refused():
             assert all((pin["decision"] is None) != (pin["rule"] is None) for pin in entries)
             outcomes.add("loaded")
     assert outcomes == {"loaded", "refused"}
+
+
+@pytest.mark.parametrize("written", ["src/a.c", "src\\a.c", "a"])
+def test_an_id_that_no_file_can_have_is_reported(written, run, write_pins):
+    result = run(f"pydevmap-cc -fopenmp -c a.c {write_pins({f'{written}:scale#0': 2})}")
+    assert "an id starts with 'a.c:'" in result.stderr
