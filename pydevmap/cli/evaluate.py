@@ -8,8 +8,7 @@ from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.cli.table_options import add_table_options, at_least, measured_table_from
 from pydevmap.errors import UsageError
-from pydevmap.evaluation.splits import FOLDS, SPLITS, make_folds, strictest_split
-from pydevmap.methods.registry import DEFAULT_METHODS, make_method
+from pydevmap.evaluation.splits import FOLDS, SPLITS
 
 _PERCENT = ("{:.1%}", "{:.1%}")
 _RATIO = ("{:.2f}x", "{:.2f}")
@@ -80,27 +79,24 @@ def run(args: argparse.Namespace) -> int:
     if args.training_folds and args.split in ("suite", "benchmark-fold"):
         raise UsageError(f"--training-folds does not apply to the {args.split} split")
     table = measured_table_from(args)
-    split = args.split or strictest_split(table, args.folds)
-    folds = make_folds(table, split, args.repeats, args.seed, args.training_folds, args.folds)
 
     # scikit-learn takes a second to load, which bad input should not wait for.
-    from pydevmap.evaluation.loop import cross_validate
-    from pydevmap.evaluation.scores import score
+    from pydevmap.evaluation.held_out import evaluate
 
-    method = args.method or DEFAULT_METHODS[table.kind]
-    estimator = make_method(method, table, args.seed, guarded=args.guard)
     with progress_bar("Fitting folds") as progress:
-        outcomes = cross_validate(estimator, table, folds, runner_from(args), args.keep, progress)
-    scores = score(table, outcomes)
-    setting = {
-        "method": method,
-        "split": split,
-        "repeats": args.repeats,
-        "folds": len(folds) // args.repeats,
-        "seed": args.seed,
-        "rows": len(table),
-        "objective": table.objective,
-    }
+        setting, scores = evaluate(
+            table,
+            args.method,
+            args.split,
+            repeats=args.repeats,
+            folds=args.folds,
+            training_folds=args.training_folds,
+            seed=args.seed,
+            guarded=args.guard,
+            runner=runner_from(args),
+            keep_in=args.keep,
+            progress=progress,
+        )
     if args.json:
         print_json({**scores, **setting, "choices": table.choices})
     else:

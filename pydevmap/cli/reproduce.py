@@ -10,14 +10,11 @@ from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.cli.table_options import add_reading_options, at_least, read_measured_table
 from pydevmap.errors import PydevmapError
-from pydevmap.studies.devmap.plan import Experiment, Repeats
+from pydevmap.studies.devmap.plan import FETCHED, Experiment, Repeats, table_paths
 
 if TYPE_CHECKING:
     from pydevmap.studies.devmap.platform import Platform
     from pydevmap.studies.devmap.report import TextTable
-
-_FETCHED = Path("devmap")
-_DEVMAP_TABLES = ("cgo17-amd.csv", "cgo17-nvidia.csv")
 
 
 def _add_study(
@@ -44,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="TABLE",
-        help=f"your own tables, or the folder that holds DevMap (default: ./{_FETCHED})",
+        help=f"your own tables, or the folder that holds DevMap (default: ./{FETCHED})",
     )
     for option, default, what in (
         ("--repeats", Repeats.others, "each experiment (default: %(default)s)"),
@@ -71,20 +68,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_reading_options(study)
 
 
-def _table_paths(given: list[Path]) -> list[Path]:
-    paths = []
-    for path in given or [_FETCHED]:
-        if given and not path.is_dir():
-            paths.append(path)
-        elif found := [path / name for name in _DEVMAP_TABLES if (path / name).exists()]:
-            paths += found
-        else:
-            raise PydevmapError(
-                f"{path}: DevMap is not here: run `pydevmap data fetch devmap`, or name a table"
-            )
-    return paths
-
-
 def _print_tables(tables: Iterable["TextTable"]) -> None:
     for table in tables:
         print_table(table.columns, table.rows, table.title)
@@ -101,7 +84,7 @@ def _device_mapping(args: argparse.Namespace) -> None:
     repeats = Repeats(headline, args.peer_repeats, args.repeats)
     tables = [
         read_measured_table(path, args, keep_ir=repeats.peers > 0)
-        for path in _table_paths(args.tables)
+        for path in table_paths(args.tables)
     ]
 
     # scikit-learn and matplotlib take seconds to load, which bad input should not wait for.

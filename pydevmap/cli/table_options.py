@@ -8,8 +8,8 @@ from pydevmap.cli.decision_list import note
 from pydevmap.cli.output import progress_bar
 from pydevmap.data.costs import OBJECTIVES
 from pydevmap.data.table import Table, read_table
-from pydevmap.errors import PydevmapError
-from pydevmap.methods.registry import METHODS
+from pydevmap.evaluation.noise import steady_rows
+from pydevmap.methods.registry import METHODS, reads_ir
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -45,7 +45,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 
 def measured_table_from(args: argparse.Namespace) -> Table:
-    return read_measured_table(args.table, args, keep_ir=(args.method or "").startswith("cdfg"))
+    return read_measured_table(args.table, args, keep_ir=reads_ir(args.method))
 
 
 def read_measured_table(path: Path, args: argparse.Namespace, keep_ir: bool = False) -> Table:
@@ -53,17 +53,4 @@ def read_measured_table(path: Path, args: argparse.Namespace, keep_ir: bool = Fa
         table = read_table(path, keep_ir=keep_ir, progress=progress, objective=args.objective)
     if not args.objective and any(name.startswith("energy_") for name in table.columns):
         note("minimising run time; for energy, pass --objective energy")
-    noisy = table.noisy
-    if args.keep_noisy or not noisy.any():
-        return table
-    if noisy.all():
-        raise PydevmapError(
-            f"{table.path}: every row is too noisy to rank: "
-            "measure again on a quiet machine, or pass --keep-noisy"
-        )
-    share = f"{noisy.sum()} of {len(table)} rows are too noisy to rank"
-    if len(set(table.labels[~noisy])) < 2 <= len(set(table.labels)):
-        note(f"{share}; they are used, since one choice wins all the others")
-        return table
-    note(f"{share}, and are left out (--keep-noisy uses them)")
-    return table.take(~noisy)
+    return table if args.keep_noisy else steady_rows(table, note)

@@ -3,17 +3,13 @@
 import argparse
 import shlex
 from pathlib import Path
-from typing import Any
 
 from pydevmap.cli.output import print_json, progress_bar
 from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.cli.table_options import add_table_options, at_least, measured_table_from
-from pydevmap.data.table import Table
 from pydevmap.data.table_writer import require_writable
 from pydevmap.evaluation.splits import FOLDS, require_two_winners
-from pydevmap.methods.registry import DEFAULT_METHODS, make_method
 
-_MANY_ROWS = 5000
 _CARD_OPTIONS = {
     "hardware": "the hardware that was measured",
     "data": "where the measurements come from",
@@ -49,48 +45,30 @@ def _command(args: argparse.Namespace) -> str:
     return shlex.join(words)
 
 
-def _card(args: argparse.Namespace, table: Table, method: str) -> dict[str, Any]:
-    stated = {name: text for name in _CARD_OPTIONS if (text := getattr(args, name))}
-    return {
-        "hardware": "not stated",
-        "data": table.path.name,
-        **table.card,
-        **stated,
-        "rows": len(table),
-        "method": method,
-        "command": _command(args),
-    }
-
-
 def run(args: argparse.Namespace) -> int:
     require_writable(args.output)
     table = measured_table_from(args)
     require_two_winners(table)
 
     # scikit-learn takes a second to load, which bad input should not wait for.
-    from pydevmap.decisions.model import save_model
-    from pydevmap.evaluation.held_out import describe, held_out_scores
-    from pydevmap.evaluation.loop import reproducibly
+    from pydevmap.evaluation.held_out import describe
+    from pydevmap.evaluation.training import train
 
-    method = args.method or DEFAULT_METHODS[table.kind]
-    card = _card(args, table, method)
-    estimator = make_method(method, table, args.seed, guarded=True)
-    with progress_bar("Fitting the model"), reproducibly():
-        estimator.fit(table)
-    estimator.export()  # A method that cannot be saved should fail before it is scored.
-    if not args.no_score:
-        with progress_bar("Scoring held-out folds") as progress:
-            card["scores"] = held_out_scores(
-                make_method(method, table, args.seed, guarded=True),
-                table,
-                args.folds or (FOLDS if len(table) <= _MANY_ROWS else FOLDS // 2),
-                args.seed,
-                runner_from(args),
-                progress,
-            )
     name = args.name or args.output.stem
-    targets = card.get("target", "").replace(",", " ").replace(";", " ").split()
-    save_model(estimator, args.output, name, card, targets=targets)
+    stated = {option: text for option in _CARD_OPTIONS if (text := getattr(args, option))}
+    with progress_bar("Fitting the model and its held-out folds") as progress:
+        card = train(
+            table,
+            args.output,
+            args.method,
+            name=name,
+            stated={**stated, "command": _command(args)},
+            seed=args.seed,
+            folds=args.folds,
+            scored=not args.no_score,
+            runner=runner_from(args),
+            progress=progress,
+        )
     if args.json:
         print_json({"model": str(args.output), "name": name, "choices": table.choices, **card})
         return 0

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -61,6 +62,24 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.kernels)
+
+    def __getitem__(self, rows: Any) -> "Table":
+        """Return the rows at an index, a slice, a list of indices or a mask."""
+        return self.take(np.atleast_1d(np.arange(len(self))[rows]))
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        raise TypeError(
+            "a Table holds kernels, not numbers: start the pipeline with "
+            "pydevmap.methods.inputs.Inputs, or call to_pandas()"
+        )
+
+    @property
+    def shape(self) -> tuple[int]:
+        """With this, scikit-learn splits a table as it does an array."""
+        return (len(self),)
+
+    def sizes_at(self, row: int) -> dict[str, float]:
+        return {name: float(values[row]) for name, values in self.sizes.items()}
 
     def __repr__(self) -> str:
         return f"Table({str(self.path)!r}, {len(self)} rows, {self.objective} of {self.choices})"

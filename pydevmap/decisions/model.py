@@ -3,18 +3,17 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydevmap import _core
-from pydevmap.atomic import write_atomically
 from pydevmap.data.kernel import Kernel
 from pydevmap.decisions.decision import ALL, Choice, Decision, Step
 from pydevmap.errors import PydevmapError
+from pydevmap.released import forward
 
-if TYPE_CHECKING:
-    from pydevmap.methods.estimator import Estimator
+__getattr__ = forward(__name__, "methods.model_file")
 
 SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
 
@@ -108,22 +107,3 @@ def load_model(model: str | os.PathLike[str]) -> Model:
     if not path.suffix and len(path.parts) <= 1 and not os.path.lexists(path):
         raise PydevmapError(f"{model}: no such file, nor a shipped model ({', '.join(shipped)})")
     return Model(path)
-
-
-def save_model(
-    fitted: "Estimator",
-    path: str | os.PathLike[str],
-    name: str,
-    card: Mapping[str, Any],
-    targets: Sequence[str] = (),
-) -> None:
-    """Write `fitted` as a model file. `card` is any JSON that says how it was made."""
-    # Only saving needs numpy and scikit-learn.
-    from pydevmap.methods.model_file import encode_model
-
-    content = encode_model(fitted, name, card, targets)
-    try:
-        _core.Model.parse(content)
-    except PydevmapError as error:
-        raise PydevmapError(f"{path}: not written, since no build could read it: {error}") from None
-    write_atomically(path, content)

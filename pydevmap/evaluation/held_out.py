@@ -1,18 +1,51 @@
-"""The held-out score that goes into a trained model's card."""
+"""A method's held-out scores: in full, and as they go into a trained model's card."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 from pydevmap.data.table import Table
 from pydevmap.evaluation.loop import best_single_choice, cross_validate
 from pydevmap.evaluation.scores import gain_over_best_single, score
-from pydevmap.evaluation.splits import count_groups, make_folds, strictest_split
+from pydevmap.evaluation.splits import FOLDS, count_groups, make_folds, strictest_split
 from pydevmap.methods.estimator import Estimator
+from pydevmap.methods.registry import default_method, make_method
 from pydevmap.tasks import Runner
 
 _LEAST_GROUPS = 5
 _REPORTED = ("accuracy", "mcc", "of_oracle", "wasted", "coverage", "covered_accuracy")
 _UNSEEN = {"program": "programs", "kernel": "kernels", "row": "sizes of known kernels"}
+
+
+def evaluate(
+    table: Table,
+    method: str | None = None,
+    split: str | None = None,
+    *,
+    repeats: int = 1,
+    folds: int = FOLDS,
+    training_folds: int | None = None,
+    seed: int = 0,
+    guarded: bool | None = None,
+    runner: Runner = Runner(),  # noqa: B008 (it is frozen)
+    keep_in: str | os.PathLike[str] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the setting and the scores. The split is by default the strictest possible."""
+    method, split = method or default_method(table), split or strictest_split(table, folds)
+    dealt = make_folds(table, split, repeats, seed, training_folds, folds)
+    estimator = make_method(method, table, seed, guarded=guarded)
+    outcomes = cross_validate(estimator, table, dealt, runner, keep_in, progress)
+    setting = {
+        "method": method,
+        "split": split,
+        "repeats": repeats,
+        "folds": len(dealt) // repeats,
+        "seed": seed,
+        "rows": len(table),
+        "objective": table.objective,
+    }
+    return setting, score(table, outcomes)
 
 
 def held_out_scores(
@@ -49,9 +82,9 @@ def describe(scores: dict[str, Any]) -> str:
     low, high = scores["speedup_interval"]
     gain = f"{scores['speedup']:.2f}x (95% interval {low:.2f} to {high:.2f})"
     if scores["beats_best_single"]:
-        verdict = f"The model beats the best fixed choice by {gain}."
+        conclusion = f"The model beats the best fixed choice by {gain}."
     else:
-        verdict = (
+        conclusion = (
             f"The model is no better than the best fixed choice, as far as this table shows: "
             f"{gain}. Use that choice, or measure more kernels and sizes."
         )
@@ -60,5 +93,5 @@ def describe(scores: dict[str, Any]) -> str:
         f"  the model: {scores['accuracy']:.1%} right, {scores['of_oracle']:.1%} of the oracle, "
         f"abstaining from {1 - scores['coverage']:.0%}\n"
         f"  the best fixed choice, {single}: {scores['best_single_accuracy']:.1%} right, "
-        f"{scores['best_single_of_oracle']:.1%} of the oracle\n{verdict}"
+        f"{scores['best_single_of_oracle']:.1%} of the oracle\n{conclusion}"
     )

@@ -74,11 +74,11 @@ def _run_fold(estimator: Estimator, table: Table, fold: Fold) -> dict[str, Any]:
     test = table.take(fold.test)
     test = replace(test, costs=test.costs[:, :0])
     with reproducibly():
-        judgements = model.fit(train).judge(test)
+        decisions = model.fit(train).decide(test)
     return {
-        "choices": [int(judgement.choice) for judgement in judgements],
-        "confidence": [float(judgement.confidence) for judgement in judgements],
-        "abstained": [judgement.reason is not None for judgement in judgements],
+        "choices": [int(decision.choice) for decision in decisions],
+        "confidence": [float(decision.confidence) for decision in decisions],
+        "abstained": [decision.reason is not None for decision in decisions],
         "fallback": best_single_choice(train),
     }
 

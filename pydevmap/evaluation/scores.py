@@ -106,6 +106,11 @@ def _score_sample(table: Table, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
+def of_oracle(estimator: Any, table: Table, y: object = None) -> float:
+    """The geometric mean of best cost over chosen cost, as a `scoring` for scikit-learn."""
+    return float(_cost_scores(table.costs, estimator.predict(table))["of_oracle"])
+
+
 def _summarise_each(samples: list[Any]) -> Any:
     if isinstance(samples[0], dict):
         return {name: _summarise_each([sample[name] for sample in samples]) for name in samples[0]}

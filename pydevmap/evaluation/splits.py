@@ -1,5 +1,6 @@
 """Divide a table's rows into training and test folds."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from pydevmap.errors import PydevmapError
+from pydevmap.errors import PydevmapError, PydevmapWarning
 
 if TYPE_CHECKING:
     from pydevmap.data.table import Table
@@ -38,6 +39,10 @@ class Fold:
     seed: int
     stands_alone: bool = False
 
+    def __iter__(self) -> Iterator[Rows]:
+        """Unpack as scikit-learn's folds do, so that a list of these serves as its `cv`."""
+        return iter((self.train, self.test))
+
 
 def require_two_winners(table: "Table") -> None:
     winners = np.unique(table.labels)
@@ -63,10 +68,42 @@ def count_groups(table: "Table", split: str) -> int:
     return int(_groups(table, split).max()) + 1
 
 
+def _identities(table: "Table") -> list[Rows]:
+    """Number the rows by source, and by canonical form. Rows that share either are twins."""
+    hashes = [kernel.hash or kernel.id for kernel in table.kernels]
+    return [table.source_ids, np.unique(hashes, return_inverse=True)[1]]
+
+
+def _without_twins(table: "Table", pairs: list[tuple[Rows, Rows]]) -> list[tuple[Rows, Rows]]:
+    """Take the twins of each fold's test rows out of its training rows."""
+    identities, result = _identities(table), []
+    for train, test in pairs:
+        is_twin = np.any([np.isin(same[train], same[test]) for same in identities], axis=0)
+        if is_twin.all():
+            warnings.warn(
+                f"{table.path}: a fold has nothing to train on but the kernels that it tests, "
+                "so the scores say nothing of unseen code",
+                PydevmapWarning,
+                stacklevel=3,
+            )
+        result.append((train if is_twin.all() else train[~is_twin], test))
+    return result
+
+
+def _count_original_groups(table: "Table", split: str) -> int:
+    """Count the groups that have a kernel without a twin in any other."""
+    groups = _groups(table, split)
+    original = np.ones(len(table), bool)
+    for same in _identities(table):
+        holders = np.bincount(np.unique([same, groups], axis=1)[0])
+        original &= holders[same] == 1
+    return len(np.unique(groups[original]))
+
+
 def strictest_split(table: "Table", least_groups: int = FOLDS) -> str:
     """Return the first of program, kernel and row for which the table has enough groups."""
     for split in ("program", "kernel") if table.names_programs else ("kernel",):
-        if count_groups(table, split) >= least_groups:
+        if _count_original_groups(table, split) >= least_groups:
             return split
     return "row"
 
@@ -129,11 +166,13 @@ def make_folds(
     seed: int = 0,
     training_folds: int | None = None,
     folds: int = FOLDS,
+    keep_twins: bool = False,
 ) -> list[Fold]:
     """Return the folds of each repeat. A repeat is the same however many follow it.
 
     The row, kernel and program splits deal `folds` folds, and train on `training_folds` of them:
     by default, all but the one under test. A repeat of benchmark-fold draws `folds` folds.
+    Except in the row split, or with `keep_twins`, no fold trains on a kernel that it tests.
     """
     if split not in SPLITS:
         raise PydevmapError(f"no split is named {split!r}: use one of {', '.join(SPLITS)}")
@@ -154,6 +193,8 @@ def make_folds(
                 else _suites(table, split)
             )
             pairs = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
+        if split != "row" and not keep_twins:
+            pairs = _without_twins(table, pairs)
         result += [
             Fold(repeat, index, train, test, int(random.integers(2**31)), drawn)
             for index, (train, test) in enumerate(pairs)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
 from pydevmap.data.table import Table
-from pydevmap.methods.estimator import Estimator, Spec, Tensors
+from pydevmap.methods.estimator import Estimator, Labels, Spec, Tensors
 from pydevmap.methods.forest import Forest, from_sklearn
 from pydevmap.methods.formula import evaluate
 from pydevmap.methods.sizes import size_formulas
@@ -19,8 +19,8 @@ class Constant(Estimator):
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
-    def fit(self, table: Table, y: None = None) -> Self:
-        super().fit(table)
+    def fit(self, table: Table, y: Labels = None) -> Self:
+        super().fit(table, y)
         self.shares_ = np.bincount(table.labels, minlength=len(table.choices)) / len(table)
         return self
 
@@ -33,7 +33,6 @@ class Constant(Estimator):
 
 class _Tree(Estimator):
     def _fit_tree(self, table: Table, formulas: list[str], tree: DecisionTreeClassifier) -> Self:
-        super().fit(table)
         self.formulas_ = formulas
         self.tree_ = tree.fit(evaluate(formulas, table), table.labels)
         return self
@@ -55,7 +54,8 @@ class SizeTree(_Tree):
         self.preprocess = preprocess
         self.seed = seed
 
-    def fit(self, table: Table, y: None = None) -> Self:
+    def fit(self, table: Table, y: Labels = None) -> Self:
+        super().fit(table, y)
         formulas = size_formulas(table, self.preprocess) or ["0"]
         return self._fit_tree(table, formulas, DecisionTreeClassifier(random_state=self.seed))
 
@@ -73,7 +73,8 @@ class GreweTree(_Tree):
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
-    def fit(self, table: Table, y: None = None) -> Self:
+    def fit(self, table: Table, y: Labels = None) -> Self:
+        super().fit(table, y)
         tree = DecisionTreeClassifier(
             criterion="entropy", max_depth=5, min_samples_leaf=5, random_state=self.seed
         )

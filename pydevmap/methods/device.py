@@ -14,7 +14,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge
 
 from pydevmap.data.table import Table
-from pydevmap.methods.estimator import Estimator, Spec, Tensors
+from pydevmap.methods.estimator import Estimator, Labels, Spec, Tensors
 from pydevmap.methods.forest import from_sklearn
 from pydevmap.methods.formula import evaluate
 
@@ -116,8 +116,8 @@ class DeviceForest(Estimator):
         self.trend_share = trend_share
         self.seed = seed
 
-    def fit(self, table: Table, y: None = None) -> Self:
-        super().fit(table)
+    def fit(self, table: Table, y: Labels = None) -> Self:
+        super().fit(table, y)
         # A program's rows err together, so a large program must not decide the fit.
         _, programs, rows = np.unique(table.programs, return_inverse=True, return_counts=True)
         weights = rows[programs].astype(np.float64) ** -0.5

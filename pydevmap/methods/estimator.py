@@ -1,27 +1,32 @@
 """What every method offers to training, evaluation and the model file."""
 
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
 
 from pydevmap.data.table import Table
 from pydevmap.errors import UsageError
 
 Spec = dict[str, Any]
 Tensors = dict[str, NDArray[Any]]
+Labels = ArrayLike | None
 
 # Votes often tie, and rounding must not break a tie differently here and in csrc/model/Model.cpp.
 _TIE = 1e-6
 
 
-class Judgement(NamedTuple):
-    """One row's answer: an index into the table's choices, and any reason not to trust it."""
+class RowDecision(NamedTuple):
+    """One row's decision: an index into the table's choices, and any reason not to trust it."""
 
     choice: int
     confidence: float
     reason: str | None
+
+
+Judgement = RowDecision  # Its released name.
 
 
 def likeliest(probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -31,10 +36,15 @@ def likeliest(probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
     return first
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
-    """A scikit-learn estimator whose samples are the rows of a `Table`.
+def _is_best(table: Table, choices: ArrayLike) -> NDArray[np.bool_]:
+    chosen = table.costs[np.arange(len(table)), np.asarray(choices, np.intp)]
+    return np.asarray(chosen == table.costs.min(axis=1))
 
-    A subclass takes a `seed`, starts its `fit` with `super().fit(table)`, and defines
+
+class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A scikit-learn classifier from the rows of a `Table` to indices into its choices.
+
+    A subclass takes a `seed`, starts its `fit` with `super().fit(table, y)`, and defines
     `predict_proba`. One that builds can use also defines `export`.
 
     Attributes:
@@ -43,7 +53,31 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     guard_settings: ClassVar[dict[str, Any]] = {}
 
-    def fit(self, table: Table, y: None = None) -> Self:
+    def __init_subclass__(cls, **options: Any) -> None:
+        """`judge` is the released name of `decide`, and a subclass may define either."""
+        super().__init_subclass__(**options)
+        if method := vars(cls).get("decide") or vars(cls).get("judge"):
+            cls.decide = cls.judge = method  # type: ignore[method-assign]
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """Whatever reads a fitted attribute too early raises scikit-learn's usual error."""
+            if name.endswith("_") and not name.startswith("_") and "kind_" not in vars(self):
+                raise NotFittedError(f"this {type(self).__name__} is not fitted: call `fit` first")
+            return object.__getattribute__(self, name)
+
+    def fit(self, table: Table, y: Labels = None) -> Self:
+        """Learn from the table's costs. A `y`, for tools that need one, must agree with them."""
+        if not isinstance(table, Table):
+            raise TypeError(f"{type(self).__name__} takes a Table, not a {type(table).__name__}")
+        if y is not None and not (
+            np.shape(y) == table.shape
+            and np.isin(np.asarray(y), range(len(table.choices))).all()
+            and _is_best(table, y).all()
+        ):
+            raise ValueError("a method learns from the costs, so y must be None or `table.labels`")
+        self.classes_ = np.arange(len(table.choices))
         self.kind_ = table.kind
         self.choices_ = table.choices
         self.objective_ = table.objective
@@ -57,15 +91,24 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Return an index into `table.choices` for each row."""
         return likeliest(self.predict_proba(table))
 
-    def judge(self, table: Table) -> list[Judgement]:
-        """Return each row's answer. Only a `Guard` calibrates the confidence."""
+    def decide(self, table: Table) -> list[RowDecision]:
+        """Return each row's decision. Only a `Guard` calibrates the confidence."""
         probabilities = self.predict_proba(table)
         return [
-            Judgement(int(choice), float(row[choice]), next(iter(kernel.doubts), None))
+            RowDecision(int(choice), float(row[choice]), next(iter(kernel.doubts), None))
             for choice, row, kernel in zip(
                 likeliest(probabilities), probabilities, table.kernels, strict=True
             )
         ]
+
+    judge = decide
+
+    def score(self, table: Table, y: Labels = None, sample_weight: Labels = None) -> float:
+        """Return the share of rows that get a best choice or, if `y` is given, that choice."""
+        if y is None:
+            weights = None if sample_weight is None else np.asarray(sample_weight)
+            return float(np.average(_is_best(table, self.predict(table)), weights=weights))
+        return float(super().score(table, y, sample_weight))
 
     def export(self) -> tuple[Spec, Tensors]:
         """Return the scorer as docs/model-format.md describes it: `type`, `inputs`, `link`."""

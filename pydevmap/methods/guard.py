@@ -16,7 +16,7 @@ from sklearn.model_selection import GroupKFold
 
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.table import Table
-from pydevmap.methods.estimator import Estimator, Judgement, Spec, Tensors, likeliest
+from pydevmap.methods.estimator import Estimator, Labels, RowDecision, Spec, Tensors, likeliest
 from pydevmap.methods.formula import distinct_kernels
 
 _LEAST_PROBABILITY = 1e-3  # Keeps the log odds of a unanimous forest finite.
@@ -96,7 +96,7 @@ def _calibrate(
 
 
 class Guard(Estimator):
-    """Wrap `estimator` so that `judge` calibrates and abstains. Its choices do not change.
+    """Wrap `estimator` so that `decide` calibrates and abstains. Its choices do not change.
 
     Args:
         folds: how many times to refit with programs held out.
@@ -133,8 +133,8 @@ class Guard(Estimator):
         self.distance_margin = distance_margin
         self.seed = seed
 
-    def fit(self, table: Table, y: None = None) -> Self:
-        super().fit(table)
+    def fit(self, table: Table, y: Labels = None) -> Self:
+        super().fit(table, y)
         self.estimator_ = self._fit_estimator(table)
         kernels, _ = distinct_kernels(table)
         features = set[str]().union(*(kernel.features for kernel in kernels))
@@ -182,11 +182,11 @@ class Guard(Estimator):
     def predict_proba(self, table: Table) -> NDArray[np.float64]:
         return self.estimator_.predict_proba(table)
 
-    def judge(self, table: Table) -> list[Judgement]:
+    def decide(self, table: Table) -> list[RowDecision]:
         choices, evidence = _evidence(self.estimator_, self.profile_, table)
         confidences = expit(evidence @ self.coefficients_)
         return [
-            Judgement(int(choice), float(confidence), self._reason(table, row, far, confidence))
+            RowDecision(int(choice), float(confidence), self._reason(table, row, far, confidence))
             for row, (choice, far, confidence) in enumerate(
                 zip(choices, evidence[:, 2], confidences, strict=True)
             )

@@ -1,6 +1,7 @@
 """Lay a fitted estimator out as a safetensors file; docs/model-format.md describes it."""
 
 import json
+import os
 import struct
 import zlib
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,8 @@ import numpy as np
 import safetensors.numpy
 
 from pydevmap import _core
+from pydevmap.atomic import write_atomically
+from pydevmap.errors import PydevmapError
 from pydevmap.methods.estimator import Estimator, Spec, Tensors
 from pydevmap.methods.formula import to_postfix
 
@@ -55,3 +58,30 @@ def encode_model(
         description["guard"] = guard[0]
         tensors |= {f"guard.{key}": value for key, value in guard[1].items()}
     return _pack(description, {"objective": fitted.objective_, **card}, tensors)
+
+
+def checked_model(
+    fitted: Estimator,
+    path: str | os.PathLike[str],
+    name: str,
+    card: Mapping[str, Any],
+    targets: Sequence[str] = (),
+) -> bytes:
+    """Return what `save_model` would write, having made sure that a build can read it."""
+    content = encode_model(fitted, name, card, targets)
+    try:
+        _core.Model.parse(content)
+    except PydevmapError as error:
+        raise PydevmapError(f"{path}: not written, since no build could read it: {error}") from None
+    return content
+
+
+def save_model(
+    fitted: Estimator,
+    path: str | os.PathLike[str],
+    name: str,
+    card: Mapping[str, Any],
+    targets: Sequence[str] = (),
+) -> None:
+    """Write `fitted` as a model file. `card` is any JSON that says how it was made."""
+    write_atomically(path, checked_model(fitted, path, name, card, targets))

@@ -47,6 +47,15 @@ DEFAULT_METHODS = {"device": "forest", "threads": "threads"}
 _ONLY_FOR = {"forest": "device", "grewe": "device", "threads": "threads"}
 
 
+def default_method(table: "Table") -> str:
+    return DEFAULT_METHODS[table.kind]
+
+
+def reads_ir(name: str | None) -> bool:
+    """Say whether the method needs a table that was read with `keep_ir`."""
+    return METHODS.get(name or "", ("",))[0] == "networks.cdfg:Cdfg"
+
+
 def make_method(
     name: str | None, table: "Table", seed: int = 0, *, guarded: bool | None = None
 ) -> "Estimator":
@@ -55,7 +64,7 @@ def make_method(
     A guard calibrates confidence and abstains, at the price of a few more fits. Unless `guarded`
     says otherwise, only the default methods get one.
     """
-    name = name or DEFAULT_METHODS[table.kind]
+    name = name or default_method(table)
     if name not in METHODS:
         raise UsageError(f"unknown method {name!r}; choose from {', '.join(METHODS)}")
     if _ONLY_FOR.get(name, table.kind) != table.kind:

@@ -9,7 +9,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from pydevmap.data.table import Table
 from pydevmap.errors import UsageError
-from pydevmap.methods.estimator import Estimator, Spec, Tensors
+from pydevmap.methods.estimator import Estimator, Labels, Spec, Tensors
 from pydevmap.methods.forest import from_sklearn
 from pydevmap.methods.formula import evaluate
 from pydevmap.methods.team_costs import cost_formula, cost_terms, fit_weights, work_scale
@@ -42,10 +42,10 @@ class ThreadModel(Estimator):
         self.leaf_rows = leaf_rows
         self.seed = seed
 
-    def fit(self, table: Table, y: None = None) -> Self:
+    def fit(self, table: Table, y: Labels = None) -> Self:
         if table.kind != "threads":
             raise UsageError("the method `threads` needs a table of thread counts")
-        super().fit(table)
+        super().fit(table, y)
         # A row of unknown size would put the fork cost in the wrong place for the others.
         sized = ~np.isnan(table.sizes["iterations"])
         iterations = "iterations" if sized.any() else "nominal_iterations"

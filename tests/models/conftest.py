@@ -8,10 +8,11 @@ from threadpoolctl import threadpool_limits
 
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.table import Table, read_table
-from pydevmap.decisions.model import load_model, save_model
+from pydevmap.decisions.model import load_model
 from pydevmap.methods.estimator import Estimator
 from pydevmap.methods.forest import from_sklearn
 from pydevmap.methods.formula import evaluate
+from pydevmap.methods.model_file import save_model
 
 WORDS = ["load", "store", "fadd", "fmul", "br", "icmp", "call", "phi", "i32", "float"]
 

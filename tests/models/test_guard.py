@@ -12,7 +12,7 @@ INPUTS = ["transfer * comp", "wgsize"]
 
 
 def judged(fitted, table):
-    choices, confidences, reasons = zip(*fitted.judge(table), strict=True)
+    choices, confidences, reasons = zip(*fitted.decide(table), strict=True)
     trusted = np.array([reason is None for reason in reasons])
     return np.array(choices) == table.labels, np.array(confidences), trusted
 
@@ -69,7 +69,9 @@ def test_reasons(kernel_changes, feature_changes, transfer, reason, make_table, 
     kernel = table.kernels[-1]
     kernel = replace(kernel, features=kernel.features | feature_changes, **kernel_changes)
     sizes = {"transfer": np.array([float(transfer)]), "wgsize": np.array([64.0])}
-    assert fitted.judge(replace(table.take([0]), kernels=[kernel], sizes=sizes))[0].reason == reason
+    assert (
+        fitted.decide(replace(table.take([0]), kernels=[kernel], sizes=sizes))[0].reason == reason
+    )
     decision = saved(fitted).decide(kernel, transfer=transfer, wgsize=64)
     assert decision.abstained == reason
     assert decision.decision == ("cpu" if transfer == 1 else "gpu")

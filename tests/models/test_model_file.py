@@ -14,8 +14,9 @@ from safetensors.numpy import save_file
 
 from pydevmap import _core
 from pydevmap.decisions.decision import Decision
-from pydevmap.decisions.model import load_model, save_model, shipped_models
+from pydevmap.decisions.model import load_model, shipped_models
 from pydevmap.errors import PydevmapError
+from pydevmap.methods.model_file import save_model
 from pydevmap.methods.registry import make_method
 
 

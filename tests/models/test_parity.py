@@ -29,7 +29,7 @@ def quick(name, table, **params):
 
 
 def assert_same(fitted, model, table):
-    expected = zip(fitted.judge(table), fitted.predict_proba(table), strict=True)
+    expected = zip(fitted.decide(table), fitted.predict_proba(table), strict=True)
     for row, ((choice, confidence, reason), probabilities) in enumerate(expected):
         kernel, sizes = table.kernels[row], {k: v[row] for k, v in table.sizes.items()}
         decision = model.decide(kernel, **sizes)

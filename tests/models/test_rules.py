@@ -23,19 +23,19 @@ def agreement(fitted, model, table, kernel, known):
     axes = {"transfer": SIZES, "wgsize": WGSIZES, "iterations": SIZES}
     points = np.meshgrid(*([known[name]] if name in known else axes[name] for name in table.sizes))
     sizes = {name: axis.ravel() * 1.0 for name, axis in zip(table.sizes, points, strict=True)}
-    judgements = fitted.judge(replace(table, kernels=[kernel] * points[0].size, sizes=sizes))
+    decisions = fitted.decide(replace(table, kernels=[kernel] * points[0].size, sizes=sizes))
     decision = model.decide(kernel, **known)
     assert (decision.decision is None) != (decision.rule is None)
     if decision.rule:
         assert decision.rule[-1].keys() <= {"decision", "abstained"}
         assert not any(f"max_{name}" in step for step in decision.rule for name in known)
     same = 0
-    for row, (choice, _, reason) in enumerate(judgements):
+    for row, (choice, _, reason) in enumerate(decisions):
         ruled, doubt = decision.at(**{name: values[row] for name, values in sizes.items()})
         if decision.rule is None and "range" in (reason or ""):
             reason = doubt  # A plain decision has no step in which to give the range.
         same += ruled == table.choices[choice] and (doubt is None) == (reason is None)
-    return same / len(judgements)
+    return same / len(decisions)
 
 
 @pytest.mark.parametrize("method", ["forest", "extra", "not monotone", "cnn", "siamese"])

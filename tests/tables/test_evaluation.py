@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import matthews_corrcoef
 
-from pydevmap import PydevmapError
+from pydevmap.errors import PydevmapError, PydevmapWarning
 from pydevmap.evaluation import scores
 from pydevmap.evaluation.loop import Outcome, cross_validate
 from pydevmap.evaluation.splits import Fold, make_folds, strictest_split
@@ -98,6 +98,33 @@ def test_an_impossible_split_says_what_it_needs(lawful, change, split, cause):
 def test_the_default_split_is_the_strictest_possible(lawful):
     splits = [strictest_split(lawful.take(range(rows))) for rows in (120, 60, 54)]
     assert splits == ["program", "kernel", "row"]
+
+
+def _with_copies(table, copies):
+    """Give kernel k{a} the canonical form of k{b}, for each a: b, as if copied with a new name."""
+    forms = {kernel.name: kernel.hash for kernel in table.kernels}
+    forms |= {f"k{copy}": forms[f"k{original}"] for copy, original in copies.items()}
+    return replace(table, kernels=[replace(k, hash=forms[k.name]) for k in table.kernels])
+
+
+@pytest.mark.parametrize("split", ["program", "kernel", "suite"])
+def test_no_fold_trains_on_a_twin_of_a_kernel_that_it_tests(lawful, split):
+    table = _with_copies(lawful, {2: 0, 7: 0, 23: 12})
+    plain = make_folds(table, split, repeats=2, keep_twins=True)
+    dropped = 0
+    for fold, whole in zip(make_folds(table, split, repeats=2), plain, strict=True):
+        tested = {table.kernels[row].hash for row in fold.test}
+        assert list(fold.train) == [r for r in whole.train if table.kernels[r].hash not in tested]
+        assert list(fold.test) == list(whole.test)
+        dropped += len(whole.train) - len(fold.train)
+    assert dropped
+
+
+def test_programs_that_share_all_their_code_are_not_taken_for_unseen(lawful):
+    table = _with_copies(lawful, dict.fromkeys(range(24), 0))
+    assert strictest_split(table) == "row"
+    with pytest.warns(PydevmapWarning, match="say nothing of unseen code"):
+        assert all(len(fold.train) for fold in make_folds(table, "program"))
 
 
 def test_scores_of_a_worked_example(lawful):

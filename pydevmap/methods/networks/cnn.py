@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from pydevmap import _core
 from pydevmap.data.table import Table
-from pydevmap.methods.estimator import Estimator, Spec, Tensors
+from pydevmap.methods.estimator import Estimator, Labels, Spec, Tensors
 from pydevmap.methods.formula import distinct_kernels, evaluate
 from pydevmap.methods.networks.adam import Adam, Plateau
 from pydevmap.methods.networks.network import Floats, Network, Samples, Shape
@@ -45,8 +45,8 @@ class Cnn(Estimator):
         self.epochs = epochs
         self.seed = seed
 
-    def fit(self, table: Table, y: None = None) -> Self:
-        super().fit(table)
+    def fit(self, table: Table, y: Labels = None) -> Self:
+        super().fit(table, y)
         self.formulas_ = size_formulas(table, self.preprocess) if self.use_sizes else []
         streams = (kernel.tokens[: Shape.length] for kernel in distinct_kernels(table)[0])
         self.vocabulary_ = sorted(set().union(*streams))

@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy
 
 from pydevmap.data.table import Table
 from pydevmap.methods import formula
-from pydevmap.methods.estimator import Estimator
+from pydevmap.methods.estimator import Estimator, Labels
 from pydevmap.methods.sizes import size_formulas
 
 _ROWS_A_BATCH = 64
@@ -69,8 +69,8 @@ class Peer(Estimator):
         encoded: Tensor = self.network_.encoder([inputs[code] for code in needed])
         return encoded[torch.from_numpy(positions)]
 
-    def fit(self, table: Table, y: None = None) -> Self:
-        super().fit(table)
+    def fit(self, table: Table, y: Labels = None) -> Self:
+        super().fit(table, y)
         codes, of_row = self._distinct_codes(table)
         self.size_formulas_ = size_formulas(table, self.preprocess)
         sizes, labels = self._sizes(table), torch.from_numpy(table.labels)
@@ -100,6 +100,7 @@ class Peer(Estimator):
         return self
 
     def predict_proba(self, table: Table) -> NDArray[np.float64]:
+        sizes = self._sizes(table)
         codes, of_row = self._distinct_codes(table)
         inputs = [self._encoder_input(code) for code in codes]
         with torch.no_grad():
@@ -107,7 +108,7 @@ class Peer(Estimator):
                 self.network_.encoder(inputs[start : start + _ROWS_A_BATCH])
                 for start in range(0, len(inputs), _ROWS_A_BATCH)
             ]
-            joined = torch.cat([torch.cat(encoded)[of_row], self._sizes(table)], dim=1)
+            joined = torch.cat([torch.cat(encoded)[of_row], sizes], dim=1)
             probabilities: NDArray[np.float64] = (
                 self.network_.head(joined).double().softmax(dim=1).numpy()
             )

@@ -1,9 +1,30 @@
 """The paper's experiments, the tables that they fill, and the figures that it printed."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pydevmap.errors import PydevmapError
+
 Rows = Literal["all", "code", "sizes"]
+
+FETCHED = Path("devmap")
+_DEVMAP_TABLES = ("cgo17-amd.csv", "cgo17-nvidia.csv")
+
+
+def table_paths(given: list[Path]) -> list[Path]:
+    """Return the tables to study. A folder stands for the DevMap tables in it."""
+    paths = []
+    for path in given or [FETCHED]:
+        if given and not path.is_dir():
+            paths.append(path)
+        elif found := [path / name for name in _DEVMAP_TABLES if (path / name).exists()]:
+            paths += found
+        else:
+            raise PydevmapError(
+                f"{path}: DevMap is not here: run `pydevmap data fetch devmap`, or name a table"
+            )
+    return paths
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,10 @@ def _plan(platforms: Sequence[Platform], repeats: Repeats, seed: int) -> Iterato
             try:
                 _require_inputs(experiment, rows)
                 method = make_method(experiment.method, rows)
-                folds = make_folds(rows, experiment.split, count, seed, experiment.training_folds)
+                # The paper's splits are followed as they are, twins and all.
+                folds = make_folds(
+                    rows, experiment.split, count, seed, experiment.training_folds, keep_twins=True
+                )
             except PydevmapError as error:
                 cause = str(error).removeprefix(f"{rows.path}: ")
                 platform.skipped[experiment] = _SET_NAMES[experiment.rows] + cause

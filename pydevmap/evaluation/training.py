@@ -1,0 +1,54 @@
+"""Fit a method to a table, score it on held-out rows, and write the model with its card."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydevmap.data.table import Table
+from pydevmap.evaluation.held_out import held_out_scores
+from pydevmap.evaluation.loop import reproducibly
+from pydevmap.evaluation.splits import FOLDS, require_two_winners
+from pydevmap.methods.model_file import checked_model, save_model
+from pydevmap.methods.registry import default_method, make_method
+from pydevmap.tasks import Runner
+
+_MANY_ROWS = 5000
+
+
+def train(
+    table: Table,
+    path: Path,
+    method: str | None = None,
+    *,
+    name: str | None = None,
+    stated: Mapping[str, str] | None = None,
+    seed: int = 0,
+    folds: int | None = None,
+    scored: bool = True,
+    runner: Runner = Runner(),  # noqa: B008 (it is frozen)
+    progress: Callable[[int, int], None] | None = None,
+) -> dict[str, Any]:
+    """Write a guarded model to `path`, and return its card.
+
+    `stated` overrules what the table tells of its origin. `folds` is the most for the score.
+    """
+    require_two_winners(table)
+    method, name = method or default_method(table), name or path.stem
+    card = {
+        "hardware": "not stated",
+        "data": table.path.name,
+        **table.card,
+        **(stated or {}),
+        "rows": len(table),
+        "method": method,
+    }
+    targets = str(card.get("target", "")).replace(",", " ").replace(";", " ").split()
+    estimator = make_method(method, table, seed, guarded=True)
+    with reproducibly():
+        estimator.fit(table)
+    if scored:
+        checked_model(estimator, path, name, card, targets)  # Fail before the long wait.
+        folds = folds or (FOLDS if len(table) <= _MANY_ROWS else FOLDS // 2)
+        card["scores"] = held_out_scores(estimator, table, folds, seed, runner, progress)
+    save_model(estimator, path, name, card, targets)
+    return card
