@@ -51,21 +51,21 @@ void removeRecords(Module &M, const Triple &Target) {
 
 bool hasRecords(const Module &M) { return M.getNamedMetadata(RecordsName); }
 
-void annotate(Module &M, ArrayRef<Decision> Decisions) {
+void annotate(Module &M, ArrayRef<Record> Records) {
   Triple Target(M.getTargetTriple());
   removeRecords(M, Target);
   LLVMContext &Context = M.getContext();
   auto NodeOf = [&](StringRef Text) {
     return MDNode::get(Context, MDString::get(Context, Text));
   };
-  for (const Decision &D : Decisions) {
-    std::string Record = encodeRecord(D);
-    M.getOrInsertNamedMetadata(RecordsName)->addOperand(NodeOf(Record));
-    M.appendModuleInlineAsm(assemblyFor(Target, Record));
+  for (const Record &R : Records) {
+    std::string Text = encodeRecord(R);
+    M.getOrInsertNamedMetadata(RecordsName)->addOperand(NodeOf(Text));
+    M.appendModuleInlineAsm(assemblyFor(Target, Text));
     // For later passes, which should not have to parse a record.
-    bool IsFirm = D.Answer.Choice && !D.Answer.Abstained;
-    D.About->Entry->setMetadata("pydevmap.decision",
-                                IsFirm ? NodeOf(*D.Answer.Choice) : nullptr);
+    bool IsFirm = R.Made.Choice && !R.Made.Abstained;
+    R.About->Entry->setMetadata("pydevmap.decision",
+                                IsFirm ? NodeOf(*R.Made.Choice) : nullptr);
   }
 }
 

@@ -12,7 +12,7 @@ namespace pydevmap {
 bool hasRecords(const llvm::Module &M);
 
 /// Replaces the module's records. Nothing that a program loads is changed.
-void annotate(llvm::Module &M, llvm::ArrayRef<Decision> Decisions);
+void annotate(llvm::Module &M, llvm::ArrayRef<Record> Records);
 
 } // namespace pydevmap
 

@@ -4,11 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Adviser.h"
 #include "Annotate.h"
-#include "Apply.h"
 #include "Measure.h"
+#include "Options.h"
 #include "Passes.h"
+#include "dialects/Dialect.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -41,35 +41,35 @@ private:
   std::string Text;
 };
 
-void remark(const Decision &D) {
-  const Kernel &K = *D.About;
+void remark(const Record &R) {
+  const Kernel &K = *R.About;
   LLVMContext &Context = K.Entry->getContext();
   if (!Context.getDiagHandlerPtr()->isPassedOptRemarkEnabled(PassName))
     return;
   OptimizationRemark Remark =
       K.Forks.empty() ? OptimizationRemark(PassName, "Decision", K.Entry)
                       : OptimizationRemark(PassName, "Decision", K.Forks[0]);
-  Context.diagnose(Remark << describe(D));
+  Context.diagnose(Remark << describe(R));
 }
 
 /// Only copies are changed while reading, so the build can outlive a crash.
-void readAll(const Module &M, MutableArrayRef<Kernel> Kernels, Adviser &Advice,
+void readAll(MutableArrayRef<Kernel> Kernels, Decider &Decides,
              std::unique_ptr<KernelReader> &Reader) {
   CrashRecoveryContext::Enable();
   bool Survived = CrashRecoveryContext().RunSafely([&] {
     for (Kernel &K : Kernels)
-      Reader->read(K, Advice.extrasFor(K.Question));
+      Reader->read(K, Decides.partsFor(K));
   });
   if (Survived)
     return;
   // Its scratch module may be half changed, and unsafe to destroy.
   static_cast<void>(Reader.release());
-  Reader = std::make_unique<KernelReader>(M);
+  Reader = std::make_unique<KernelReader>();
   for (Kernel &K : Kernels) {
     K.Canonical = nullptr;
     K.MainLoop = nullptr;
-    K.KeepsCount = "not analysed: pydevmap failed internally on this file";
-    K.Reading.Doubts = {*K.KeepsCount};
+    K.Reading.Doubts = {
+        "not analysed: pydevmap failed internally on this file"};
   }
 }
 
@@ -84,38 +84,41 @@ void warnOfStalePins(Module &M, const Pins &Pinned, ArrayRef<Kernel> Kernels) {
 } // namespace
 
 PreservedAnalyses DecidePass::run(Module &M, ModuleAnalysisManager &) {
-  Options Given = Options::fromCommandLine();
+  Options Given = optionsFromCommandLine();
   // Records from the source's own compile know more than optimised IR shows.
   if (M.getNamedMetadata(PatchedName) || (hasRecords(M) && Given.areDefaults()))
     return PreservedAnalyses::all();
-  Expected<Adviser> Advice =
-      Adviser::create(Given, Triple(M.getTargetTriple()));
-  if (!Advice) {
-    M.getContext().diagnose(Message(DS_Error, toString(Advice.takeError())));
+  Expected<Decider> Decides =
+      Decider::create(Given, Triple(M.getTargetTriple()));
+  if (!Decides) {
+    M.getContext().diagnose(Message(DS_Error, toString(Decides.takeError())));
     return PreservedAnalyses::all();
   }
   std::vector<Kernel> Kernels = findKernels(M);
-  warnOfStalePins(M, Advice->pins(), Kernels);
+  warnOfStalePins(M, Decides->pins(), Kernels);
   if (Kernels.empty())
     return PreservedAnalyses::all();
 
-  auto Reader = std::make_unique<KernelReader>(M);
-  readAll(M, Kernels, *Advice, Reader);
-  std::vector<Decision> Decisions;
+  auto Reader = std::make_unique<KernelReader>();
+  readAll(Kernels, *Decides, Reader);
+  std::vector<Record> Records;
   bool Patched = false;
-  for (Kernel &K : Kernels) {
-    Decision &D = Decisions.emplace_back(Advice->decide(K));
-    if (Given.Action == Mode::Apply)
-      applyThreadCount(D, *Reader);
-    Patched |= D.Applied;
-    remark(D);
-  }
+  for (Kernel &K : Kernels)
+    for (const Knob *Kind : knobs()) {
+      if (!Kind->accepts(*K.Language))
+        continue;
+      Record &R = Records.emplace_back(Decides->decide(K, *Kind));
+      if (Given.Action == Mode::Apply && !R.Made.Abstained)
+        Kind->apply(R, *Reader);
+      Patched |= R.Applied;
+      remark(R);
+    }
   if (Given.Action == Mode::Measure) {
     if (Error Failure = instrumentRegions(M, Kernels, *Reader))
       M.getContext().diagnose(Message(DS_Error, toString(std::move(Failure))));
     Patched = true;
   }
-  annotate(M, Decisions);
+  annotate(M, Records);
   if (!Patched)
     return PreservedAnalyses::all();
   M.getOrInsertNamedMetadata(PatchedName)

@@ -70,7 +70,7 @@ std::string describe(const Kernel &Region) {
   Out << json::Value(
       json::Object{{"format", int(TallyFormat)},
                    {"source", asUTF8(Source)},
-                   {"keeps_count", asUTF8(Region.KeepsCount.value_or(""))},
+                   {"keeps_count", asUTF8(Region.Veto.value_or(""))},
                    {"kernel", std::move(Reading)}});
   return Text;
 }

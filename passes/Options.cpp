@@ -29,12 +29,12 @@ static cl::opt<std::string>
     StampOption("pydevmap-stamp", cl::cat(Category),
                 cl::desc("Ignored; lets ccache see that a model has changed"));
 
-Options Options::fromCommandLine() {
+Options optionsFromCommandLine() {
   Options Given{ModeOption, ModelOption, PinOption, {}};
   if (TransferOption.getNumOccurrences())
-    Given.DeviceSizes["transfer"] = TransferOption;
+    Given.Known["transfer"] = TransferOption;
   if (WgsizeOption.getNumOccurrences())
-    Given.DeviceSizes["wgsize"] = WgsizeOption;
+    Given.Known["wgsize"] = WgsizeOption;
   return Given;
 }
 

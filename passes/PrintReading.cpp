@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Passes.h"
+#include "dialects/Dialect.h"
 #include "ir/KernelReader.h"
+#include "knobs/Knob.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
@@ -15,14 +17,14 @@ using namespace llvm;
 namespace pydevmap {
 
 PreservedAnalyses ReadingPrinterPass::run(Module &M, ModuleAnalysisManager &) {
-  KernelReader Reader(M);
+  KernelReader Reader;
   for (Kernel &K : findKernels(M)) {
-    Reader.read(K, Extras());
-    outs() << kindName(K.Question) << ' ' << K.Id << '\n';
+    Reader.read(K, OptionalParts());
+    outs() << mainKnob(*K.Language).Name.str() << ' ' << K.Id << '\n';
     for (const auto &[Size, Value] : K.Known)
       outs() << "  size " << Size << " = " << Value << '\n';
-    if (K.KeepsCount)
-      outs() << "  keeps its count: " << *K.KeepsCount << '\n';
+    if (K.Veto)
+      outs() << "  keeps its count: " << *K.Veto << '\n';
     for (const std::string &Doubt : K.Reading.Doubts)
       outs() << "  doubt: " << Doubt << '\n';
     for (const auto &[Name, Value] : K.Reading.Features)

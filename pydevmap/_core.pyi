@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 
 from pydevmap.data.kernel import Kernel, Kind
 
+FEATURE_VERSION: int
+FEATURES: list[dict[str, str]]
+KNOBS: list[dict[str, Any]]
 LLVM_MAJOR: int
 MODEL_FORMAT_VERSION: int
 TALLY_LAYOUT: dict[str, Any]

@@ -1,4 +1,4 @@
-//===- Verdict.h - The answer of a model or a pin for one kernel ----------===//
+//===- Decision.h - What a model or a pin chooses for one kernel ----------===//
 
 #ifndef PYDEVMAP_DECISION_DECISION_H
 #define PYDEVMAP_DECISION_DECISION_H
@@ -19,11 +19,17 @@ struct Step {
 
 /// Holds a Choice or, where that depends on an unknown size, a Rule in which
 /// the first matching step wins and the last step has no bounds.
-struct Verdict {
+struct Decision {
   std::optional<std::string> Choice;
   std::optional<double> Confidence;
   std::vector<Step> Rule;
   std::optional<std::string> Abstained;
+
+  /// Puts Reason before any that it already has.
+  void abstain(const std::string &Reason) {
+    if (Reason != Abstained)
+      Abstained = Reason + (Abstained ? "; " + *Abstained : "");
+  }
 };
 
 } // namespace pydevmap

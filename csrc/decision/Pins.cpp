@@ -1,6 +1,7 @@
 //===- Pins.cpp - Decisions that a person has fixed in a JSON file --------===//
 
 #include "decision/Pins.h"
+#include "dialects/Dialect.h"
 #include "model/JsonNesting.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -20,7 +21,6 @@ namespace {
 
 constexpr uint64_t MaxFileBytes = 64 << 20;
 constexpr unsigned MaxNesting = 32;
-constexpr uint64_t MaxThreads = 65536;
 
 Error fail(const Twine &Cause) { return createStringError(Cause); }
 
@@ -92,38 +92,31 @@ std::optional<uint64_t> wholeNumber(const json::Value &Value) {
   return std::nullopt;
 }
 
-/// Reads a choice. The first one fixes Question where nothing else has.
-Expected<std::string> readChoice(const json::Value &Value,
-                                 std::optional<Kind> &Question) {
-  StringRef Name = Value.getAsString().value_or("").trim();
-  bool IsDevice =
-      !Name.empty() && isAlpha(Name.front()) && all_of(Name, [](char C) {
-        return isAlnum(C) || C == '_' || C == '-' || C == '.';
-      });
-  if (!Question)
-    Question = IsDevice ? Kind::Device : Kind::Threads;
-  if (*Question == Kind::Device) {
-    if (!IsDevice)
-      return fail("a kernel's decision must be a device name, such as \"gpu\"");
-    return Name.lower();
-  }
-  uint64_t Threads = wholeNumber(Value).value_or(0);
-  if (Threads < 1 || Threads > MaxThreads)
-    return fail("a region's decision must be a thread count from 1 to " +
-                Twine(MaxThreads));
-  return std::to_string(Threads);
+/// Reads a choice. Where nothing else has told Kind, the first one does.
+Expected<std::string> readChoice(const json::Value &Value, const Knob *&Kind) {
+  std::optional<uint64_t> Number = wholeNumber(Value);
+  std::string Text =
+      Number ? utostr(*Number) : Value.getAsString().value_or("").trim().str();
+  // From the back, since any word could name a device.
+  for (const Knob *Candidate : reverse(knobs()))
+    if (!Kind && Candidate->readChoice(Text))
+      Kind = Candidate;
+  if (!Kind)
+    Kind = knobs().back();
+  if (std::optional<std::string> Choice = Kind->readChoice(Text))
+    return *Choice;
+  return fail(Kind->ChoiceHint);
 }
 
-Expected<Step> readStep(const json::Value &Value,
-                        std::optional<Kind> &Question) {
+Expected<Step> readStep(const json::Value &Value, const Knob *&Kind) {
   Expected<Members> Object = membersOf(Value);
   if (!Object)
     return Object.takeError();
-  const json::Value *Decision = member(*Object, "decision");
-  if (!Decision)
+  const json::Value *Chosen = member(*Object, "decision");
+  if (!Chosen)
     return fail("no \"decision\"");
   Step Result;
-  if (Error Bad = readChoice(*Decision, Question).moveInto(Result.Choice))
+  if (Error Bad = readChoice(*Chosen, Kind).moveInto(Result.Choice))
     return Bad;
   for (const auto &[Name, Field] : *Object) {
     if (Name == "decision" || Name == "confidence")
@@ -134,21 +127,20 @@ Expected<Step> readStep(const json::Value &Value,
         return Bad;
       continue;
     }
-    bool OfDevice = *Question == Kind::Device;
-    if (OfDevice ? Name != "max_transfer" && Name != "max_wgsize"
-                 : Name != "max_iterations")
-      return fail("unknown bound \"" + Name + "\"; expected " +
-                  (OfDevice ? "max_transfer or max_wgsize" : "max_iterations"));
+    StringRef Size = Name;
+    if (!Size.consume_front("max_") || !is_contained(Kind->SizeNames, Size))
+      return fail("unknown bound \"" + Name + "\"; expected max_" +
+                  join(Kind->SizeNames, " or max_"));
     std::optional<uint64_t> Bound = wholeNumber(*Field);
     if (!Bound)
       return fail("\"" + Name + "\" must be a whole number, 0 or more");
-    Result.Bounds[Name.substr(strlen("max_"))] = *Bound;
+    Result.Bounds[Size.str()] = *Bound;
   }
   return Result;
 }
 
 Expected<std::vector<Step>> readRule(const json::Value &Value,
-                                     std::optional<Kind> &Question) {
+                                     const Knob *&Kind) {
   const json::Array *Steps = Value.getAsArray();
   if (!Steps || Steps->empty())
     return fail("\"rule\" must be a list of one or more steps");
@@ -157,7 +149,7 @@ Expected<std::vector<Step>> readRule(const json::Value &Value,
     std::string Place = "step " + std::to_string(Rule.size() + 1);
     if (!Rule.empty() && Rule.back().Bounds.empty())
       return fail(Place + " is never reached: the step before has no bound");
-    Expected<Step> Next = readStep(Item, Question);
+    Expected<Step> Next = readStep(Item, Kind);
     if (!Next)
       return within(Place, Next.takeError());
     Rule.push_back(std::move(*Next));
@@ -168,39 +160,35 @@ Expected<std::vector<Step>> readRule(const json::Value &Value,
 }
 
 /// What a pin is about, where its "kind" or its file's extension tells.
-Expected<std::optional<Kind>> statedKind(const Members &Object, StringRef Id) {
+Expected<const Knob *> statedKind(const Members &Object, StringRef Id) {
   std::string Stated;
   if (Error Bad = readText(Object, "kind", Stated))
     return Bad;
-  for (Kind K : {Kind::Device, Kind::Threads})
-    if (StringRef(Stated).equals_insensitive(kindName(K)))
-      return K;
+  if (const Knob *Named = findKnob(StringRef(Stated).lower()))
+    return Named;
   if (!Stated.empty())
-    return fail("\"kind\" must be \"device\" or \"threads\"");
-  std::string Extension = sys::path::extension(Id.split(':').first).lower();
-  if (Extension == ".cl" || Extension == ".clcpp")
-    return Kind::Device;
-  if (is_contained({".c", ".cc", ".cpp", ".cxx"}, StringRef(Extension)))
-    return Kind::Threads;
-  return std::nullopt;
+    return fail("\"kind\" must be " + knobNames());
+  std::string Suffix = sys::path::extension(Id.split(':').first).lower();
+  for (const Dialect *Language : dialects())
+    if (is_contained(Language->Suffixes, Suffix))
+      return &mainKnob(*Language);
+  return nullptr;
 }
 
-Error readAnswer(const Members &Object, Pin &Result) {
-  std::optional<Kind> Question;
-  if (Error Bad = statedKind(Object, Result.Id).moveInto(Question))
+Error readDecision(const Members &Object, Pin &Result) {
+  const Knob *&Kind = Result.Kind;
+  if (Error Bad = statedKind(Object, Result.Id).moveInto(Kind))
     return Bad;
   // The decision wins: people set it in a report and leave the old rule.
-  if (const json::Value *Decision = member(Object, "decision")) {
-    if (Error Bad =
-            readChoice(*Decision, Question).moveInto(Result.Answer.Choice))
+  if (const json::Value *Chosen = member(Object, "decision")) {
+    if (Error Bad = readChoice(*Chosen, Kind).moveInto(Result.Made.Choice))
       return Bad;
   } else if (const json::Value *Rule = member(Object, "rule")) {
-    if (Error Bad = readRule(*Rule, Question).moveInto(Result.Answer.Rule))
+    if (Error Bad = readRule(*Rule, Kind).moveInto(Result.Made.Rule))
       return Bad;
   } else {
     return fail("needs a \"decision\" or a \"rule\"");
   }
-  Result.Question = *Question;
   return Error::success();
 }
 
@@ -223,7 +211,7 @@ Expected<std::optional<Pin>> readPin(const json::Value &Value, size_t Number) {
   if (member(*Object, "abstained") && !member(*Object, "decision") &&
       !member(*Object, "rule"))
     return std::nullopt;
-  if (Error Bad = readAnswer(*Object, Result))
+  if (Error Bad = readDecision(*Object, Result))
     return within(Place + " (" + Result.Id + ")", std::move(Bad));
   return Result;
 }
@@ -249,9 +237,9 @@ bool agree(const Pin &A, const Pin &B) {
     return X.Bounds == Y.Bounds && X.Choice == Y.Choice &&
            X.Abstained.has_value() == Y.Abstained.has_value();
   };
-  return A.Answer.Choice == B.Answer.Choice &&
-         std::equal(A.Answer.Rule.begin(), A.Answer.Rule.end(),
-                    B.Answer.Rule.begin(), B.Answer.Rule.end(), SameStep);
+  return A.Made.Choice == B.Made.Choice &&
+         std::equal(A.Made.Rule.begin(), A.Made.Rule.end(), B.Made.Rule.begin(),
+                    B.Made.Rule.end(), SameStep);
 }
 
 Expected<std::vector<Pin>> readPins(StringRef Bytes) {
@@ -280,7 +268,9 @@ Expected<std::vector<Pin>> readPins(StringRef Bytes) {
     if (*Next)
       Entries.push_back(std::move(**Next));
   }
-  auto Key = [](const Pin &P) { return std::tie(P.Id, P.File, P.Hash); };
+  auto Key = [](const Pin &P) {
+    return std::tie(P.Id, P.File, P.Hash, P.Kind->Name);
+  };
   llvm::sort(Entries,
              [&](const Pin &A, const Pin &B) { return Key(A) < Key(B); });
   for (size_t I = 1; I < Entries.size(); ++I)
@@ -380,7 +370,7 @@ Expected<Pins> Pins::parse(StringRef Bytes, StringRef Path) {
   return Result;
 }
 
-const Pin *Pins::find(Kind K, StringRef Id, StringRef File,
+const Pin *Pins::find(const Knob &Kind, StringRef Id, StringRef File,
                       StringRef Hash) const {
   const Pin *Best = nullptr;
   std::pair<size_t, int> BestFit;
@@ -389,7 +379,7 @@ const Pin *Pins::find(Kind K, StringRef Id, StringRef File,
                                 [&](const Pin &Each) { return Each.Id < Id; });
        P != Entries.end() && P->Id == Id; ++P) {
     std::optional<size_t> Match = fileMatch(*P, File, Path);
-    if (P->Question != K || !Match)
+    if (P->Kind != &Kind || !Match)
       continue;
     std::pair Fit{*Match, P->Hash.empty() ? 1 : P->Hash == Hash ? 2 : 0};
     if (!Best || Fit > BestFit) {

@@ -4,6 +4,7 @@
 #define PYDEVMAP_DECISION_PINS_H
 
 #include "decision/Decision.h"
+#include "knobs/Knob.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
@@ -14,9 +15,9 @@ namespace pydevmap {
 struct Pin {
   /// File and Hash may be empty. They only tell equal ids apart.
   std::string Id, File, Hash;
-  Kind Question = Kind::Device;
+  const Knob *Kind = nullptr;
   /// Never abstained as a whole, though a step of its rule may be.
-  Verdict Answer;
+  Decision Made;
 };
 
 class Pins {
@@ -28,7 +29,7 @@ public:
 
   /// The pin that fits a kernel most closely, or null. A pin outlives edits to
   /// its kernel: the hash only chooses among pins that disagree.
-  const Pin *find(Kind K, llvm::StringRef Id, llvm::StringRef File,
+  const Pin *find(const Knob &Kind, llvm::StringRef Id, llvm::StringRef File,
                   llvm::StringRef Hash) const;
 
   /// A complete warning for each pin of SourceFile that names none of its ids.

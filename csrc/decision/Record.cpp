@@ -21,19 +21,19 @@ json::Value textOrNull(const std::optional<std::string> &Bytes) {
   return Bytes ? text(*Bytes) : nullptr;
 }
 
-json::Value choiceValue(Kind Question, StringRef Choice) {
+json::Value choiceValue(const Knob &Kind, StringRef Choice) {
   int64_t Count;
-  if (Question == Kind::Threads && to_integer(Choice, Count, 10))
+  if (!Kind.Unit.empty() && to_integer(Choice, Count, 10))
     return Count;
   return text(Choice);
 }
 
-json::Value ruleValue(Kind Question, ArrayRef<Step> Rule) {
+json::Value ruleValue(const Knob &Kind, ArrayRef<Step> Rule) {
   if (Rule.empty())
     return nullptr;
   json::Array Steps;
   for (const Step &S : Rule) {
-    json::Object Fields{{"decision", choiceValue(Question, S.Choice)}};
+    json::Object Fields{{"decision", choiceValue(Kind, S.Choice)}};
     for (const auto &[Size, Bound] : S.Bounds)
       Fields["max_" + Size] = Bound;
     if (S.Abstained)
@@ -43,35 +43,35 @@ json::Value ruleValue(Kind Question, ArrayRef<Step> Rule) {
   return Steps;
 }
 
-std::string toJson(const Decision &D) {
-  const Kernel &K = *D.About;
-  const Verdict &V = D.Answer;
+std::string toJson(const Record &R) {
+  const Kernel &K = *R.About;
+  const Decision &D = R.Made;
   std::string Text;
   raw_string_ostream Stream(Text);
   json::OStream Out(Stream);
   Out.object([&] {
     Out.attribute("id", text(K.Id));
-    Out.attribute("kind", kindName(K.Question));
+    Out.attribute("kind", R.Kind->Name);
     Out.attribute("function", text(K.Name));
     Out.attribute("file", text(K.File));
     Out.attribute("line", K.Line);
     Out.attribute("hash", K.Hash);
-    Out.attribute("model", D.Model.empty() ? nullptr : text(D.Model));
+    Out.attribute("model", R.Model.empty() ? nullptr : text(R.Model));
     Out.attribute("decision",
-                  V.Choice ? choiceValue(K.Question, *V.Choice) : nullptr);
-    Out.attribute("confidence", V.Confidence);
-    Out.attribute("rule", ruleValue(K.Question, V.Rule));
-    Out.attribute("abstained", textOrNull(V.Abstained));
-    Out.attribute("applied", D.Applied);
+                  D.Choice ? choiceValue(*R.Kind, *D.Choice) : nullptr);
+    Out.attribute("confidence", D.Confidence);
+    Out.attribute("rule", ruleValue(*R.Kind, D.Rule));
+    Out.attribute("abstained", textOrNull(D.Abstained));
+    Out.attribute("applied", R.Applied);
   });
   return Text;
 }
 
 } // namespace
 
-std::string encodeRecord(const Decision &D) {
+std::string encodeRecord(const Record &R) {
   std::string Record = RecordPrefix;
-  for (char Byte : toJson(D))
+  for (char Byte : toJson(R))
     if (Byte == '"')
       Record += '\'';
     else if (isAlnum(Byte) || StringRef(" _.,:{}[]()#/+=<>-").contains(Byte))
@@ -81,38 +81,38 @@ std::string encodeRecord(const Decision &D) {
   return Record + ';';
 }
 
-std::string describe(const Decision &D) {
-  const Verdict &V = D.Answer;
+std::string describe(const Record &R) {
+  const Decision &D = R.Made;
   auto Named = [&](const std::string &Choice) {
-    if (D.About->Question == Kind::Device)
+    if (R.Kind->Unit.empty() || !isDigit(Choice[0]))
       return Choice;
-    return Choice + (Choice == "1" ? " thread" : " threads");
+    return Choice + " " + R.Kind->Unit.str() + (Choice == "1" ? "" : "s");
   };
   std::string Text;
   raw_string_ostream Out(Text);
-  Out << D.About->Id << ": ";
-  if (V.Choice)
-    Out << Named(*V.Choice);
-  else if (V.Rule.empty())
+  Out << R.About->Id << ": ";
+  if (D.Choice)
+    Out << Named(*D.Choice);
+  else if (D.Rule.empty())
     Out << "no decision";
   ListSeparator Else(", else ");
-  for (const Step &S : ArrayRef(V.Rule).take_front(MaxDescribedSteps)) {
+  for (const Step &S : ArrayRef(D.Rule).take_front(MaxDescribedSteps)) {
     Out << Else << Named(S.Choice) << (S.Abstained ? " (abstained)" : "");
     ListSeparator And(" and");
     Out << (S.Bounds.empty() ? "" : " if");
     for (const auto &[Size, Bound] : S.Bounds)
       Out << And << ' ' << Size << " <= " << Bound;
   }
-  if (V.Rule.size() > MaxDescribedSteps)
-    Out << ", and " << V.Rule.size() - MaxDescribedSteps << " more steps";
-  if (!D.Model.empty()) {
-    Out << " (" << D.Model;
-    if (V.Confidence)
-      Out << format(", confidence %.2f", *V.Confidence);
-    Out << (D.Applied ? ", applied)" : ")");
+  if (D.Rule.size() > MaxDescribedSteps)
+    Out << ", and " << D.Rule.size() - MaxDescribedSteps << " more steps";
+  if (!R.Model.empty()) {
+    Out << " (" << R.Model;
+    if (D.Confidence)
+      Out << format(", confidence %.2f", *D.Confidence);
+    Out << (R.Applied ? ", applied)" : ")");
   }
-  if (V.Abstained)
-    Out << "; abstained: " << *V.Abstained;
+  if (D.Abstained)
+    Out << "; abstained: " << *D.Abstained;
   return Text;
 }
 

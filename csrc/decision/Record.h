@@ -9,25 +9,27 @@
 #define PYDEVMAP_DECISION_RECORD_H
 
 #include "decision/Decision.h"
-#include "ir/Kernel.h"
+#include "knobs/Knob.h"
 
 namespace pydevmap {
 
 inline constexpr char RecordPrefix[] = "pydevmap-record:1:";
 
-struct Decision {
+/// A decision belongs to a kernel and a knob.
+struct Record {
   Kernel *About;
+  const Knob *Kind;
   /// Empty where there was no model to ask.
   std::string Model;
-  Verdict Answer;
+  Decision Made;
   bool Applied = false;
 };
 
 /// One line of ASCII that needs no escaping in IR, assembly or a comment.
-std::string encodeRecord(const Decision &D);
+std::string encodeRecord(const Record &R);
 
 /// A sentence for a remark.
-std::string describe(const Decision &D);
+std::string describe(const Record &R);
 
 } // namespace pydevmap
 

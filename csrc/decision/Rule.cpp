@@ -107,7 +107,7 @@ Labels smooth(const LabelGrid &Grid) {
 /// The cells before RowEnd and ColumnEnd that no earlier rectangle holds.
 struct Rectangle {
   size_t RowEnd, ColumnEnd;
-  Label Answer;
+  Label Gives;
 };
 
 /// What is covered is always a staircase, wider in the earlier rows. Each turn
@@ -127,11 +127,11 @@ std::vector<Rectangle> cover(const Labels &Grid) {
     for (size_t Top = 0; Top < Rows; ++Top) {
       if (Covered[Top] == Columns)
         continue;
-      Label Answer = Grid[Top][Covered[Top]];
+      Label Gives = Grid[Top][Covered[Top]];
       size_t End = Columns;
       bool EndsRun = false;
       for (size_t R = Top + 1; R-- && Covered[R] < End;) {
-        bool Joins = Grid[R][Covered[R]] == Answer;
+        bool Joins = Grid[R][Covered[R]] == Gives;
         size_t Limit = Joins ? RunEnd[R] : Covered[R];
         if (Limit <= End) {
           EndsRun = Joins;
@@ -139,7 +139,7 @@ std::vector<Rectangle> cover(const Labels &Grid) {
         }
       }
       if (EndsRun && End <= Best.ColumnEnd)
-        Best = {Top + 1, End, Answer};
+        Best = {Top + 1, End, Gives};
     }
     for (size_t R = 0; R < Best.RowEnd; ++R)
       Covered[R] = std::max(Covered[R], Best.ColumnEnd);
@@ -211,7 +211,7 @@ std::vector<RuleLine> fitRule(const LabelGrid &Grid, LabelAt Probe) {
   std::vector<RuleLine> Lines;
   for (const Rectangle &R : cover(smooth(Grid)))
     Lines.push_back({Edges.bound(true, R.RowEnd),
-                     Edges.bound(false, R.ColumnEnd), R.Answer});
+                     Edges.bound(false, R.ColumnEnd), R.Gives});
   return Lines;
 }
 

@@ -33,7 +33,7 @@ void probeGrid(LabelGrid &Grid, size_t Stride, LabelAt Probe);
 
 struct RuleLine {
   std::optional<uint64_t> MostRow, MostColumn;
-  Label Answer;
+  Label Gives;
 };
 
 /// Returns lines of which the first that matches wins; the last has no bounds.

@@ -10,16 +10,9 @@
 
 namespace pydevmap {
 
-/// The question asked of a kernel: which device, or how many threads.
-enum class Kind { Device, Threads };
-
-inline const char *kindName(Kind K) {
-  return K == Kind::Device ? "device" : "threads";
-}
-
 using FeatureMap = std::map<std::string, double, std::less<>>;
 
-/// Run-time sizes by name: "transfer", "wgsize" or "iterations".
+/// Run-time sizes, by the names that knobs give them.
 using Sizes = std::map<std::string, uint64_t, std::less<>>;
 
 /// The reading of one canonical kernel. It refers to no IR.

@@ -1,9 +1,11 @@
-//===- Kernel.h - OpenCL kernels and OpenMP regions in a module -----------===//
+//===- Kernel.h - One kernel of a module, in any dialect ------------------===//
 
 #ifndef PYDEVMAP_IR_KERNEL_H
 #define PYDEVMAP_IR_KERNEL_H
 
 #include "ir/Facts.h"
+
+#include "llvm/ADT/StringRef.h"
 
 #include <optional>
 
@@ -15,9 +17,25 @@ class Module;
 
 namespace pydevmap {
 
+class Dialect;
+
+/// Many work-items that each run the kernel once, or a team of threads that
+/// shares out its loops.
+enum class Execution { Grid, Team };
+
+/// OpenCL's address spaces. A region's data is Global, or Private on a stack.
+enum class Space { Private, Global, Constant, Local };
+inline constexpr const char *SpaceNames[] = {"private", "global", "constant",
+                                             "local"};
+
 struct Kernel {
-  // Filled by findKernels.
-  Kind Question = Kind::Device;
+  /// Owner is the source function that holds it.
+  Kernel(const Dialect &Language, llvm::Function &Entry,
+         const llvm::Function &Owner, unsigned Ordinal);
+  void locate(llvm::StringRef InFile, unsigned AtLine);
+
+  // Filled by its dialect's findKernels.
+  const Dialect *Language;
   std::string Id, Name, File;
   std::optional<unsigned> Line;
   /// The kernel, or the region's outlined body, in the user's module.
@@ -25,7 +43,7 @@ struct Kernel {
   /// The calls that start a region. Optimised IR may have several.
   std::vector<llvm::CallBase *> Forks;
   /// Why the region's thread count must be left alone.
-  std::optional<std::string> KeepsCount;
+  std::optional<std::string> Veto;
 
   // Filled by KernelReader::read.
   std::string Hash;
@@ -37,9 +55,6 @@ struct Kernel {
   /// In Canonical, the marker of the loop whose trip count is "iterations".
   llvm::CallBase *MainLoop = nullptr;
 };
-
-/// Lists the kernels, then the regions, in source order. Changes nothing.
-std::vector<Kernel> findKernels(llvm::Module &M);
 
 } // namespace pydevmap
 

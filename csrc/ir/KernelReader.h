@@ -21,25 +21,26 @@ namespace pydevmap {
 class Flattener;
 
 /// The parts of a reading that cost enough to be left out when no model asks.
-struct Extras {
+struct OptionalParts {
   bool Tokens = true;
   bool Mca = true;
 };
 
+/// Serves the kernels of one module.
 class KernelReader {
 public:
-  explicit KernelReader(const llvm::Module &M);
+  KernelReader();
   ~KernelReader();
 
   /// Fills in K's reading, from a copy. A kernel that cannot be read is left
   /// with no Canonical, and with the reason as a doubt.
-  void read(Kernel &K, Extras Wanted);
+  void read(Kernel &K, OptionalParts Wanted);
 
   /// The user's global for one that a canonical kernel refers to.
   llvm::GlobalValue *original(const llvm::Value *Copy) const;
 
 private:
-  std::unique_ptr<Flattener> Copies;
+  std::map<const Dialect *, std::unique_ptr<Flattener>> Copiers;
 };
 
 } // namespace pydevmap

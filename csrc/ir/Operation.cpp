@@ -1,6 +1,7 @@
 //===- Operation.cpp - Classes of instructions and built-in functions -----===//
 
 #include "ir/Operation.h"
+#include "dialects/Dialect.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -15,96 +16,63 @@ namespace {
 struct Builtin {
   StringRef Name;
   Operation Class = Operation::Call;
-  /// In C or C++, the same name is the programmer's own function.
-  bool OnlyInOpenCL = false;
+  Place Queries = {};
+  /// Null for those of C, which every dialect has.
+  const Dialect *Owner = nullptr;
+  bool IsGuessed = false;
 };
 
-struct Family {
-  Operation Class;
-  const char *Names, *OpenCLNames;
-};
-
-// FloatAdd and MulAdd become integer operations on integer arguments.
-constexpr Family ExactNames[] = {
-    {Operation::WorkItem,
-     "omp_get_thread_num omp_get_num_threads omp_get_team_size "
-     "omp_get_ancestor_thread_num",
-     "get_global_id get_local_id get_group_id get_global_size get_local_size "
-     "get_num_groups get_work_dim get_global_offset get_enqueued_local_size "
-     "get_global_linear_id get_local_linear_id"},
-    {Operation::Barrier,
-     "__kmpc_barrier __kmpc_cancel_barrier __kmpc_copyprivate",
-     "barrier mem_fence read_mem_fence write_mem_fence wait_group_events"},
-    {Operation::Lock,
-     "__kmpc_critical __kmpc_critical_with_hint __kmpc_ordered omp_set_lock "
-     "omp_set_nest_lock omp_test_lock",
-     ""},
+const BuiltinFamily OfC[] = {
     {Operation::Math,
      "sqrt cbrt exp exp2 exp10 expm1 log log2 log10 log1p pow sin cos tan "
      "sincos asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc "
-     "tgamma lgamma lgamma_r hypot cabs carg csqrt cexp clog cpow csin ccos",
-     "rsqrt pown powr powi rootn sinpi cospi tanpi asinpi acospi atanpi "
-     "atan2pi length distance normalize"},
-    {Operation::FloatMul, "__mulsc3 __muldc3", ""},
-    {Operation::FloatDiv, "fmod remainder remquo __divsc3 __divdc3",
-     "divide recip"},
-    {Operation::MulAdd, "fma",
-     "fmuladd mad mix dot cross smoothstep mad24 mad_hi mad_sat mul24 mul_hi"},
-    {Operation::FloatAdd,
-     "fabs abs labs llabs fmin fmax fdim floor ceil round lround llround rint "
-     "lrint llrint nearbyint trunc modf frexp ldexp logb ilogb nextafter nan "
-     "copysign",
-     "abs_diff min max clamp maxmag minmag fract sign step degrees radians "
-     "add_sat sub_sat hadd rhadd clz ctz popcount rotate upsample"},
-    {Operation::Compare, "isnan isinf isfinite isnormal signbit",
-     "isequal isnotequal isgreater isless isgreaterequal islessequal "
-     "islessgreater isordered isunordered any all"},
-    {Operation::Select, "", "select bitselect"},
-    {Operation::Shuffle, "", "shuffle shuffle2"},
-    {Operation::Store, "memcpy memmove memset memset_pattern16", ""},
+     "tgamma lgamma lgamma_r hypot cabs carg csqrt cexp clog cpow csin ccos"},
+    {Operation::FloatMul, "__mulsc3 __muldc3"},
+    {Operation::FloatDiv, "fmod remainder remquo __divsc3 __divdc3"},
+    {Operation::MulAdd, "fma"},
+    {Operation::FloatAdd, "fabs abs labs llabs fmin fmax fdim floor ceil round "
+                          "lround llround rint lrint llrint nearbyint trunc "
+                          "modf frexp ldexp logb ilogb nextafter nan copysign"},
+    {Operation::Compare, "isnan isinf isfinite isnormal signbit"},
+    {Operation::Store, "memcpy memmove memset memset_pattern16"},
+    {Operation::Atomic, "__atomic_* __sync_*"},
     {Operation::Runtime,
      "printf malloc calloc free aligned_alloc _Znwm _Znam _Znwj _Znaj _ZdlPv "
-     "_ZdaPv _ZdlPvm _ZdaPvm _ZdlPvj _ZdaPvj",
-     "prefetch"},
-    {Operation::Free, "",
-     "__translate_sampler_initializer __to_global __to_local __to_private "
-     "stacksave stackrestore"},
-};
+     "_ZdaPv _ZdlPvm _ZdaPvm _ZdlPvj _ZdaPvj"},
+    {Operation::Free, "pydevmap.*"}};
 
-constexpr Family Prefixes[] = {
-    {Operation::Convert, "", "convert_"},
-    {Operation::Load, "", "vload"},
-    {Operation::Store, "", "vstore async_work_group_"},
-    {Operation::Atomic, "__atomic_ __sync_", "atomic_ atom_"},
-    {Operation::Image, "", "read_image write_image get_image_"},
-    {Operation::WorkItem, "", "get_sub_group_ get_num_sub_groups get_max_sub_"},
-    {Operation::Barrier, "", "work_group_ sub_group_"},
-    {Operation::Free, "pydevmap.", ""},
-    {Operation::Runtime, "__kmpc_ omp_", ""},
-};
-
-std::vector<Builtin> membersOf(ArrayRef<Family> Families) {
-  std::vector<Builtin> Members;
-  for (const Family &F : Families)
-    for (bool OnlyInOpenCL : {false, true})
-      for (StringRef Name : split(OnlyInOpenCL ? F.OpenCLNames : F.Names, ' '))
-        if (!Name.empty())
-          Members.push_back({Name, F.Class, OnlyInOpenCL});
-  return Members;
-}
+/// Intrinsics that take about one step, by the first word after "llvm.".
+constexpr StringLiteral OneStepIntrinsics =
+    " smin smax umin umax scmp ucmp minnum maxnum minimum maximum minimumnum "
+    "maximumnum roundeven canonicalize is ctlz cttz ctpop bswap bitreverse "
+    "fshl fshr sadd uadd ssub usub smul umul fadd fsub fmul fdiv fcmp fcmps "
+    "fpext fptrunc fptosi fptoui sitofp uitofp vector ptrmask objectsize "
+    "threadlocal trap arithmetic ";
 
 struct BuiltinTable {
   StringMap<Builtin> Exact;
-  std::vector<Builtin> ByPrefix = membersOf(Prefixes);
+  std::vector<Builtin> ByPrefix;
 
   BuiltinTable() {
-    for (const Builtin &Known : membersOf(ExactNames))
-      Exact[Known.Name] = Known;
+    add(OfC, nullptr);
+    for (const Dialect *Language : dialects())
+      add(Language->Builtins, Language);
+  }
+
+  void add(ArrayRef<BuiltinFamily> Families, const Dialect *Owner) {
+    for (const BuiltinFamily &Family : Families)
+      for (StringRef Name : split(Family.Names, ' ')) {
+        Builtin &Slot =
+            Name.consume_back("*") ? ByPrefix.emplace_back() : Exact[Name];
+        Slot = {Name, Family.Class, Family.Queries, Owner};
+      }
   }
 };
 
 Builtin findBuiltin(StringRef Symbol) {
   static const BuiltinTable Table;
+  if (auto Known = Table.Exact.find(Symbol); Known != Table.Exact.end())
+    return Known->second;
   StringRef Name = Symbol;
   size_t Length;
   bool IsIntrinsic = Name.consume_front("llvm.");
@@ -126,9 +94,13 @@ Builtin findBuiltin(StringRef Symbol) {
       return Libm;
   for (const Builtin &Prefix : Table.ByPrefix)
     if (Name.starts_with(Prefix.Name))
-      return {Name, Prefix.Class, Prefix.OnlyInOpenCL};
+      return {Name, Prefix.Class, Prefix.Queries, Prefix.Owner};
   if (IsIntrinsic)
-    return {Name, Operation::FloatAdd};
+    return {Name,
+            Operation::FloatAdd,
+            {},
+            nullptr,
+            !OneStepIntrinsics.contains((" " + Name + " ").str())};
   return {};
 }
 
@@ -156,12 +128,20 @@ StringRef calleeName(const Instruction &I) {
 
 StringRef builtinName(StringRef Symbol) { return findBuiltin(Symbol).Name; }
 
-bool isOpenCLBuiltin(StringRef Symbol) {
+Place placeOf(const Instruction &I) {
+  return findBuiltin(calleeName(I)).Queries;
+}
+
+bool isUnknownIntrinsic(StringRef Symbol) {
+  return Symbol.starts_with("llvm.") && findBuiltin(Symbol).IsGuessed;
+}
+
+bool isNamesake(StringRef Symbol, const Dialect &Language) {
   Builtin Found = findBuiltin(Symbol);
   if (Found.Name.empty() || Symbol.starts_with("llvm."))
     return false;
-  // C has no overloads, so none of its built-ins is mangled.
-  return Found.OnlyInOpenCL || !Symbol.starts_with(Found.Name);
+  return (Found.Owner && Found.Owner != &Language) ||
+         (!Language.OverloadsBuiltins && !Symbol.starts_with(Found.Name));
 }
 
 bool isPureBuiltin(StringRef Symbol) {

@@ -6,12 +6,15 @@
 #include "llvm/ADT/StringRef.h"
 
 #include <iterator>
+#include <optional>
 
 namespace llvm {
 class Instruction;
 } // namespace llvm
 
 namespace pydevmap {
+
+class Dialect;
 
 inline constexpr llvm::StringLiteral ForkCall = "__kmpc_fork_call";
 inline constexpr unsigned ForkBodyOperand = 2;
@@ -58,6 +61,41 @@ inline constexpr const char *OperationNames[] = {
 inline constexpr unsigned CountedOperations = std::size(OperationNames);
 static_assert(CountedOperations == unsigned(Operation::MulAdd));
 
+/// What a query of a work-item's or a thread's place returns.
+enum class Role {
+  None,
+  GlobalId,
+  LocalId,
+  GroupId,
+  GlobalSize,
+  LocalSize,
+  Groups,
+  ThreadId,
+  TeamSize
+};
+
+struct Place {
+  Role Is;
+  /// Empty where the call's first argument gives the axis.
+  std::optional<unsigned> Axis;
+
+  Place(Role Is = Role::None, std::optional<unsigned> Axis = {})
+      : Is(Is), Axis(Axis) {}
+  bool followsItem() const {
+    return Is == Role::GlobalId || Is == Role::LocalId || Is == Role::GroupId;
+  }
+};
+
+struct BuiltinFamily {
+  /// FloatAdd and MulAdd become integer operations on integer arguments.
+  Operation Class;
+  /// Separated by spaces. One that ends in * is a prefix.
+  const char *Names;
+  Place Queries = {};
+};
+
+Place placeOf(const llvm::Instruction &I);
+
 /// The symbol that I calls directly, or nothing.
 llvm::StringRef calleeName(const llvm::Instruction &I);
 
@@ -65,9 +103,12 @@ llvm::StringRef calleeName(const llvm::Instruction &I);
 /// llvm.sqrt.f64 and native_sqrt(float4). Empty for any other symbol.
 llvm::StringRef builtinName(llvm::StringRef Symbol);
 
-/// Whether only OpenCL makes Symbol a built-in. A C program may well have a
-/// step() or a convert_row() of its own.
-bool isOpenCLBuiltin(llvm::StringRef Symbol);
+/// Whether LLVM defines Symbol, but its cost is not known here.
+bool isUnknownIntrinsic(llvm::StringRef Symbol);
+
+/// Whether Symbol is a built-in only outside Language. A C program may well
+/// have a step() or a convert_row() of its own.
+bool isNamesake(llvm::StringRef Symbol, const Dialect &Language);
 /// Starts the name of such a function's copy.
 inline constexpr llvm::StringLiteral NamesakePrefix = "own.";
 

@@ -59,8 +59,8 @@ double Guard::distance(const FeatureMap &Features) const {
   return Measured.empty() ? 0 : std::sqrt(Sum / Measured.size());
 }
 
-std::optional<std::string> Guard::objection(const FeatureMap &Features,
-                                            double Distance) const {
+std::optional<std::string> Guard::abstention(const FeatureMap &Features,
+                                             double Distance) const {
   for (const std::string &Name : Unseen)
     if (valueOf(Features, Name) != 0)
       return "no training kernel has " + Name;

@@ -36,8 +36,8 @@ public:
   double distance(const FeatureMap &Features) const;
 
   /// A reason to distrust the answers for this kernel at every size.
-  std::optional<std::string> objection(const FeatureMap &Features,
-                                       double Distance) const;
+  std::optional<std::string> abstention(const FeatureMap &Features,
+                                        double Distance) const;
 
   /// The chance that a choice to which the scorer gave \p Probability is right.
   double confidence(double Probability, double Distance) const;

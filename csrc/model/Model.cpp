@@ -1,6 +1,7 @@
 //===- Model.cpp - Read a model and check that its parts fit together -----===//
 
 #include "model/Model.h"
+#include "ir/features/FeatureList.h"
 #include "model/Formula.h"
 #include "model/Guard.h"
 #include "model/ModelFile.h"
@@ -22,11 +23,6 @@ static constexpr size_t MostChoices = 1024, MostInputs = 4096;
 static bool isOneLine(StringRef Text) {
   return !Text.empty() &&
          none_of(Text, [](unsigned char C) { return C < ' ' || C == 0x7f; });
-}
-
-static bool isThreadCount(StringRef Text) {
-  uint16_t Count;
-  return !Text.getAsInteger(10, Count) && Text[0] != '0';
 }
 
 Model::Model() = default;
@@ -61,6 +57,10 @@ Expected<std::unique_ptr<Model>> Model::parse(StringRef Bytes) {
     return File.takeError();
   std::unique_ptr<Model> Result(new Model);
   Section Description = (*File)->description();
+  if (Description.has("feature_version") &&
+      Description.count("feature_version", UINT16_MAX) > FeatureVersion)
+    return createStringError(
+        "its features are newer than this pydevmap computes: upgrade pydevmap");
   Result->Card = (*File)->card().str();
   Result->readIdentity(Description);
   Result->readScorer(Description.section("scorer"));
@@ -75,18 +75,18 @@ Expected<std::unique_ptr<Model>> Model::parse(StringRef Bytes) {
 void Model::readIdentity(const Section &Description) {
   Name = Description.text("name");
   Description.require(isOneLine(Name), "its name is not one line of text");
-  std::string KindName = Description.text("kind");
-  Question = KindName == kindName(Kind::Device) ? Kind::Device : Kind::Threads;
-  Description.require(KindName == kindName(Question),
-                      "its kind is neither device nor threads");
+  const Knob *Named = findKnob(Description.text("kind"));
+  if (Description.require(Named, "its kind is not " + knobNames()))
+    Kind = Named;
   Targets = Description.texts("targets");
   Choices = Description.texts("choices");
   Description.require(!Choices.empty() && Choices.size() <= MostChoices,
                       "it needs from 1 to " + Twine(MostChoices) + " choices");
   std::set<StringRef> Seen;
   for (StringRef Choice : Choices)
-    Description.require((Question == Kind::Device ? isOneLine(Choice)
-                                                  : isThreadCount(Choice)) &&
+    Description.require((Kind->Unit.empty()
+                             ? isOneLine(Choice)
+                             : Kind->readChoice(Choice) == Choice) &&
                             Seen.insert(Choice).second,
                         "choice '" + Choice + "' is malformed or repeated");
 }
@@ -114,12 +114,6 @@ void Model::readScorer(const Section &Spec) {
     Scores = readNetwork(Spec, Inputs.size(), Choices.size());
   else
     Spec.require(false, "unknown scorer '" + Type + "'");
-}
-
-const std::vector<std::string> &Model::sizeNames() const {
-  static const std::vector<std::string> OfDevices = {"transfer", "wgsize"},
-                                        OfThreads = {"iterations"};
-  return Question == Kind::Device ? OfDevices : OfThreads;
 }
 
 bool Model::readsTokens() const { return Scores->readsTokens(); }

@@ -9,6 +9,7 @@
 #define PYDEVMAP_MODEL_MODEL_H
 
 #include "decision/Decision.h"
+#include "knobs/Knob.h"
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
@@ -31,7 +32,7 @@ public:
   ~Model();
 
   const std::string &name() const { return Name; }
-  Kind kind() const { return Question; }
+  const Knob &kind() const { return *Kind; }
   /// Device names, or thread counts in decimal.
   const std::vector<std::string> &choices() const { return Choices; }
   /// The architectures, as triples name them, of the hardware it was made for.
@@ -42,28 +43,28 @@ public:
   const std::vector<std::string> &inputs() const { return InputTexts; }
 
   /// The run-time sizes of its kind.
-  const std::vector<std::string> &sizeNames() const;
+  const std::vector<std::string> &sizeNames() const { return Kind->SizeNames; }
 
   bool readsTokens() const;
   bool readsFeature(llvm::StringRef Feature) const;
   bool readsSize(llvm::StringRef Size) const;
 
   /// Gives a rule where the answer depends on a size that is not \p Known.
-  Verdict decide(const Facts &Kernel, const Sizes &Known) const;
+  Decision decide(const Facts &Kernel, const Sizes &Known) const;
 
   /// The uncalibrated probability of each choice. Unknown sizes count as 0.
   std::vector<double> probabilities(const Facts &Kernel,
                                     const Sizes &Known) const;
 
 private:
-  class Inquiry;
+  class Query;
 
   Model();
   void readIdentity(const Section &Description);
   void readScorer(const Section &Spec);
 
   std::string Name, Card;
-  Kind Question = Kind::Device;
+  const Knob *Kind = knobs().front();
   std::vector<std::string> Choices, Targets, InputTexts;
   std::vector<Formula> Inputs;
   /// The features and sizes that the inputs read, and their numbers there.

@@ -1,4 +1,4 @@
-//===- Inquiry.cpp - A model's verdict on one kernel ----------------------===//
+//===- Query.cpp - A model's decision for one kernel ----------------------===//
 
 #include "decision/Rule.h"
 #include "model/Formula.h"
@@ -16,13 +16,13 @@ namespace pydevmap {
 
 /// The model as a function of at most two unknown sizes: the first runs along
 /// a grid's columns, the second along its rows.
-class Model::Inquiry {
+class Model::Query {
 public:
-  Inquiry(const Model &M, const Facts &Kernel, const Sizes &Known,
-          std::vector<std::string> Unknown);
+  Query(const Model &M, const Facts &Kernel, const Sizes &Known,
+        std::vector<std::string> Unknown);
 
   std::vector<double> probabilities();
-  Verdict verdict();
+  Decision decision();
 
 private:
   /// A label is Choice * NumDoubts + Doubt. OutOfRange + I is about the
@@ -30,7 +30,7 @@ private:
   enum Doubt : Label { None, Unsure, OutOfRange, NumDoubts = OutOfRange + 2 };
   enum Axis { Columns, Rows };
 
-  struct Answer {
+  struct Pick {
     Label Choice;
     double Probability;
   };
@@ -39,12 +39,12 @@ private:
                                             const Sizes &Known);
   void consultGuard(const Facts &Kernel, const Sizes &Known);
   void findPivot();
-  Answer link(MutableArrayRef<double> Values) const;
-  Answer answerAt(uint64_t Row, uint64_t Column);
+  Pick link(MutableArrayRef<double> Values) const;
+  Pick pickAt(uint64_t Row, uint64_t Column);
   double confidence(double Probability) const;
   Label rangeDoubt(uint64_t Row, uint64_t Column) const;
-  Label label(Answer A, uint64_t Row, uint64_t Column) const;
-  Label labelAndTally(Answer A, uint64_t Row, uint64_t Column);
+  Label label(Pick A, uint64_t Row, uint64_t Column) const;
+  Label labelAndTally(Pick A, uint64_t Row, uint64_t Column);
   std::vector<bool> findRepeatedRows(const LabelGrid &Grid) const;
   void scoreAtOnce(LabelGrid &Grid);
   LabelGrid survey();
@@ -61,7 +61,7 @@ private:
 
   double Distance = 0;
   /// Holds at every size.
-  std::optional<std::string> Objection;
+  std::optional<std::string> Abstention;
   const Guard::Range *Ranges[2] = {};
   /// Confidence is monotone in probability, so trust changes at one pivot.
   double Pivot = 0;
@@ -72,11 +72,11 @@ private:
 /// As in estimator.py: rounding must not break a tie between votes.
 static constexpr double Tie = 1e-6;
 
-Model::Inquiry::Inquiry(const Model &M, const Facts &Kernel, const Sizes &Known,
-                        std::vector<std::string> UnknownSizes)
+Model::Query::Query(const Model &M, const Facts &Kernel, const Sizes &Known,
+                    std::vector<std::string> UnknownSizes)
     : M(M), Unknown(std::move(UnknownSizes)), Scores(M.Choices.size()) {
   if (!Kernel.Doubts.empty())
-    Objection = Kernel.Doubts.front();
+    Abstention = Kernel.Doubts.front();
   const std::vector<Formula::Meaning> Names = lookUpNames(Kernel, Known);
   std::vector<bool> Varies;
   for (const Formula &Input : M.Inputs) {
@@ -91,8 +91,8 @@ Model::Inquiry::Inquiry(const Model &M, const Facts &Kernel, const Sizes &Known,
     consultGuard(Kernel, Known);
 }
 
-std::vector<Formula::Meaning> Model::Inquiry::lookUpNames(const Facts &Kernel,
-                                                          const Sizes &Known) {
+std::vector<Formula::Meaning> Model::Query::lookUpNames(const Facts &Kernel,
+                                                        const Sizes &Known) {
   std::vector<Formula::Meaning> Names(M.InputNames.size());
   for (const auto &[Name, Number] : M.InputNames) {
     if (auto Free = find(Unknown, Name); Free != Unknown.end())
@@ -102,28 +102,28 @@ std::vector<Formula::Meaning> Model::Inquiry::lookUpNames(const Facts &Kernel,
     else if (auto Feature = Kernel.Features.find(Name);
              Feature != Kernel.Features.end())
       Names[Number].Value = Feature->second;
-    else if (!Objection)
-      Objection = "the model reads " + Name + ", which is not known here";
+    else if (!Abstention)
+      Abstention = "the model reads " + Name + ", which is not known here";
   }
   return Names;
 }
 
-void Model::Inquiry::consultGuard(const Facts &Kernel, const Sizes &Known) {
+void Model::Query::consultGuard(const Facts &Kernel, const Sizes &Known) {
   Distance = M.Trust->distance(Kernel.Features);
   findPivot();
-  if (!Objection)
-    Objection = M.Trust->objection(Kernel.Features, Distance);
+  if (!Abstention)
+    Abstention = M.Trust->abstention(Kernel.Features, Distance);
   for (const Guard::Range &Range : M.Trust->ranges()) {
     auto Size = Known.find(Range.Size);
-    if (!Objection && Size != Known.end() && !Range.contains(Size->second))
-      Objection = Range.reason();
+    if (!Abstention && Size != Known.end() && !Range.contains(Size->second))
+      Abstention = Range.reason();
     for (size_t I = 0; I < Unknown.size(); ++I)
       if (Unknown[I] == Range.Size)
         Ranges[I] = &Range;
   }
 }
 
-void Model::Inquiry::findPivot() {
+void Model::Query::findPivot() {
   TrustsBelow = M.Trust->trusts(confidence(0));
   TrustsAbove = M.Trust->trusts(confidence(1));
   for (double Step = 0.5; Step > 1e-12; Step /= 2)
@@ -132,8 +132,8 @@ void Model::Inquiry::findPivot() {
 }
 
 /// Turns scores into probabilities, in place, and picks from them.
-inline Model::Inquiry::Answer
-Model::Inquiry::link(MutableArrayRef<double> Values) const {
+inline Model::Query::Pick
+Model::Query::link(MutableArrayRef<double> Values) const {
   double Top = -INFINITY;
   for (double &Value : Values)
     Top = std::max(Top, Value = std::isfinite(Value) ? Value : 0);
@@ -151,24 +151,24 @@ Model::Inquiry::link(MutableArrayRef<double> Values) const {
   return {Choice, Values[Choice]};
 }
 
-Model::Inquiry::Answer Model::Inquiry::answerAt(uint64_t Row, uint64_t Column) {
+Model::Query::Pick Model::Query::pickAt(uint64_t Row, uint64_t Column) {
   for (size_t I : Varying)
     Inputs[I] = Bound[I].evaluate({double(Column), double(Row)});
   Scorer->score(Inputs, Scores);
   return link(Scores);
 }
 
-std::vector<double> Model::Inquiry::probabilities() {
-  answerAt(0, 0);
+std::vector<double> Model::Query::probabilities() {
+  pickAt(0, 0);
   return Scores;
 }
 
-double Model::Inquiry::confidence(double Probability) const {
+double Model::Query::confidence(double Probability) const {
   return M.Trust ? M.Trust->confidence(Probability, Distance)
                  : std::clamp(Probability, 0.0, 1.0);
 }
 
-Label Model::Inquiry::rangeDoubt(uint64_t Row, uint64_t Column) const {
+Label Model::Query::rangeDoubt(uint64_t Row, uint64_t Column) const {
   if (Ranges[Columns] && !Ranges[Columns]->contains(Column))
     return OutOfRange + Label(Columns);
   if (Ranges[Rows] && !Ranges[Rows]->contains(Row))
@@ -176,9 +176,9 @@ Label Model::Inquiry::rangeDoubt(uint64_t Row, uint64_t Column) const {
   return None;
 }
 
-Label Model::Inquiry::label(Answer A, uint64_t Row, uint64_t Column) const {
+Label Model::Query::label(Pick A, uint64_t Row, uint64_t Column) const {
   Label Base = A.Choice * NumDoubts;
-  if (Objection)
+  if (Abstention)
     return Base;
   if (Label Outside = rangeDoubt(Row, Column))
     return Base + Outside;
@@ -186,7 +186,7 @@ Label Model::Inquiry::label(Answer A, uint64_t Row, uint64_t Column) const {
          ((A.Probability <= Pivot ? TrustsBelow : TrustsAbove) ? None : Unsure);
 }
 
-Label Model::Inquiry::labelAndTally(Answer A, uint64_t Row, uint64_t Column) {
+Label Model::Query::labelAndTally(Pick A, uint64_t Row, uint64_t Column) {
   // Other columns would bias the mean: probes crowd around the boundaries.
   if (isPowerOf2_64(Column) && !rangeDoubt(Row, Column)) {
     ConfidenceSum += confidence(A.Probability);
@@ -195,7 +195,7 @@ Label Model::Inquiry::labelAndTally(Answer A, uint64_t Row, uint64_t Column) {
   return label(A, Row, Column);
 }
 
-std::optional<std::string> Model::Inquiry::reason(Label L) const {
+std::optional<std::string> Model::Query::reason(Label L) const {
   if (L % NumDoubts >= OutOfRange)
     return Ranges[L % NumDoubts - OutOfRange]->reason();
   if (L % NumDoubts == Unsure)
@@ -204,8 +204,7 @@ std::optional<std::string> Model::Inquiry::reason(Label L) const {
 }
 
 /// Models often read the row size coarsely, such as in whole octaves.
-std::vector<bool>
-Model::Inquiry::findRepeatedRows(const LabelGrid &Grid) const {
+std::vector<bool> Model::Query::findRepeatedRows(const LabelGrid &Grid) const {
   const std::vector<double> RowSizes(Grid.Rows.begin(), Grid.Rows.end());
   std::vector<std::vector<double>> Parts;
   for (size_t I : Varying)
@@ -222,7 +221,7 @@ Model::Inquiry::findRepeatedRows(const LabelGrid &Grid) const {
   return Repeats;
 }
 
-void Model::Inquiry::scoreAtOnce(LabelGrid &Grid) {
+void Model::Query::scoreAtOnce(LabelGrid &Grid) {
   const std::vector<bool> Repeats = findRepeatedRows(Grid);
   const std::vector<double> ColumnSizes(Grid.Columns.begin(),
                                         Grid.Columns.end());
@@ -246,7 +245,7 @@ void Model::Inquiry::scoreAtOnce(LabelGrid &Grid) {
   }
 }
 
-LabelGrid Model::Inquiry::survey() {
+LabelGrid Model::Query::survey() {
   const bool HasRows = Unknown.size() == 2;
   const Guard::Range *Trained = Ranges[Columns];
   LabelGrid Grid{HasRows ? workGroupAxis() : std::vector<uint64_t>{0},
@@ -257,14 +256,14 @@ LabelGrid Model::Inquiry::survey() {
     scoreAtOnce(Grid);
   else
     probeGrid(Grid, HasRows ? 32 : 4, [&](uint64_t Row, uint64_t Column) {
-      return labelAndTally(answerAt(Row, Column), Row, Column);
+      return labelAndTally(pickAt(Row, Column), Row, Column);
     });
   return Grid;
 }
 
-std::vector<Step> Model::Inquiry::steps(const LabelGrid &Grid) {
+std::vector<Step> Model::Query::steps(const LabelGrid &Grid) {
   auto Probe = [&](uint64_t Row, uint64_t Column) {
-    return label(answerAt(Row, Column), Row, Column);
+    return label(pickAt(Row, Column), Row, Column);
   };
   std::vector<Step> Steps;
   for (const RuleLine &Line : fitRule(Grid, Probe)) {
@@ -273,19 +272,19 @@ std::vector<Step> Model::Inquiry::steps(const LabelGrid &Grid) {
       S.Bounds[Unknown[Columns]] = *Line.MostColumn;
     if (Line.MostRow)
       S.Bounds[Unknown[Rows]] = *Line.MostRow;
-    S.Choice = M.Choices[Line.Answer / NumDoubts];
-    S.Abstained = reason(Line.Answer);
+    S.Choice = M.Choices[Line.Gives / NumDoubts];
+    S.Abstained = reason(Line.Gives);
   }
   return Steps;
 }
 
-Verdict Model::Inquiry::verdict() {
+Decision Model::Query::decision() {
   if (Unknown.empty()) {
-    Answer A = answerAt(0, 0);
+    Pick A = pickAt(0, 0);
     return {M.Choices[A.Choice],
             confidence(A.Probability),
             {},
-            Objection ? Objection : reason(label(A, 0, 0))};
+            Abstention ? Abstention : reason(label(A, 0, 0))};
   }
 
   LabelGrid Grid = survey();
@@ -298,13 +297,13 @@ Verdict Model::Inquiry::verdict() {
       OneChoice &= L / NumDoubts == First;
     }
   if (!SomeTrusted) {
-    Objection = Guard::Unsure;
+    Abstention = Guard::Unsure;
     for (std::vector<Label> &Row : Grid.Labels)
       for (Label &L : Row)
         L -= L % NumDoubts;
   }
 
-  Verdict Result{std::nullopt, std::nullopt, {}, Objection};
+  Decision Result{std::nullopt, std::nullopt, {}, Abstention};
   if (ConfidenceCount)
     Result.Confidence = ConfidenceSum / ConfidenceCount;
   if (OneChoice && !(SomeTrusted && SomeUnsure)) {
@@ -313,22 +312,22 @@ Verdict Model::Inquiry::verdict() {
     Result.Rule = std::move(Steps);
   } else { // Smoothing removed the only exception.
     Result.Choice = Steps[0].Choice;
-    Result.Abstained = Objection ? Objection : Steps[0].Abstained;
+    Result.Abstained = Abstention ? Abstention : Steps[0].Abstained;
   }
   return Result;
 }
 
-Verdict Model::decide(const Facts &Kernel, const Sizes &Known) const {
+Decision Model::decide(const Facts &Kernel, const Sizes &Known) const {
   std::vector<std::string> Unknown = sizeNames();
   erase_if(Unknown, [&](const std::string &Size) {
     return Known.count(Size) || !readsSize(Size);
   });
-  return Inquiry(*this, Kernel, Known, std::move(Unknown)).verdict();
+  return Query(*this, Kernel, Known, std::move(Unknown)).decision();
 }
 
 std::vector<double> Model::probabilities(const Facts &Kernel,
                                          const Sizes &Known) const {
-  return Inquiry(*this, Kernel, Known, {}).probabilities();
+  return Query(*this, Kernel, Known, {}).probabilities();
 }
 
 } // namespace pydevmap

@@ -1,7 +1,10 @@
 //===- CoreKernels.cpp - Kernels as Python dictionaries -------------------===//
 
+#include "dialects/Dialect.h"
 #include "ir/KernelReader.h"
 #include "ir/Parser.h"
+#include "ir/features/FeatureList.h"
+#include "knobs/Knob.h"
 #include "python/Core.h"
 
 #include "llvm/IR/Module.h"
@@ -59,11 +62,11 @@ py::dict describe(const Kernel &K, bool KeepIR) {
   py::object IR = py::none();
   if (KeepIR && K.Canonical)
     IR = text(printAlone(*K.Canonical));
-  return py::dict("id"_a = text(K.Id), "kind"_a = kindName(K.Question),
-                  "name"_a = text(K.Name), "file"_a = text(K.File),
-                  "line"_a = K.Line, "hash"_a = K.Hash, "tokens"_a = Tokens,
-                  "features"_a = Features, "sizes"_a = K.Known,
-                  "doubts"_a = Doubts, "ir"_a = IR);
+  return py::dict(
+      "id"_a = text(K.Id), "kind"_a = mainKnob(*K.Language).Name.str(),
+      "name"_a = text(K.Name), "file"_a = text(K.File), "line"_a = K.Line,
+      "hash"_a = K.Hash, "tokens"_a = Tokens, "features"_a = Features,
+      "sizes"_a = K.Known, "doubts"_a = Doubts, "ir"_a = IR);
 }
 
 std::unique_ptr<Module> parseQuietly(const std::string &IR, StringRef Name,
@@ -77,10 +80,10 @@ py::list readKernels(const std::string &IR, const std::string &Name,
                      bool KeepIR) {
   LLVMContext Context;
   std::unique_ptr<Module> M = parseQuietly(IR, Name, Context);
-  KernelReader Reader(*M);
+  KernelReader Reader;
   py::list Described;
   for (Kernel &K : findKernels(*M)) {
-    Reader.read(K, Extras());
+    Reader.read(K, OptionalParts());
     Described.append(describe(K, KeepIR));
   }
   return Described;
@@ -96,6 +99,19 @@ py::bytes upgradeIR(const std::string &IR, const std::string &Name) {
 } // namespace
 
 void bindKernels(py::module_ &Module) {
+  using namespace py::literals;
+  py::list Knobs, Features;
+  for (const Knob *K : knobs())
+    Knobs.append(
+        py::dict("name"_a = text(K->Name), "subject"_a = text(K->Subject),
+                 "sizes"_a = K->SizeNames, "counts"_a = !K->Unit.empty(),
+                 "tolerance"_a = K->Tolerance));
+  for (const FeatureInfo &F : FeatureList)
+    Features.append(py::dict("name"_a = F.Name, "of"_a = F.Of,
+                             "type"_a = F.Type, "meaning"_a = F.Meaning));
+  Module.attr("KNOBS") = Knobs;
+  Module.attr("FEATURES") = Features;
+  Module.attr("FEATURE_VERSION") = FeatureVersion;
   Module.def("read_kernels", readKernels, py::arg("ir"), py::arg("name"),
              py::arg("keep_ir") = false);
   Module.def("upgrade_ir", upgradeIR, py::arg("ir"), py::arg("name"));

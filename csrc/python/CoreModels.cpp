@@ -23,7 +23,7 @@ Facts factsOf(const Model &M, py::handle Kernel) {
 }
 
 py::dict decide(const Model &M, py::handle Kernel, const Sizes &Known) {
-  Verdict V = M.decide(factsOf(M, Kernel), Known);
+  Decision V = M.decide(factsOf(M, Kernel), Known);
   py::list Rule;
   for (const Step &S : V.Rule)
     Rule.append(py::make_tuple(S.Bounds, S.Choice, S.Abstained));
@@ -108,7 +108,7 @@ void bindModels(py::module_ &Module) {
                   })
       .def_property_readonly("name", &Model::name)
       .def_property_readonly("kind",
-                             [](const Model &M) { return kindName(M.kind()); })
+                             [](const Model &M) { return M.kind().Name.str(); })
       .def_property_readonly("choices", &Model::choices)
       .def_property_readonly("targets", &Model::targets)
       .def_property_readonly("card", &Model::card)

@@ -8,18 +8,19 @@ namespace py = pybind11;
 namespace pydevmap {
 namespace {
 
-py::object choiceToPython(Kind K, const std::string &Choice) {
+py::object choiceToPython(const std::string &Choice) {
   py::str Text(Choice);
-  return K == Kind::Threads ? py::object(py::int_(Text)) : py::object(Text);
+  return std::isdigit(Choice[0]) ? py::object(py::int_(Text))
+                                 : py::object(Text);
 }
 
 py::dict pinToPython(const Pin &P) {
   py::list Rule;
-  for (const Step &S : P.Answer.Rule) {
+  for (const Step &S : P.Made.Rule) {
     py::dict Fields;
     for (const auto &[Size, Bound] : S.Bounds)
       Fields[py::str("max_" + Size)] = Bound;
-    Fields["decision"] = choiceToPython(P.Question, S.Choice);
+    Fields["decision"] = choiceToPython(S.Choice);
     if (S.Abstained)
       Fields["abstained"] = *S.Abstained;
     Rule.append(Fields);
@@ -27,8 +28,8 @@ py::dict pinToPython(const Pin &P) {
   py::dict Result(py::arg("id") = P.Id, py::arg("file") = P.File,
                   py::arg("decision") = py::none(),
                   py::arg("rule") = py::none());
-  if (P.Answer.Choice)
-    Result["decision"] = choiceToPython(P.Question, *P.Answer.Choice);
+  if (P.Made.Choice)
+    Result["decision"] = choiceToPython(*P.Made.Choice);
   else
     Result["rule"] = Rule;
   return Result;
@@ -52,8 +53,9 @@ void bindPins(py::module_ &Module) {
            [](const Pins &Self, const std::string &KindName,
               const std::string &Id, const std::string &File,
               const std::string &Hash) -> std::optional<size_t> {
-             Kind K = KindName == "device" ? Kind::Device : Kind::Threads;
-             if (const Pin *Found = Self.find(K, Id, File, Hash))
+             const Knob *Kind = findKnob(KindName);
+             if (const Pin *Found =
+                     Kind ? Self.find(*Kind, Id, File, Hash) : nullptr)
                return Found - Self.all().data();
              return std::nullopt;
            });

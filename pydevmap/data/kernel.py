@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydevmap import _core
 from pydevmap.toolchain.compiler import read_or_compile
@@ -30,6 +30,10 @@ class Kernel:
         sizes: the run-time sizes that the code fixes, such as a constant `iterations`.
         doubts: reasons why the reading is incomplete. A model abstains on any.
         ir: the canonical form as LLVM IR, if `load` was asked to keep it.
+        feature_version: that of the reader which made it.
+        needs: the trust that changing a region's team needs, beyond what a model has.
+        refusal: why it needs that: `cause`, `file`, `line`, `remedy` and `callees`.
+        demand: a region's cycles, as a `formula` of the `bounds` known at its fork.
     """
 
     id: str
@@ -43,6 +47,17 @@ class Kernel:
     sizes: dict[str, int]
     doubts: list[str]
     ir: str | None = field(default=None, repr=False)
+    feature_version: int = field(default=_core.FEATURE_VERSION, repr=False)
+    needs: Literal["pin", "force"] | None = None
+    refusal: dict[str, Any] | None = field(default=None, repr=False)
+    demand: dict[str, Any] | None = field(default=None, repr=False)
+
+    @property
+    def fixed_demand(self) -> int | None:
+        """The demand of every call, where it has no bound that is set at run time."""
+        if self.demand is None or self.demand["bounds"]:
+            return None
+        return int(float(self.demand["formula"]))
 
 
 def load(

@@ -49,6 +49,7 @@ def encode_model(
     description = {
         "name": name,
         "kind": fitted.kind_,
+        "feature_version": _core.FEATURE_VERSION,
         "choices": [str(choice) for choice in fitted.choices_],
         "targets": list(targets),
         "scorer": {**scorer, "postfix": [to_postfix(formula) for formula in scorer["inputs"]]},

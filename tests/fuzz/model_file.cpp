@@ -82,7 +82,7 @@ bool exercise(llvm::StringRef File, const Sizes &Known) {
     return false;
   }
   Facts Kernel{{"br", "ret", "br"}, {{"comp", 3}, {"mem", 0}}, {}};
-  Verdict V = (*Loaded)->decide(Kernel, Known);
+  Decision V = (*Loaded)->decide(Kernel, Known);
   double Confidence = V.Confidence.value_or(0);
   if (V.Choice.has_value() != V.Rule.empty() ||
       !(Confidence >= 0 && Confidence <= 1) ||

@@ -1,6 +1,6 @@
 // sources: csrc/decision/Pins.cpp llvm
 //
-// Any bytes give an error, or pins that keep the promises of Verdict.
+// Any bytes give an error, or pins that keep the promises of Decision.
 
 #include "decision/Pins.h"
 
@@ -13,7 +13,7 @@ static void check(llvm::StringRef Bytes) {
     return;
   }
   for (const Pin &P : Loaded->all()) {
-    const Verdict &Answer = P.Answer;
+    const Decision &Answer = P.Made;
     if (Answer.Choice.has_value() == !Answer.Rule.empty() ||
         (!Answer.Choice && !Answer.Rule.back().Bounds.empty()))
       __builtin_trap();

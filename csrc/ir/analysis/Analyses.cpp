@@ -34,9 +34,9 @@ Type *movedType(const Instruction &I) {
 
 } // namespace
 
-Analyses::Analyses(Function &Canonical, Kind Question,
+Analyses::Analyses(Function &Canonical, Execution RunsAs,
                    ArrayRef<Space> ArgumentSpaces, int64_t Parameter)
-    : Question(Question), Parameter(Parameter), Nest(Canonical),
+    : RunsAs(RunsAs), Parameter(Parameter), Nest(Canonical),
       Nominal(Nest, {Parameter, {}, {}}) {
   SmallVector<const BasicBlock *> Path;
   chooseHeaviestPath(nullptr, Path);
@@ -163,7 +163,7 @@ void Analyses::measureStrides() {
             A.ItemStride = A.LoopStrides.back().second;
         }
   }
-  if (Question == Kind::Device) {
+  if (RunsAs == Execution::Grid) {
     Sample Next = neighbour(0);
     for (Access &A : Accesses)
       A.ItemStride = StrideIn(Next, A);

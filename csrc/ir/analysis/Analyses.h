@@ -3,15 +3,10 @@
 #ifndef PYDEVMAP_IR_ANALYSIS_ANALYSES_H
 #define PYDEVMAP_IR_ANALYSIS_ANALYSES_H
 
-#include "ir/Facts.h"
+#include "ir/Kernel.h"
 #include "ir/analysis/Sample.h"
 
 namespace pydevmap {
-
-/// OpenCL's address spaces. A region's data is Global, or Private on a stack.
-enum class Space { Private, Global, Constant, Local };
-inline constexpr const char *SpaceNames[] = {"private", "global", "constant",
-                                             "local"};
 
 struct Access {
   const llvm::Instruction *At;
@@ -30,7 +25,7 @@ struct Access {
 class Analyses {
 public:
   /// ArgumentSpaces gives the space that each pointer argument points into.
-  Analyses(llvm::Function &Canonical, Kind Question,
+  Analyses(llvm::Function &Canonical, Execution RunsAs,
            llvm::ArrayRef<Space> ArgumentSpaces,
            int64_t Parameter = NominalParameter);
 
@@ -58,7 +53,7 @@ public:
   /// A sample at the same iterations as Nominal, for a neighbouring work-item.
   Sample neighbour(unsigned Dimension) const;
 
-  const Kind Question;
+  const Execution RunsAs;
   const int64_t Parameter;
   const LoopNest Nest;
   const Sample Nominal;

@@ -135,8 +135,7 @@ bool LoopNest::update(const Instruction &I) {
     D = dependence(I.getOperand(MarkerFirst));
     D.OnItem = true;
   } else if (Class == Operation::WorkItem) {
-    StringRef Query = builtinName(calleeName(I));
-    (Query.ends_with("_id") ? D.OnItem : D.OnParameter) = true;
+    (placeOf(I).followsItem() ? D.OnItem : D.OnParameter) = true;
   } else if (readsMemory(Class)) {
     addLoadedValue(I, Around, D);
   } else if (isa<PHINode>(I) || (Call && I.mayHaveSideEffects())) {

@@ -65,6 +65,27 @@ int64_t arithmetic(unsigned Opcode, int64_t A, int64_t B, unsigned Width) {
   }
 }
 
+int64_t placeAt(Place Queried, uint64_t Argument, const SamplePoint &Point) {
+  unsigned Axis = Queried.Axis.value_or(Argument % 3);
+  int64_t Local = LocalIds[Axis] + Point.ItemOffset[Axis];
+  switch (Queried.Is) {
+  case Role::GlobalId:
+    return Local + GroupIds[Axis] * GroupSize;
+  case Role::LocalId:
+    return Local;
+  case Role::GroupId:
+    return GroupIds[Axis];
+  case Role::GlobalSize:
+    return Groups * GroupSize;
+  case Role::LocalSize:
+    return GroupSize;
+  case Role::Groups:
+    return Groups;
+  default:
+    return Queried.Is == Role::TeamSize;
+  }
+}
+
 /// end - begin of two loaded pointers, as in a vector's size().
 bool isContainerSize(const Value *V, const LoopNest &Nest) {
   auto *Operator = dyn_cast<BinaryOperator>(V);
@@ -150,22 +171,8 @@ int64_t Sample::computeCall(const CallBase &Call) const {
   };
   StringRef Name = builtinName(calleeName(Call));
   int64_t A = Argument(0), B = Argument(1);
-  if (classify(Call) == Operation::WorkItem) {
-    unsigned Dimension = uint64_t(A) % 3;
-    int64_t Local = LocalIds[Dimension] + Point.ItemOffset[Dimension];
-    if (Name.starts_with("omp_"))
-      return !Name.ends_with("thread_num");
-    if (Name == "get_group_id")
-      return GroupIds[Dimension];
-    if (Name.ends_with("_id"))
-      return Local +
-             (Name.contains("global") ? GroupIds[Dimension] * GroupSize : 0);
-    if (Name == "get_global_size")
-      return Groups * GroupSize;
-    return Name.ends_with("_size")    ? GroupSize
-           : Name == "get_num_groups" ? Groups
-                                      : 0;
-  }
+  if (classify(Call) == Operation::WorkItem)
+    return placeAt(placeOf(Call), A, Point);
   if (Call.getType()->isIntegerTy()) {
     if (Name == "min" || Name == "smin" || Name == "umin")
       return std::min(A, B);

@@ -1,8 +1,8 @@
 //===- Flattener.cpp - Copy a function with all that it calls -------------===//
 
 #include "ir/canonical/Flattener.h"
+#include "dialects/openmp/Captures.h"
 #include "ir/Operation.h"
-#include "ir/canonical/Captures.h"
 #include "ir/canonical/Instrumentation.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -55,9 +55,8 @@ void normaliseCall(CallBase *Call) {
 
 } // namespace
 
-Flattener::Flattener(const Module &Source)
-    : Scratch("canonical", Source.getContext()),
-      IsOpenMP(Source.getFunction(ForkCall)) {
+Flattener::Flattener(const Module &Source, const Dialect &Language)
+    : Scratch("canonical", Source.getContext()), Language(Language) {
   Scratch.setDataLayout(Source.getDataLayout());
 }
 
@@ -79,7 +78,7 @@ Value *Flattener::materialize(Value *V) {
 GlobalValue *Flattener::declare(GlobalValue &Global) {
   if (auto *Signature = dyn_cast<FunctionType>(Global.getValueType())) {
     std::string Name = Global.getName().str();
-    if (IsOpenMP && isOpenCLBuiltin(Name))
+    if (isNamesake(Name, Language))
       Name.insert(0, NamesakePrefix);
     if (Function *Intrinsic = Scratch.getFunction(Name))
       return Intrinsic;

@@ -16,12 +16,14 @@
 
 namespace pydevmap {
 
+class Dialect;
+
 inline constexpr unsigned MaxKernelInstructions = 1'000'000;
 inline constexpr unsigned MaxCallDepth = 200;
 
 class Flattener final : llvm::ValueMaterializer {
 public:
-  explicit Flattener(const llvm::Module &Source);
+  Flattener(const llvm::Module &Source, const Dialect &Language);
 
   /// Returns a new, simplified copy of F with its callees inlined. It lives in
   /// a scratch module; the source module is never changed.
@@ -41,7 +43,7 @@ private:
   llvm::Error inlineCallees(llvm::Function &Copy);
 
   llvm::Module Scratch;
-  const bool IsOpenMP;
+  const Dialect &Language;
   Simplifier Passes;
   llvm::DenseMap<const llvm::Value *, llvm::GlobalValue *> Copies, Originals;
   /// Callees already flattened, each with its instruction count.

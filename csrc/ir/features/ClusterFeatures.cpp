@@ -121,7 +121,7 @@ class TeamAnalysis {
 public:
   explicit TeamAnalysis(const Analyses &A);
 
-  void addTo(FeatureMap &Features) const;
+  void addTo(FeatureValues &Features) const;
 
 private:
   bool isUneven() const;
@@ -242,23 +242,24 @@ void TeamAnalysis::divide(const WorksharingLoop &W, const Profile &P) {
   }
 }
 
-void TeamAnalysis::addTo(FeatureMap &Features) const {
+void TeamAnalysis::addTo(FeatureValues &Features) const {
   static constexpr const char *Names[Demand::FirstBank] = {
       "shared",          "locked",   "accesses", "floats",   "int_divisions",
       "float_divisions", "locks",    "serial",   "repeated", "repeated_locked",
       "repeated_locks",  "barriers", "loops"};
   for (auto [Part, Name] : enumerate(Names))
-    Features[std::string("team_") + Name] = Total[Part];
-  Features["team_hot_bank"] = *std::max_element(
+    Features.member(Feature::TeamPart, Name) = Total[Part];
+  Features[Feature::TeamHotBank] = *std::max_element(
       Total.Parts.begin() + Demand::FirstBank, Total.Parts.end());
-  Features["team_chunks"] = Chunks;
+  Features[Feature::TeamChunks] = Chunks;
 
   auto ShareOf = [&](unsigned Team) {
     return Busiest[1] > 0 ? Busiest[Team] / Busiest[1] : 1;
   };
-  Features["team_heaviest"] = ShareOf(0);
+  Features[Feature::TeamHeaviest] = ShareOf(0);
   for (unsigned Team = 2; Team <= MaxTeam; ++Team)
-    Features["team_busiest_" + std::to_string(Team)] = ShareOf(Team);
+    Features.member(Feature::TeamBusiestN, std::to_string(Team)) =
+        ShareOf(Team);
 
   const WorksharingLoop *Main = A.mainLoop();
   bool Scales = Main && isSetAtRunTime(*Main->Loop);
@@ -267,12 +268,12 @@ void TeamAnalysis::addTo(FeatureMap &Features) const {
        L = L->getParentLoop())
     StepGrowth +=
         A.Nominal.loop(L).Bound.OnParameter && A.Nominal.loop(L).Trips > 1;
-  Features["team_step_growth"] = StepGrowth;
+  Features[Feature::TeamStepGrowth] = StepGrowth;
 }
 
 } // namespace
 
-void addClusterFeatures(const Analyses &A, FeatureMap &Features) {
+void addClusterFeatures(const Analyses &A, FeatureValues &Features) {
   TeamAnalysis(A).addTo(Features);
 }
 

@@ -8,13 +8,13 @@
 #ifndef PYDEVMAP_IR_FEATURES_CLUSTERFEATURES_H
 #define PYDEVMAP_IR_FEATURES_CLUSTERFEATURES_H
 
-#include "ir/Facts.h"
+#include "ir/features/FeatureList.h"
 
 namespace pydevmap {
 
 class Analyses;
 
-void addClusterFeatures(const Analyses &A, FeatureMap &Features);
+void addClusterFeatures(const Analyses &A, FeatureValues &Features);
 
 } // namespace pydevmap
 

@@ -2,6 +2,7 @@
 
 #include "ir/features/Features.h"
 #include "ir/Operation.h"
+#include "ir/features/ClusterFeatures.h"
 
 #include "llvm/IR/Instructions.h"
 
@@ -44,7 +45,7 @@ double totalWork(const Analyses &A) {
   return Work;
 }
 
-OperationCounts addOperations(const Analyses &A, FeatureMap &Features) {
+OperationCounts addOperations(const Analyses &A, FeatureValues &Features) {
   OperationCounts Static, Work, Double, Vector;
   double ItemTests = 0, DataTests = 0, Iterations = A.iterations();
   for (const BasicBlock *Block : A.Nest.Order)
@@ -63,20 +64,20 @@ OperationCounts addOperations(const Analyses &A, FeatureMap &Features) {
       }
     }
   for (auto [Class, Name] : enumerate(OperationNames)) {
-    Features[std::string("op_") + Name] = Static.ByClass[Class];
-    Features[std::string("work_") + Name] = Work.ByClass[Class];
+    Features.member(Feature::OpClass, Name) = Static.ByClass[Class];
+    Features.member(Feature::WorkClass, Name) = Work.ByClass[Class];
   }
-  Features["instructions"] = Static.total();
-  Features["work"] = Work.total();
-  Features["work_float"] = Work.floats();
-  Features["work_double"] = Double.floats();
-  Features["work_vector"] = Vector.total();
-  Features["work_item_tests"] = ItemTests;
-  Features["work_data_tests"] = DataTests;
+  Features[Feature::Instructions] = Static.total();
+  Features[Feature::Work] = Work.total();
+  Features[Feature::WorkFloat] = Work.floats();
+  Features[Feature::WorkDouble] = Double.floats();
+  Features[Feature::WorkVector] = Vector.total();
+  Features[Feature::WorkItemTests] = ItemTests;
+  Features[Feature::WorkDataTests] = DataTests;
   return Static;
 }
 
-void addLoops(const Analyses &A, FeatureMap &Features) {
+void addLoops(const Analyses &A, FeatureValues &Features) {
   double Loops = 0, Constant = 0, OnItem = 0, OnData = 0, Depth = 0;
   double LongestConstant = 0, Runs = 0;
   for (const Loop *L : A.Nest.Loops.getLoopsInPreorder()) {
@@ -100,66 +101,70 @@ void addLoops(const Analyses &A, FeatureMap &Features) {
       LongestConstant = std::max<double>(LongestConstant, Counted.Trips);
     }
   }
-  Features["blocks"] = A.Nest.Order.size();
-  Features["loops"] = Loops;
-  Features["loops_constant"] = Constant;
-  Features["loops_on_item"] = OnItem;
-  Features["loops_on_data"] = OnData;
-  Features["loop_depth"] = Depth;
-  Features["trip_count_max"] = LongestConstant;
-  Features["trip_count_nest"] = Runs;
+  Features[Feature::Blocks] = A.Nest.Order.size();
+  Features[Feature::Loops] = Loops;
+  Features[Feature::LoopsConstant] = Constant;
+  Features[Feature::LoopsOnItem] = OnItem;
+  Features[Feature::LoopsOnData] = OnData;
+  Features[Feature::LoopDepth] = Depth;
+  Features[Feature::TripCountMax] = LongestConstant;
+  Features[Feature::TripCountNest] = Runs;
 }
 
 void addLaunch(const Analyses &A, ArrayRef<Space> ArgumentSpaces,
-               FeatureMap &Features) {
+               FeatureValues &Features) {
   double Dimensions = 0, UsesGroups = 0, Buffers = 0, Scalars = 0;
   for (const BasicBlock *Block : A.Nest.Order)
     for (const Instruction &I : *Block) {
-      StringRef Query = builtinName(calleeName(I));
-      if (!Query.ends_with("_id") || I.getNumOperands() < 2)
+      Place Queried = placeOf(I);
+      if (!Queried.followsItem() || (!Queried.Axis && I.getNumOperands() < 2))
         continue;
-      UsesGroups = UsesGroups || Query != "get_global_id";
-      Dimensions = std::max<double>(
-          Dimensions, uint64_t(A.Nominal.value(I.getOperand(0))) % 3 + 1);
+      UsesGroups = UsesGroups || Queried.Is != Role::GlobalId;
+      unsigned Axis =
+          Queried.Axis.value_or(uint64_t(A.Nominal.value(I.getOperand(0))) % 3);
+      Dimensions = std::max<double>(Dimensions, Axis + 1);
     }
   for (Space Where : ArgumentSpaces) {
     Buffers += Where == Space::Global || Where == Space::Constant;
     Scalars += Where == Space::Private;
   }
-  Features["dimensions"] = Dimensions;
-  Features["uses_groups"] = UsesGroups;
-  Features["buffers"] = Buffers;
-  Features["scalars"] = Scalars;
+  Features[Feature::Dimensions] = Dimensions;
+  Features[Feature::UsesGroups] = UsesGroups;
+  Features[Feature::Buffers] = Buffers;
+  Features[Feature::Scalars] = Scalars;
 }
 
 /// Grewe et al. 2013. F1 and F3 are for sizes of 1 and grow in proportion.
-void addGrewe(const OperationCounts &Static, FeatureMap &Features) {
+void addGrewe(const Analyses &A, const OperationCounts &Static,
+              FeatureValues &Features) {
   double Comp = Static.sum(Operation::IntAdd, Operation::Math);
-  double Mem = Features["mem"];
-  Features["comp"] = Comp;
-  Features["rational"] = Static.sum(Operation::Compare, Operation::Compare);
-  Features["atomic"] = Static.sum(Operation::Atomic, Operation::Atomic);
-  Features["F1"] = ratio(1, Comp + Mem);
-  Features["F2"] = ratio(Features["coalesced"], Mem);
-  Features["F3"] = ratio(Features["localmem"], Mem);
-  Features["F4"] = ratio(Comp, Mem);
+  double Mem = Features[Feature::Mem];
+  Features[Feature::Comp] = Comp;
+  Features[Feature::Rational] =
+      Static.sum(Operation::Compare, Operation::Compare);
+  Features[Feature::Atomic] = Static.sum(Operation::Atomic, Operation::Atomic);
+  if (A.RunsAs != Execution::Grid)
+    return;
+  Features[Feature::GreweF1] = ratio(1, Comp + Mem);
+  Features[Feature::GreweF2] = ratio(Features[Feature::Coalesced], Mem);
+  Features[Feature::GreweF3] = ratio(Features[Feature::Localmem], Mem);
+  Features[Feature::GreweF4] = ratio(Comp, Mem);
 }
 
 /// RAW and AGG of Parisi et al. 2021, Table IIa, in place of Grewe's F1-F4.
 void addParisi(const Analyses &A, const OperationCounts &Static,
-               FeatureMap &Features) {
+               FeatureValues &Features) {
   double Op = Static.sum(Operation::IntAdd, Operation::Shuffle) +
               Static.sum(Operation::Branch, Operation::Branch);
   double Tcdm = A.Accesses.size(), Iterations = 0;
   for (const WorksharingLoop &W : A.Nest.Worksharing)
     Iterations += A.Nominal.loop(W.Loop).Trips;
-  Features["op"] = Op;
-  Features["tcdm"] = Tcdm;
-  Features["avgws"] = ratio(Iterations, A.Nest.Worksharing.size());
-  Features["F1"] = ratio(Features["transfer"], Op + Tcdm);
-  Features["F3"] = Features["avgws"];
-  Features["F4"] = ratio(Op, Tcdm);
-  Features.erase("F2");
+  Features[Feature::Op] = Op;
+  Features[Feature::Tcdm] = Tcdm;
+  Features[Feature::Avgws] = ratio(Iterations, A.Nest.Worksharing.size());
+  Features[Feature::ParisiF1] = ratio(Features[Feature::Transfer], Op + Tcdm);
+  Features[Feature::ParisiF3] = Features[Feature::Avgws];
+  Features[Feature::ParisiF4] = ratio(Op, Tcdm);
 }
 
 /// How the work of one item or iteration grows with the problem, as an
@@ -172,9 +177,9 @@ double workGrowth(const Analyses &A, ArrayRef<Space> ArgumentSpaces) {
         return A.Nominal.loop(L).Bound.OnParameter;
       }))
     return 0;
-  Analyses Larger(A.Nest.F, A.Question, ArgumentSpaces, Factor * A.Parameter);
+  Analyses Larger(A.Nest.F, A.RunsAs, ArgumentSpaces, Factor * A.Parameter);
   double Iterations = Larger.iterations() / A.iterations();
-  double Scale = A.Question == Kind::Device ? Factor : Iterations;
+  double Scale = A.RunsAs == Execution::Grid ? Factor : Iterations;
   double Work = ratio(totalWork(Larger), totalWork(A)) / Iterations;
   if (Scale <= 1 || Work <= 1)
     return 0;
@@ -184,19 +189,20 @@ double workGrowth(const Analyses &A, ArrayRef<Space> ArgumentSpaces) {
 } // namespace
 
 FeatureMap computeFeatures(const Analyses &A, ArrayRef<Space> ArgumentSpaces) {
-  FeatureMap Features;
+  FeatureValues Features;
   OperationCounts Static = addOperations(A, Features);
   addLoops(A, Features);
-  if (A.Question == Kind::Device)
+  if (A.RunsAs == Execution::Grid)
     addLaunch(A, ArgumentSpaces, Features);
   addMemoryFeatures(A, Features);
-  addGrewe(Static, Features);
-  Features["work_growth"] = workGrowth(A, ArgumentSpaces);
-  if (A.Question == Kind::Device)
-    return Features;
+  addGrewe(A, Static, Features);
+  Features[Feature::WorkGrowth] = workGrowth(A, ArgumentSpaces);
+  if (A.RunsAs == Execution::Grid)
+    return std::move(Features.ByName);
   addParisi(A, Static, Features);
-  Features["nominal_iterations"] = A.iterations();
-  return Features;
+  Features[Feature::NominalIterations] = A.iterations();
+  addClusterFeatures(A, Features);
+  return std::move(Features.ByName);
 }
 
 } // namespace pydevmap

@@ -1,6 +1,6 @@
 //===- Features.h - Static features of a canonical kernel -----------------===//
 //
-// docs/features.md defines each name.
+// Features.def defines each name.
 //
 //===----------------------------------------------------------------------===//
 
@@ -8,6 +8,7 @@
 #define PYDEVMAP_IR_FEATURES_FEATURES_H
 
 #include "ir/analysis/Analyses.h"
+#include "ir/features/FeatureList.h"
 
 namespace pydevmap {
 
@@ -17,7 +18,7 @@ FeatureMap computeFeatures(const Analyses &A,
 
 /// Memory accesses by address space and by pattern. For an OpenCL kernel,
 /// Features must already hold its dimensions.
-void addMemoryFeatures(const Analyses &A, FeatureMap &Features);
+void addMemoryFeatures(const Analyses &A, FeatureValues &Features);
 
 } // namespace pydevmap
 

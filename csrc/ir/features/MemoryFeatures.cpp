@@ -126,9 +126,10 @@ double spannedBytes(const Analyses &Kernel) {
 
 /// The steps between the addresses of neighbouring work-items and iterations.
 /// Where array extents are compiled in, they show the grid's size and shape.
-void addStrides(const Analyses &Kernel, FeatureMap &Features) {
+void addStrides(const Analyses &Kernel, FeatureValues &Features) {
   SmallVector<Sample, 2> Neighbours;
-  for (unsigned Dimension = 1; Dimension < Features["dimensions"]; ++Dimension)
+  for (unsigned Dimension = 1; Dimension < Features[Feature::Dimensions];
+       ++Dimension)
     Neighbours.push_back(Kernel.neighbour(Dimension));
   double WidestInRow = 0, Widest = 0, WidestInLoop = 0, Rank = 0;
   for (const Access &A : Kernel.Accesses) {
@@ -149,15 +150,15 @@ void addStrides(const Analyses &Kernel, FeatureMap &Features) {
       }
     Rank = std::max(Rank, Indices);
   }
-  Features["item_stride"] = WidestInRow;
-  Features["item_stride_max"] = std::max(WidestInRow, Widest);
-  Features["loop_stride_max"] = WidestInLoop;
-  Features["array_rank"] = Rank;
+  Features[Feature::ItemStride] = WidestInRow;
+  Features[Feature::ItemStrideMax] = std::max(WidestInRow, Widest);
+  Features[Feature::LoopStrideMax] = WidestInLoop;
+  Features[Feature::ArrayRank] = Rank;
 }
 
 } // namespace
 
-void addMemoryFeatures(const Analyses &Kernel, FeatureMap &Features) {
+void addMemoryFeatures(const Analyses &Kernel, FeatureValues &Features) {
   double Counts[std::size(SpaceNames)][2] = {};
   double BySpace[std::size(SpaceNames)] = {};
   double ByPattern[std::size(PatternNames)] = {};
@@ -181,21 +182,23 @@ void addMemoryFeatures(const Analyses &Kernel, FeatureMap &Features) {
   }
 
   for (auto [Where, Name] : enumerate(SpaceNames)) {
-    Features[std::string("loads_") + Name] = Counts[Where][false];
-    Features[std::string("stores_") + Name] = Counts[Where][true];
-    Features[std::string("bytes_") + Name] = BySpace[Where];
+    Features.member(Feature::LoadsSpace, Name) = Counts[Where][false];
+    Features.member(Feature::StoresSpace, Name) = Counts[Where][true];
+    Features.member(Feature::BytesSpace, Name) = BySpace[Where];
   }
   for (auto [Which, Name] : enumerate(PatternNames))
-    Features[std::string("bytes_") + Name] = ByPattern[Which];
-  Features["bytes_written"] = Written;
-  Features["element_bytes"] = Widest;
-  Features["arrays_read"] = Read.size();
-  Features["arrays_written"] = Changed.size();
-  Features["mem"] = Features["loads_global"] + Features["stores_global"];
-  Features["localmem"] = Features["loads_local"] + Features["stores_local"];
-  Features["coalesced"] = CoalescedCount;
-  if (Kernel.Question == Kind::Threads)
-    Features["transfer"] = spannedBytes(Kernel);
+    Features.member(Feature::BytesPattern, Name) = ByPattern[Which];
+  Features[Feature::BytesWritten] = Written;
+  Features[Feature::ElementBytes] = Widest;
+  Features[Feature::ArraysRead] = Read.size();
+  Features[Feature::ArraysWritten] = Changed.size();
+  Features[Feature::Mem] = Features.member(Feature::LoadsSpace, "global") +
+                           Features.member(Feature::StoresSpace, "global");
+  Features[Feature::Localmem] = Features.member(Feature::LoadsSpace, "local") +
+                                Features.member(Feature::StoresSpace, "local");
+  Features[Feature::Coalesced] = CoalescedCount;
+  if (Kernel.RunsAs == Execution::Team)
+    Features[Feature::Transfer] = spannedBytes(Kernel);
   else
     addStrides(Kernel, Features);
 }

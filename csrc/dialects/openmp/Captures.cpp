@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ir/canonical/Captures.h"
+#include "dialects/openmp/Captures.h"
 #include "ir/Operation.h"
 
 #include "llvm/ADT/SmallPtrSet.h"

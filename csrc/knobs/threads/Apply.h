@@ -1,7 +1,7 @@
 //===- Apply.h - Set a region's thread count at its fork ------------------===//
 
-#ifndef PYDEVMAP_PASSES_APPLY_H
-#define PYDEVMAP_PASSES_APPLY_H
+#ifndef PYDEVMAP_KNOBS_THREADS_APPLY_H
+#define PYDEVMAP_KNOBS_THREADS_APPLY_H
 
 #include "decision/Record.h"
 #include "ir/KernelReader.h"
@@ -10,7 +10,7 @@ namespace pydevmap {
 
 /// Acts on a thread decision that is not abstained. Sets D.Applied, or abstains
 /// with the reason why it could not.
-void applyThreadCount(Decision &D, const KernelReader &Reader);
+void applyThreadCount(Record &D, const KernelReader &Reader);
 
 } // namespace pydevmap
 

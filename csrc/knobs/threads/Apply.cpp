@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Apply.h"
+#include "knobs/threads/Apply.h"
 #include "dialects/openmp/TripCount.h"
 #include "runtime/CallRuntime.h"
 
@@ -39,22 +39,19 @@ Value *emitRule(IRBuilder<> &B, ArrayRef<Step> Rule, Value *Iterations) {
 
 } // namespace
 
-void applyThreadCount(Decision &D, const KernelReader &Reader) {
+void applyThreadCount(Record &D, const KernelReader &Reader) {
   const Kernel &Region = *D.About;
-  Verdict &Answer = D.Answer;
-  if (Region.Question != Kind::Threads || Answer.Abstained)
-    return;
-  if (!Answer.Choice && !isTripCountKnownAtFork(Region, Reader)) {
-    Answer.Abstained = "the count depends on the number of iterations, which "
-                       "is not known at the fork";
+  Decision &Made = D.Made;
+  if (!Made.Choice && !isTripCountKnownAtFork(Region, Reader)) {
+    Made.Abstained = "the count depends on the number of iterations, which "
+                     "is not known at the fork";
     return;
   }
   for (CallBase *Fork : Region.Forks) {
     IRBuilder<> B(Fork);
-    Value *Count =
-        Answer.Choice
-            ? B.getInt32(countOf(*Answer.Choice))
-            : emitRule(B, Answer.Rule, emitTripCount(Region, Reader, *Fork));
+    Value *Count = Made.Choice ? B.getInt32(countOf(*Made.Choice))
+                               : emitRule(B, Made.Rule,
+                                          emitTripCount(Region, Reader, *Fork));
     callRuntime(B, "limit_threads", {Fork->getArgOperand(0), Count});
   }
   D.Applied = true;

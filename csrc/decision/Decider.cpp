@@ -1,6 +1,6 @@
-//===- Adviser.cpp - The pins and models of one compile -------------------===//
+//===- Decider.cpp - The pins and models of one compile -------------------===//
 
-#include "Adviser.h"
+#include "decision/Decider.h"
 #include "ir/features/Mca.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -34,7 +34,7 @@ std::string resolve(const std::string &NameOrFile) {
 
 /// Drops the steps that the known sizes rule out, and the bounds that they
 /// meet.
-Verdict narrow(Verdict Pinned, const Sizes &Known) {
+Decision narrow(Decision Pinned, const Sizes &Known) {
   for (Step &S : std::exchange(Pinned.Rule, {})) {
     bool Matches = true;
     for (const auto &[Size, Value] : Known)
@@ -50,54 +50,46 @@ Verdict narrow(Verdict Pinned, const Sizes &Known) {
   return Pinned;
 }
 
-void object(Verdict &Answer, const std::optional<std::string> &Reason) {
-  if (Reason && Reason != Answer.Abstained)
-    Answer.Abstained =
-        *Reason + (Answer.Abstained ? "; " + *Answer.Abstained : "");
-}
-
 } // namespace
 
-Expected<Adviser> Adviser::create(Options Given, Triple Target) {
-  Adviser Made(Given, std::move(Target));
+Expected<Decider> Decider::create(Options Given, Triple Target) {
+  Decider Made(Given, std::move(Target));
   for (const std::string &Name : Given.Models) {
     Expected<std::unique_ptr<Model>> Named = Model::load(resolve(Name));
     if (!Named)
       return Named.takeError();
-    Kind Question = (*Named)->kind();
-    if (Made.Slots.count(Question) &&
+    const Knob *Kind = &(*Named)->kind();
+    if (Made.Slots.count(Kind) &&
         count(Given.Models, Name) != ptrdiff_t(Given.Models.size()))
-      return createStringError(Name + ": a " + kindName(Question) +
+      return createStringError(Name + ": a " + Kind->Name +
                                " model was already given");
-    Made.Slots[Question].Loaded = std::move(*Named);
+    Made.Slots[Kind].Loaded = std::move(*Named);
   }
   if (!Given.PinFile.empty()) {
     if (Error Failed = Pins::load(Given.PinFile).moveInto(Made.Pinned))
       return Failed;
   } else if (Given.Action == Mode::Apply && Given.Models.empty()) {
-    if (const auto &Objection = Made.slotFor(Kind::Threads).Objection)
+    if (const auto &Abstention = Made.slotFor(*findKnob("threads")).Abstention)
       return createStringError("-fdevmap=apply needs -fdevmap-model= or "
                                "-fdevmap-decisions=, because " +
-                               *Objection);
+                               *Abstention);
   }
   return Made;
 }
 
-Adviser::Slot &Adviser::slotFor(Kind Question) {
-  auto [Place, IsNew] = Slots.try_emplace(Question);
+Decider::Slot &Decider::slotFor(const Knob &Kind) {
+  auto [Place, IsNew] = Slots.try_emplace(&Kind);
   Slot &Default = Place->second;
   if (!IsNew)
     return Default;
-  const char *Name = Question == Kind::Threads ? "pulp-8c4f"
-                     : Target.isNVPTX()        ? "nvidia-gtx970"
-                                               : "amd-tahiti";
+  StringRef Name = Kind.defaultModel(Target);
   StringRef Architecture = Triple::getArchTypeName(Target.getArch());
   if (Error Failed = Model::load(shippedPath(Name)).moveInto(Default.Loaded))
-    Default.Objection =
+    Default.Abstention =
         "the default model is unusable: " + toString(std::move(Failed));
-  else if (Question == Kind::Threads &&
+  else if (!Default.Loaded->targets().empty() &&
            !is_contained(Default.Loaded->targets(), Architecture))
-    Default.Objection =
+    Default.Abstention =
         (Twine("the default model ") + Name + " was made for other hardware (" +
          join(Default.Loaded->targets(), ", ") + ") than this target (" +
          Architecture + ")")
@@ -105,36 +97,41 @@ Adviser::Slot &Adviser::slotFor(Kind Question) {
   return Default;
 }
 
-Extras Adviser::extrasFor(Kind Question) {
+OptionalParts Decider::partsFor(const Kernel &K) {
   // Measurements must serve whichever model is trained on them.
-  if (Given.Action == Mode::Measure)
-    return {true, true};
-  const Model *Reader = slotFor(Question).Loaded.get();
-  if (!Reader)
-    return {false, false};
-  return {Reader->readsTokens(), any_of(mcaFeatureNames(), [&](StringRef Name) {
-            return Reader->readsFeature(Name);
-          })};
+  bool All = Given.Action == Mode::Measure;
+  OptionalParts Wanted{All, All};
+  for (const Knob *Kind : knobs())
+    if (const Model *Reader = Kind->accepts(*K.Language)
+                                  ? slotFor(*Kind).Loaded.get()
+                                  : nullptr) {
+      Wanted.Tokens |= Reader->readsTokens();
+      for (StringRef Name : mcaFeatureNames())
+        Wanted.Mca |= Reader->readsFeature(Name);
+    }
+  return Wanted;
 }
 
-Decision Adviser::decide(Kernel &K) {
-  const Sizes &Known = K.Question == Kind::Device ? Given.DeviceSizes : K.Known;
-  Decision Made{&K, "", {}};
-  if (const Pin *Fixed = Pinned.find(K.Question, K.Id, K.File, K.Hash)) {
-    Made.Model = "pinned";
-    Made.Answer = narrow(Fixed->Answer, Known);
+Record Decider::decide(Kernel &K, const Knob &Kind) {
+  Sizes Known = K.Known;
+  Known.insert(Given.Known.begin(), Given.Known.end());
+  Record R{&K, &Kind, "", {}};
+  if (const Pin *Fixed = Pinned.find(Kind, K.Id, K.File, K.Hash)) {
+    R.Model = "pinned";
+    R.Made = narrow(Fixed->Made, Known);
   } else {
-    const Slot &Asked = slotFor(K.Question);
+    const Slot &Asked = slotFor(Kind);
     if (Asked.Loaded)
-      Made.Model = Asked.Loaded->name();
+      R.Model = Asked.Loaded->name();
     if (!K.Canonical)
-      Made.Answer.Abstained = join(K.Reading.Doubts, "; ");
+      R.Made.Abstained = join(K.Reading.Doubts, "; ");
     else if (Asked.Loaded)
-      Made.Answer = Asked.Loaded->decide(K.Reading, Known);
-    object(Made.Answer, Asked.Objection);
+      R.Made = Asked.Loaded->decide(K.Reading, Known);
+    if (Asked.Abstention)
+      R.Made.abstain(*Asked.Abstention);
   }
-  object(Made.Answer, K.KeepsCount);
-  return Made;
+  Kind.veto(R);
+  return R;
 }
 
 } // namespace pydevmap

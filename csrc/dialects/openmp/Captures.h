@@ -1,7 +1,7 @@
 //===- Captures.h - Constants that reach a region through its fork --------===//
 
-#ifndef PYDEVMAP_IR_CANONICAL_CAPTURES_H
-#define PYDEVMAP_IR_CANONICAL_CAPTURES_H
+#ifndef PYDEVMAP_DIALECTS_OPENMP_CAPTURES_H
+#define PYDEVMAP_DIALECTS_OPENMP_CAPTURES_H
 
 namespace llvm {
 class CallBase;

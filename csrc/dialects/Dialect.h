@@ -1,0 +1,49 @@
+//===- Dialect.h - How kernels are written --------------------------------===//
+
+#ifndef PYDEVMAP_DIALECTS_DIALECT_H
+#define PYDEVMAP_DIALECTS_DIALECT_H
+
+#include "ir/Kernel.h"
+#include "ir/Operation.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace pydevmap {
+
+class Analyses;
+class Flattener;
+
+class Dialect {
+public:
+  virtual ~Dialect() = default;
+
+  /// Adds the module's kernels, in source order. Changes nothing.
+  virtual void findKernels(llvm::Module &M,
+                           std::vector<Kernel> &Found) const = 0;
+
+  /// The space that each of the kernel's arguments points into.
+  virtual llvm::SmallVector<Space> argumentSpaces(const Kernel &K) const = 0;
+
+  /// Turns a flattened copy of the kernel into the canonical form.
+  virtual void lower(Kernel &, llvm::Function &, Flattener &) const {}
+
+  /// Adds the doubts and fixed sizes that only this dialect has.
+  virtual void finishReading(Kernel &, const Analyses &) const {}
+
+  llvm::StringRef Name;
+  Execution RunsAs = Execution::Grid;
+  /// The source files that a pin without a kind is taken to be about.
+  std::vector<llvm::StringRef> Suffixes;
+  std::vector<BuiltinFamily> Builtins;
+  /// Whether a mangled name can be a built-in.
+  bool OverloadsBuiltins = false;
+};
+
+llvm::ArrayRef<const Dialect *> dialects();
+
+/// The kernels of every dialect.
+std::vector<Kernel> findKernels(llvm::Module &M);
+
+} // namespace pydevmap
+
+#endif

@@ -1,0 +1,23 @@
+//===- Dialects.cpp - The list of dialects --------------------------------===//
+
+#include "dialects/Dialect.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+
+const Dialect *openCL(), *openMP();
+
+ArrayRef<const Dialect *> dialects() {
+  static const Dialect *const All[] = {openCL(), openMP()};
+  return All;
+}
+
+std::vector<Kernel> findKernels(Module &M) {
+  std::vector<Kernel> Found;
+  for (const Dialect *Language : dialects())
+    Language->findKernels(M, Found);
+  return Found;
+}
+
+} // namespace pydevmap

@@ -1,0 +1,120 @@
+//===- OpenMP.cpp - Parallel regions, as compiled for libomp --------------===//
+
+#include "dialects/Dialect.h"
+#include "dialects/openmp/Captures.h"
+#include "dialects/openmp/Regions.h"
+#include "dialects/openmp/Worksharing.h"
+#include "ir/analysis/Analyses.h"
+#include "ir/canonical/Flattener.h"
+#include "safety/TeamDependence.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+/// Unlike a sample, this is right for any size and however the loop was
+/// unrolled.
+std::optional<int64_t> constantRange(const CallBase &Marker) {
+  auto *First = dyn_cast<ConstantInt>(Marker.getArgOperand(MarkerFirst));
+  auto *Last = dyn_cast<ConstantInt>(Marker.getArgOperand(MarkerLast));
+  if (!First || !Last || First->getType() != Last->getType())
+    return std::nullopt;
+  return (Last->getValue() - First->getValue() + 1).getLimitedValue(INT64_MAX);
+}
+
+/// What unrolling or vectorising leaves of a worksharing loop is its remainder.
+bool isRemainderOnly(const Analyses &A, const WorksharingLoop &Main) {
+  std::optional<int64_t> Range = constantRange(*Main.Marker);
+  return Range && A.iterations() < 16 && *Range > A.iterations();
+}
+
+void addDoubts(const Analyses &A, std::vector<std::string> &Doubts) {
+  StringSet<> Called;
+  for (const Instruction &I : instructions(A.Nest.F))
+    Called.insert(calleeName(I));
+  if (Called.contains(ForkCall))
+    Doubts.push_back("it contains a nested parallel region");
+  if (Called.contains("__kmpc_omp_task_alloc"))
+    Doubts.push_back("it starts tasks, whose bodies are not read");
+  // A team of one does not count as parallel or active.
+  for (StringRef Query : {"omp_get_num_threads", "omp_get_team_size",
+                          "omp_in_parallel", "omp_get_active_level"})
+    if (Called.contains(Query)) {
+      Doubts.push_back("it asks for the number of threads");
+      break;
+    }
+  if (!A.mainLoop())
+    Doubts.push_back("it has no worksharing loop");
+  else if (isRemainderOnly(A, *A.mainLoop()))
+    Doubts.push_back("its loop was optimised before it was read");
+}
+
+struct OpenMP final : Dialect {
+  OpenMP() {
+    Name = "openmp";
+    RunsAs = Execution::Team;
+    Suffixes = {".c", ".cc", ".cpp", ".cxx"};
+    Builtins = {{Operation::WorkItem,
+                 "omp_get_thread_num omp_get_ancestor_thread_num",
+                 Role::ThreadId},
+                {Operation::WorkItem, "omp_get_num_threads omp_get_team_size",
+                 Role::TeamSize},
+                {Operation::Barrier,
+                 "__kmpc_barrier __kmpc_cancel_barrier __kmpc_copyprivate"},
+                {Operation::Lock,
+                 "__kmpc_critical __kmpc_critical_with_hint __kmpc_ordered "
+                 "omp_set_lock omp_set_nest_lock omp_test_lock"},
+                {Operation::Runtime, "__kmpc_* omp_*"}};
+  }
+
+  void findKernels(Module &M, std::vector<Kernel> &Found) const override {
+    findRegions(*this, M, Found);
+  }
+
+  SmallVector<Space> argumentSpaces(const Kernel &K) const override {
+    SmallVector<Space> Spaces;
+    for (const Argument &Parameter : K.Entry->args()) {
+      bool IsShared = Parameter.getType()->isPointerTy() &&
+                      Parameter.getArgNo() >= FirstCapturedParameter;
+      Spaces.push_back(IsShared ? Space::Global : Space::Private);
+    }
+    return Spaces;
+  }
+
+  void lower(Kernel &K, Function &Copy, Flattener &Copier) const override {
+    if (!K.Veto)
+      K.Veto = findTeamDependence(Copy);
+    if (K.Forks.size() == 1)
+      bindCapturedConstants(*K.Forks.front(), Copy);
+    lowerWorksharing(Copy);
+    Copier.simplify(Copy);
+  }
+
+  void finishReading(Kernel &K, const Analyses &A) const override {
+    if (!K.Veto)
+      K.Veto = findCarriedState(A.Nest);
+    addDoubts(A, K.Reading.Doubts);
+    const WorksharingLoop *Main = A.mainLoop();
+    K.MainLoop = Main ? Main->Marker : nullptr;
+    // A bound may follow a sequential loop round it; the mean then stands in.
+    Dependence Bound = Main ? A.Nominal.loop(Main->Loop).Bound : Dependence();
+    if (auto Exact = Main ? constantRange(*Main->Marker) : std::nullopt)
+      K.Known["iterations"] = *Exact;
+    else if (!Bound.OnParameter && !Bound.OnData)
+      K.Known["iterations"] = A.iterations();
+  }
+};
+
+} // namespace
+
+const Dialect *openMP() {
+  static const OpenMP Instance;
+  return &Instance;
+}
+
+} // namespace pydevmap

@@ -1,0 +1,15 @@
+//===- Regions.h - Find a module's parallel regions -----------------------===//
+
+#ifndef PYDEVMAP_DIALECTS_OPENMP_REGIONS_H
+#define PYDEVMAP_DIALECTS_OPENMP_REGIONS_H
+
+#include "ir/Kernel.h"
+
+namespace pydevmap {
+
+void findRegions(const Dialect &Language, llvm::Module &M,
+                 std::vector<Kernel> &Found);
+
+} // namespace pydevmap
+
+#endif

@@ -1,0 +1,65 @@
+//===- Knob.h - What is decided about a kernel ----------------------------===//
+
+#ifndef PYDEVMAP_KNOBS_KNOB_H
+#define PYDEVMAP_KNOBS_KNOB_H
+
+#include "ir/Kernel.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace llvm {
+class Triple;
+} // namespace llvm
+
+namespace pydevmap {
+
+class KernelReader;
+struct Record;
+
+class Knob {
+public:
+  virtual ~Knob() = default;
+
+  virtual bool accepts(const Dialect &Language) const = 0;
+
+  /// A choice in its one spelling, or nothing if Text is none of this knob's.
+  virtual std::optional<std::string> readChoice(llvm::StringRef Text) const = 0;
+
+  /// The name of a shipped model.
+  virtual llvm::StringRef defaultModel(const llvm::Triple &Target) const = 0;
+
+  /// Makes the decision abstain where acting on it could change a result.
+  virtual void veto(Record &) const {}
+
+  /// Changes the code to follow a decision that has not abstained. Sets
+  /// Applied, or abstains with the reason why it could not.
+  virtual void apply(Record &, const KernelReader &) const {}
+
+  /// A record's, a pin's and a model's "kind".
+  llvm::StringRef Name;
+  /// What users call the kernels that it accepts.
+  llvm::StringRef Subject;
+  /// The run-time sizes that its rules may bound.
+  std::vector<std::string> SizeNames;
+  /// Says what a pin's choice must be.
+  llvm::StringRef ChoiceHint;
+  /// What a choice counts, or empty where choices are names.
+  llvm::StringRef Unit;
+  /// A choice that costs this much more than the best still counts as right.
+  double Tolerance = 0;
+};
+
+llvm::ArrayRef<const Knob *> knobs();
+
+/// Null for an unknown name.
+const Knob *findKnob(llvm::StringRef Name);
+
+/// The first knob that accepts the dialect: the "kind" of its kernels.
+const Knob &mainKnob(const Dialect &Language);
+
+/// Such as `"device" or "threads"`.
+std::string knobNames();
+
+} // namespace pydevmap
+
+#endif

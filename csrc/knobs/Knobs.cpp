@@ -1,0 +1,35 @@
+//===- Knobs.cpp - The list of knobs --------------------------------------===//
+
+#include "knobs/Knob.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+
+const Knob *deviceKnob(), *threadsKnob();
+
+ArrayRef<const Knob *> knobs() {
+  static const Knob *const All[] = {deviceKnob(), threadsKnob()};
+  return All;
+}
+
+const Knob *findKnob(StringRef Name) {
+  auto Found = find_if(knobs(), [&](const Knob *K) { return K->Name == Name; });
+  return Found == knobs().end() ? nullptr : *Found;
+}
+
+const Knob &mainKnob(const Dialect &Language) {
+  return **find_if(knobs(),
+                   [&](const Knob *K) { return K->accepts(Language); });
+}
+
+std::string knobNames() {
+  std::vector<std::string> Names;
+  for (const Knob *K : knobs())
+    Names.push_back('"' + K->Name.str() + '"');
+  return join(Names, " or ");
+}
+
+} // namespace pydevmap

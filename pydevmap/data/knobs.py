@@ -1,0 +1,26 @@
+"""What can be decided about a kernel, as the core declares it."""
+
+from dataclasses import dataclass
+
+from pydevmap import _core
+
+
+@dataclass(frozen=True)
+class Knob:
+    """One kind of decision. Its name is the `kind` of records, pins, tables and models.
+
+    Attributes:
+        subject: what users call the kernels that it decides for.
+        sizes: the run-time sizes that its rules may bound.
+        counts: whether its choices are numbers rather than names.
+        tolerance: a choice that costs this much more than the best still counts as right.
+    """
+
+    name: str
+    subject: str
+    sizes: tuple[str, ...]
+    counts: bool
+    tolerance: float
+
+
+KNOBS = {each["name"]: Knob(**each | {"sizes": tuple(each["sizes"])}) for each in _core.KNOBS}
