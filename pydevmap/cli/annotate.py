@@ -3,7 +3,6 @@
 import argparse
 import os
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,9 +13,8 @@ from pydevmap.cli.output import progress_bar
 from pydevmap.cli.overwriting import refuse_overwriting
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.plugin import Annotated, annotate, decisions_in, find_compiles, on_all_cores
-from pydevmap.decisions.records import merge
 from pydevmap.emit.header import render_header
-from pydevmap.emit.source.edits import decide_for_source, rewrite, unified_diff
+from pydevmap.emit.source.edits import rewrite_all, unified_diff
 from pydevmap.errors import UsageError
 from pydevmap.toolchain.database import Compile
 
@@ -97,11 +95,9 @@ def _emit_ir(jobs: list[Compile], args: argparse.Namespace) -> None:
 
 
 def _emit_source(jobs: list[Compile], args: argparse.Namespace) -> None:
-    results = _run_all(decide_for_source, jobs)
-    by_file: dict[Path, list[Decision]] = defaultdict(list)
-    for job, result in zip(jobs, results, strict=True):
-        by_file[job.file.resolve()] += result.decisions
-    changes = [rewrite(path, merge(found), args.clamp) for path, found in by_file.items()]
+    with progress_bar("Compiling") as progress:
+        results, changes = rewrite_all(jobs, args.clamp, progress)
+    sys.stderr.writelines(result.warnings for result in results)
     skipped = []
     for decision, reason in (pair for change in changes for pair in change.skipped):
         place = f"{decision.file}:{decision.line}" if decision.line else decision.file

@@ -1,8 +1,13 @@
 import json
+import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.emit.source.edits import Rewrite, rewrite, unified_diff
 
 EMIT = "annotate --emit source"
 AWKWARD = (
@@ -19,6 +24,30 @@ RULE = [
     {"max_iterations": 20, "decision": 2},
     {"decision": 3},
 ]
+SERIAL_IF_SMALL = RULE[:1]
+STRICT = "-fopenmp -Wall -Wextra -Werror -c"
+LOOP = "  for (int i = 0; i < n; i++) x[i] = 1;\n"
+
+
+def function(name, clauses="", construct="parallel for", loop=LOOP):
+    return f"void {name}(int *x, int n) {{\n#pragma omp {construct} {clauses}\n{loop}}}\n"
+
+
+@pytest.fixture
+def teams(run):
+    """Return what GCC's code asks of its runtime in each call: 0 is the program's own team."""
+
+    def teams(source, calls):
+        Path("runtime.c").write_text(f"""\
+#include "{source}"
+int printf(const char *, ...);
+void __wrap_GOMP_parallel(void *body, void *data, unsigned count) {{ printf("%u", count); }}
+int main(void) {{ {calls} }}
+""")
+        run("gcc -fopenmp runtime.c -Wl,--wrap=GOMP_parallel -o r")
+        return run("./r", env={"OMP_NUM_THREADS": "6"}).stdout
+
+    return teams
 
 
 @pytest.mark.parametrize("name", ["w.c", 'é "w" x.c'])
@@ -107,20 +136,13 @@ def test_template_instances_must_agree(pydevmap, write_pins):
     assert result.out == "" and "different decisions" in result.err
 
 
-def test_rules_pick_the_count_in_a_gcc_build(run, pydevmap, write_pins):
+def test_rules_pick_the_count_in_a_gcc_build(teams, pydevmap, write_pins):
     loops = ["i = 0; i < n; i++", "i = 1; i <= n; ++i", "i = n; i < 3 * n; i += 2"]
     pragma = "#if 1\n#pragma omp parallel for\n#else\n#pragma omp simd\n#endif"
     regions = "".join(f"{pragma}\n  for (int {loop}) x[i] = 1;\n" for loop in loops)
     Path("r.c").write_text(f"void f(int *x, int n) {{\n{regions}}}\n")
     pydevmap(f"{EMIT} r.c -i {write_pins({f'r.c:f#{i}': RULE for i in range(3)})}")
-    Path("runtime.c").write_text("""\
-int printf(const char *, ...);
-void f(int *, int);
-void __wrap_GOMP_parallel(void *body, void *data, unsigned count) { printf("%u", count); }
-int main(void) { f(0, 10); f(0, 11); f(0, 20); f(0, 21); }
-""")
-    run("gcc -fopenmp r.c runtime.c -Wl,--wrap=GOMP_parallel -o r")
-    assert run("./r").stdout == "111222222333"
+    assert teams("r.c", "f(0, 10); f(0, 11); f(0, 20); f(0, 21);") == "111222222333"
 
 
 def test_code_that_heeds_the_thread_limit_is_clamped(pydevmap, write_pins):
@@ -133,10 +155,10 @@ def test_code_that_heeds_the_thread_limit_is_clamped(pydevmap, write_pins):
 
 
 def test_abstained_step_keeps_the_default_team(pydevmap, write_pins):
-    pins = write_pins({"a.c:scale#0": RULE[:1]})
+    pins = write_pins({"a.c:scale#0": [{"max_iterations": 10, "decision": 2}]})
     assert "#include <omp.h>" in pydevmap(f"{EMIT} a.c {pins}").err
     Path("a.c").write_text("#include <omp.h>\n" + Path("a.c").read_text())
-    assert "num_threads(n <= 10 ? 1 : omp_get_max_threads())" in pydevmap(f"{EMIT} a.c {pins}").out
+    assert "num_threads(n <= 10 ? 2 : omp_get_max_threads())" in pydevmap(f"{EMIT} a.c {pins}").out
 
 
 def test_flags_come_from_a_gcc_compilation_database(folder, pydevmap, write_pins):
@@ -161,3 +183,135 @@ def test_flags_come_from_a_gcc_compilation_database(folder, pydevmap, write_pins
     assert "no such file" in pydevmap(f"{EMIT} -p .", status=1).err
     Path("build/compile_commands.json").write_text("[{")
     assert "not a compilation database" in pydevmap(f"{EMIT} -p build", status=1).err
+
+
+def test_serial_or_the_team_is_an_if_clause(run, teams, pydevmap, write_pins):
+    Path("r.c").write_text(
+        "int asked;\n"
+        + function("plain")
+        + function("simd", construct="parallel for simd")
+        + function("own", "if(++asked % 2 || x)")
+        + function("both", "if(simd: n > 99) if(parallel: n < 20)", "parallel for simd")
+    )
+    names = ("plain", "simd", "own", "both")
+    pins = write_pins({f"r.c:{name}#0": SERIAL_IF_SMALL for name in names})
+    pydevmap(f"{EMIT} r.c -i {pins}")
+    text = Path("r.c").read_text()
+    assert "num_threads" not in text and "if(parallel: n > 10)" in text
+    calls = "".join(f"{name}(0, 10); {name}(0, 11); {name}(0, 20);" for name in names)
+    assert teams("r.c", calls + 'printf(" %d", asked);') == "100" + "100" + "110" + "101" + " 3"
+    run(f"gcc {STRICT} r.c")
+    run(f"clang-19 {STRICT} r.c")
+    assert pydevmap(f"{EMIT} r.c {pins}").out == ""
+
+
+def test_a_later_run_replaces_the_if_clauses(teams, pydevmap, write_pins):
+    pragma = "#pragma omp parallel for\n"
+    original = f"void f(int *x, int n) {{\n{pragma}{LOOP}{pragma}{LOOP}}}\n"
+    Path("r.c").write_text(original)
+    for pins, expected in [({"r.c:f#0": 1}, "10"), ({"r.c:f#0": 1}, "10"), ({"r.c:f#1": 1}, "01")]:
+        pydevmap(f"{EMIT} r.c -i {write_pins(pins)}")
+        assert teams("r.c", "f(0, 99);") == expected
+    pydevmap(f"{EMIT} r.c -i {write_pins({'r.c:f#7': 1})}")
+    assert Path("r.c").read_text() == original
+
+
+def test_no_clause_draws_a_warning_or_an_error(run, pydevmap, write_pins):
+    regions = {
+        "early": function("early"),
+        "narrow": function("narrow").replace("int n", "unsigned char n"),
+        "macro": "#define IF_LARGE if(n > 5)\n" + function("macro", "IF_LARGE"),
+        "shared_if": function("shared_if", "if(n > 5)", "parallel for simd"),
+        "late": '#include "common.h"\n' + function("late"),
+    }
+    Path("src").mkdir()
+    Path("src/common.h").write_text("#include <omp.h>\n")
+    Path("src/r.c").write_text("#ifdef NO\n#include <omp.h>\n#endif\n" + "".join(regions.values()))
+    serial, two = ([{"max_iterations": 300, "decision": count}] for count in (1, 2))
+    pins = {f"r.c:{name}#0": two if name in ("early", "late") else serial for name in regions}
+    skipped = pydevmap(f"{EMIT} src/r.c -i --json {write_pins(pins)}").json["skipped"]
+    reasons = {each["id"]: each["reason"] for each in skipped}
+    assert "<omp.h>" in reasons.pop("r.c:early#0")
+    assert "'if' clause" in reasons.pop("r.c:macro#0")
+    assert "if(parallel:" in reasons.pop("r.c:shared_if#0")
+    assert not reasons
+    assert Path("src/r.c").read_text().count("300") == 2
+    run(f"gcc {STRICT} src/r.c")
+    run(f"clang-19 {STRICT} src/r.c")
+
+
+REGION = Decision("r.c:f#0", "threads", "f", "r.c", 2, "pinned", applied=True)
+QUIET = {"formula": "b0 == 0", "bounds": ["x != 0"]}
+CUBIC = {"formula": "5 + b0 * b0 * b0", "bounds": ["n"], "exact": True, "follows_iterations": False}
+
+
+@pytest.mark.parametrize(
+    ("clauses", "fields", "steps", "expected"),
+    [
+        ("", {"demand": CUBIC}, [Step({"demand": 1005}, 1), Step({}, ALL)], "100 1"),
+        ("", {"demand": CUBIC}, [Step({"demand": 1005}, 1), Step({}, 4)], "144 1"),
+        ("", {}, [Step({"iterations": 10}, ALL), Step({"iterations": 11}, 1)], "010 0"),
+        ("", {"only_if": QUIET}, [Step({}, 1)], "111 0"),
+        ("", {"only_if": QUIET}, [Step({"iterations": 10}, 1), Step({}, ALL)], "100 0"),
+        ("", {"only_if": QUIET}, [Step({"iterations": 10}, 2), Step({}, 3)], "233 6"),
+        ("", {"force": True}, [Step({"iterations": 10}, 2), Step({}, 9)], "266 2"),
+        ("num_threads(3)", {"force": True}, [Step({"iterations": 10}, 1), Step({}, ALL)], "133 1"),
+        (
+            "num_threads(1 + 2)",
+            {"force": True},
+            [Step({"iterations": 10}, 2), Step({}, 5)],
+            "233 2",
+        ),
+    ],
+)
+def test_demand_conditions_and_force(clauses, fields, steps, expected, run, teams):
+    Path("r.c").write_text("#include <omp.h>\n" + function("f", clauses))
+    decisions = [replace(REGION, line=3, **fields).with_steps(steps)]
+    Path("r.c").write_bytes(rewrite(Path("r.c"), decisions).after)
+    calls = 'int x; f(0, 10); f(0, 11); f(0, 2000000000); printf(" "); f(&x, 1);'
+    assert teams("r.c", calls) == expected
+    assert rewrite(Path("r.c"), decisions).after == Path("r.c").read_bytes()
+
+
+def test_a_bound_with_no_name_is_reported():
+    Path("r.c").write_text(function("f"))
+    decision = replace(REGION, decision=1, only_if={"formula": "b0 == 0", "bounds": [None]})
+    change = rewrite(Path("r.c"), [decision])
+    assert change.after == change.before and "no name" in change.skipped[0][1]
+
+
+def test_git_applies_the_diff_of_any_edits(run):
+    rng, changes = random.Random(0), []
+    lines = [b"a\n", b"a\n", b"b\r\n", b"\n", b"c"]
+    for index in range(200):
+        before = rng.choices(lines, k=rng.randrange(1, 40))
+        after = [new for old in before for new in rng.choice([[old]] * 9 + [[], lines, [b"x\n"]])]
+        changes.append(Rewrite(Path(f"{index}.c"), b"".join(before), b"".join(after)))
+        changes[-1].path.write_bytes(changes[-1].before)
+    Path("all.diff").write_bytes(b"".join(map(unified_diff, changes)))
+    run("git apply --whitespace=nowarn all.diff")
+    assert [each.path.read_bytes() for each in changes] == [each.after for each in changes]
+
+
+def test_thread_data_in_one_file_keeps_the_teams_of_all(run, pydevmap, write_pins):
+    Path("slot.c").write_text("static _Thread_local int mine;\nint *slot(void) { return &mine; }\n")
+    Path("fill.c").write_text(function("two") + function("one"))
+    Path("main.c").write_text("""\
+int omp_get_thread_num(void), *slot(void), x[9];
+void two(int *, int), one(int *, int);
+int main(void) {
+  int lost = 0;
+#pragma omp parallel
+  *slot() = omp_get_thread_num() + 1;
+  two(x, 9), one(x, 9);
+#pragma omp parallel reduction(+ : lost)
+  lost += *slot() != omp_get_thread_num() + 1;
+  return lost;
+}
+""")
+    pins = write_pins({"fill.c:two#0": 2, "fill.c:one#0": 1})
+    assert "num_threads(2)" in pydevmap(f"{EMIT} fill.c slot.c {pins}").out
+    assert "data that main.c uses" in pydevmap(f"{EMIT} -i fill.c slot.c main.c {pins}").err
+    assert "if(0)" in Path("fill.c").read_text()
+    run("gcc -fopenmp fill.c slot.c main.c -o program")
+    run("./program", env={"OMP_NUM_THREADS": "6"})

@@ -1,42 +1,41 @@
-"""Write decisions into source text: `num_threads` on pragmas, and a comment above kernels."""
+"""Write decisions into source text: a clause on pragmas, and a comment above kernels."""
 
-import difflib
-import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import pairwise
-from math import inf
 from pathlib import Path
 
-from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.decision import ALL, Decision, Step
 from pydevmap.decisions.model import load_model, shipped_models
-from pydevmap.decisions.plugin import Annotated, annotate
-from pydevmap.decisions.rules import Step, describe
+from pydevmap.decisions.plugin import Annotated, Progress, annotate, on_all_cores
+from pydevmap.decisions.rules import describe
 from pydevmap.emit.comments import comment_text
+from pydevmap.emit.source.clauses import (
+    LIMIT,
+    Edit,
+    OutOfReach,
+    Pragma,
+    Wording,
+    edited,
+    team_steps,
+    without_own_clauses,
+)
+from pydevmap.emit.source.diff import diff_of
 from pydevmap.emit.source.lexer import Token, lex
 from pydevmap.emit.source.loop_bounds import read_loop
+from pydevmap.emit.source.program import Program, References, references_in
+from pydevmap.emit.source.trial import Trial, temporary_copy
 from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.toolchain.compiler import IR_SUFFIXES
+from pydevmap.toolchain.compiler import check_readable, is_ir
 from pydevmap.toolchain.database import Compile
+from pydevmap.toolchain.libclang import bindings
 
-_LIMIT = "omp_get_max_threads()"
 _OWN_COMMENT = re.compile(rb"/\* pydevmap: (?:(?!\*/).)*\*/(?=\s*\Z)", re.DOTALL)
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 _LONGEST_LOOP_HEADER = 256
-
-
-class _OutOfReach(Exception):
-    """Why a decision cannot be written down."""
-
-
-@dataclass(frozen=True, order=True)
-class _Edit:
-    start: int
-    end: int
-    text: bytes
+_MOST_TRIALS = 5
 
 
 @dataclass
@@ -49,57 +48,110 @@ class Rewrite:
     skipped: list[tuple[Decision, str]] = field(default_factory=list)
 
 
+@dataclass
+class _Proposal:
+    """Ways to write one place's decision, the plainest first. Those on `lines` get compiled."""
+
+    edits: list[Edit]
+    lines: range = range(0)
+    decisions: list[Decision] = field(default_factory=list, compare=False)
+
+
 def decide_for_source(job: Compile) -> Annotated:
     """Decide in apply mode, where the plugin also says which regions are safe to change."""
-    if job.file.suffix in IR_SUFFIXES:
+    if is_ir(job.file):
         raise UsageError(f"--emit source needs source files, and {job.file} is IR")
-    try:
-        return annotate(replace(job, flags=[*job.flags, "-fdevmap=apply"]), track_lines=True)
-    except PydevmapError:
-        # No model fits the target. Then each record says so; any other error comes again.
-        return annotate(replace(job, flags=[*job.flags, "-fdevmap=annotate"]), track_lines=True)
+    check_readable(job.file, job.flags)
+    content = job.file.read_bytes()
+    original = without_own_clauses(content)
+    with temporary_copy(job.file, original) as copy:
+        if original != content:
+            # Clang drops a region under if(0), which would renumber those after it.
+            job = job.adding("-Xclang", "-remap-file", "-Xclang", f"{job.file};{copy}")
+        try:
+            return annotate(job.adding("-fdevmap=apply"), track_lines=True)
+        except PydevmapError:
+            # No model fits the target. Then each record says so; any other error comes again.
+            return annotate(job.adding("-fdevmap=annotate"), track_lines=True)
 
 
 @cache
 def _default_team(model: str | None) -> str | None:
-    """A shipped thread model describes one fixed cluster, whose default is all of its cores."""
-    return str(max(load_model(model).choices)) if model in shipped_models() else None
+    """A shipped model of counts describes one fixed cluster, whose default is all of its cores."""
+    largest = load_model(model).choices[-1] if model in shipped_models() else ALL
+    return None if largest == ALL else str(largest)
+
+
+def _name_in_source(decision: Decision) -> str:
+    return decision.function.partition("<")[0].rpartition("::")[2]
 
 
 class _Source:
-    def __init__(self, path: Path, content: bytes, clamp: bool) -> None:
-        self._content = content
-        self._tokens = lex(path, content)
+    def __init__(
+        self, jobs: Sequence[Compile], content: bytes, program: Program, clamp: bool
+    ) -> None:
+        self._content, self._program = content, program
+        self._is_cxx = jobs[0].file.suffix not in (".c", ".i")
+        self._trial = Trial(content, jobs)
+        self._tokens = lex(jobs[0].file, content)
         self._by_line: dict[int, list[int]] = defaultdict(list)
         self._directives: dict[int, list[Token]] = defaultdict(list)
         for index, token in enumerate(self._tokens):
             self._by_line[token.line].append(index)
             if token.directive is not None:
                 self._directives[token.directive].append(token)
-        spelled = ["".join(t.text for t in each[1:]) for each in self._directives.values()]
-        self._renumbers_lines = any(re.match(r"line|\d", text) for text in spelled)
+        self._renumbers_lines = any(
+            re.match(r"line|\d", each[1].text) for each in self._directives.values() if each[1:]
+        )
         names = {token.text for token in self._tokens}
         # Such code may size its arrays by the limit, so a larger team would overrun them.
-        heeds_limit = bool(names & {"omp_get_max_threads", "omp_set_num_threads"})
-        self._clamp = clamp or heeds_limit
-        self._knows_limit = heeds_limit or bool({"include<omp.h>", 'include"omp.h"'} & {*spelled})
+        self._clamp = clamp or bool(names & {"omp_get_max_threads", "omp_set_num_threads"})
 
-    def edit(self, decision: Decision) -> _Edit:
+    def propose(self, decision: Decision) -> _Proposal:
+        is_region = decision.kind == "threads"
+        if is_region and not decision.abstained and team_steps(decision) == [Step({}, ALL)]:
+            return _Proposal([])
         if decision.line is None:
-            raise _OutOfReach("it is in an included file")
+            raise OutOfReach("it is in an included file")
         if self._renumbers_lines:
-            raise _OutOfReach("#line directives hide its place in the file")
+            raise OutOfReach("#line directives hide its place in the file")
         on_line = self._by_line[decision.line]
-        if decision.kind == "device":
-            return self._comment(decision, on_line)
-        return self._clause(decision, on_line)
+        opening = self._tokens[on_line[0]].directive if on_line else None
+        if is_region:
+            return self._clause(decision, opening)
+        first = (
+            self._declaration(_name_in_source(decision), on_line) if opening is None else opening
+        )
+        return _Proposal([self._comment(decision, first)])
 
-    def _comment(self, decision: Decision, on_line: list[int]) -> _Edit:
-        start = self._tokens[self._declaration(decision.function, on_line)].start
-        last_comment = max(self._content.rfind(b"/* pydevmap: ", 0, start), 0)
+    def drop_what_compilers_reject(
+        self, proposals: Sequence[_Proposal]
+    ) -> list[tuple[Decision, str]]:
+        """Leave each proposal with a first edit that draws no new warning, or with none."""
+        rejected = []
+        for trials in range(1, _MOST_TRIALS + 1):
+            tried = [each for each in proposals if each.lines and each.edits]
+            text = edited(self._content, [each.edits[0] for each in tried])
+            if not tried or not (complaints := self._trial.complaints(text)):
+                break
+            is_last = trials == _MOST_TRIALS
+            blamed = [each for each in tried if any(line in complaints for line in each.lines)]
+            for each in tried if is_last or not blamed else blamed:
+                each.edits = [] if is_last else each.edits[1:]
+                line = next(n for n in (*each.lines, next(iter(complaints))) if n in complaints)
+                if not each.edits:
+                    reason = f"a clause here would not compile cleanly: {complaints[line]}"
+                    rejected += [(decision, reason) for decision in each.decisions]
+        return rejected
+
+    def _comment(self, decision: Decision, first_token: int) -> Edit:
+        start = self._tokens[first_token].start
+        gap = self._tokens[first_token - 1].end if first_token else 0
+        last_comment = max(self._content.rfind(b"/* pydevmap: ", gap, start), gap)
         old = _OWN_COMMENT.match(self._content, last_comment, start)
         start, end = old.span() if old else (start, start)
-        line_start = max(self._content.rfind(ending, 0, start) for ending in (b"\n", b"\r")) + 1
+        line_start = self._content.rfind(b"\n", 0, start) + 1
+        line_start = max(line_start, self._content.rfind(b"\r", line_start, start) + 1)
         indent = self._content[line_start:start].removeprefix(b"\xef\xbb\xbf")
         shares_line = bool(indent.strip())
         line_end = _LINE_END.search(self._content, max(line_start - 2, 0))
@@ -111,7 +163,7 @@ class _Source:
         lines = [comment_text(line).encode() for line in text.split("\n")]
         separator = b", " if shares_line else b"," + new_line + b"   "
         comment = b"/* pydevmap: " + separator.join(lines) + b" */"
-        return _Edit(start, end, comment + (b"" if old else b" " if shares_line else new_line))
+        return Edit(start, end, comment + (b"" if old else b" " if shares_line else new_line))
 
     def _declaration(self, name: str, on_line: list[int]) -> int:
         """The first token of the kernel's definition."""
@@ -123,25 +175,28 @@ class _Source:
                     break
                 index -= 1
             return index
-        raise _OutOfReach("the kernel comes from a macro")
+        raise OutOfReach("the kernel comes from a macro")
 
-    def _clause(self, decision: Decision, on_line: list[int]) -> _Edit:
-        opening = self._tokens[on_line[0]].directive if on_line else None
-        pragma = [] if opening is None else self._directives[opening]
-        words = [token.text for token in pragma]
+    def _clause(self, decision: Decision, opening: int | None) -> _Proposal:
+        tokens = [] if opening is None else self._directives[opening]
+        words = [token.text for token in tokens]
         if opening is None or words[1:3] != ["pragma", "omp"] or "parallel" not in words:
-            raise _OutOfReach("its pragma comes from a macro or _Pragma")
-        if "num_threads" in words:
-            raise _OutOfReach("the region has a num_threads clause")
+            raise OutOfReach("its pragma comes from a macro or _Pragma")
+        pragma = Pragma(tokens, self._content)
+        if "num_threads" in pragma.words and not decision.force:
+            raise OutOfReach("the region has a num_threads clause")
         if not decision.applied:
-            raise _OutOfReach(decision.abstained or "the plugin would not apply it")
-        if "metadirective" in words:
-            raise _OutOfReach("its pragma is a metadirective")
-        following = self._past_other_branches(opening + len(pragma))
-        is_one_loop = "for" in words and "collapse" not in words
-        loop = self._tokens[following : following + _LONGEST_LOOP_HEADER] if is_one_loop else []
-        clause = f" num_threads({self._count(decision, loop)})"
-        return _Edit(pragma[-1].end, pragma[-1].end, clause.encode(errors="surrogateescape"))
+            raise OutOfReach(decision.abstained or "the plugin would not apply it")
+        if "metadirective" in pragma.words:
+            raise OutOfReach("its pragma is a metadirective")
+        if not decision.force and (reason := self._program.hidden_dependence(decision)):
+            raise OutOfReach(reason)
+        following = self._past_other_branches(opening + len(tokens))
+        is_one_loop = "for" in pragma.words and "collapse" not in pragma.words
+        header = self._tokens[following : following + _LONGEST_LOOP_HEADER] if is_one_loop else []
+        plain = Wording(decision, read_loop(header), self._is_cxx, in_doubles=False)
+        edits = [self._edit(pragma, each) for each in (plain, replace(plain, in_doubles=True))]
+        return _Proposal([*dict.fromkeys(edits)], pragma.lines)
 
     def _past_other_branches(self, index: int) -> int:
         """Pragmas for several compilers may stand in `#if` branches before their one loop."""
@@ -150,79 +205,100 @@ class _Source:
             past, last = past + len(directive), directive[-1].text
         return past if last == "endif" else index
 
-    def _count(self, decision: Decision, loop_tokens: Sequence[Token]) -> str:
-        steps = [(step, self._step_count(step, decision.model)) for step in decision.steps]
-        changes = [
-            (step.bounds["iterations"], count)
-            for (step, count), (following, next_count) in pairwise(steps)
-            if count != next_count
-            or step.bounds["iterations"] > following.bounds.get("iterations", inf)
-        ]
-        if not changes:
-            return steps[-1][1]
-        loop = read_loop(loop_tokens)
-        if loop is None:
-            raise _OutOfReach(
-                "its count depends on the trip count, which can only be written for one loop "
-                "`for (i = a; i < b; i++)` with no calls or side effects in its bounds"
+    def _edit(self, pragma: Pragma, wording: Wording) -> Edit:
+        decision = wording.decision
+        steps = team_steps(decision)
+        if all(step.choice in (1, ALL) for step in steps):
+            return pragma.with_condition(wording.condition(steps))
+        if not decision.force and (file := self._program.thread_data_file):
+            raise OutOfReach(
+                f"a smaller team would lose the threadprivate or thread-local data that {file} uses"
             )
-        tests = "".join(f"{loop.runs_at_most(bound)} ? {count} : " for bound, count in changes)
-        return tests + steps[-1][1]
+        count = wording.count(steps, lambda step: self._count(step, decision, pragma))
+        return pragma.with_count(count, marked=decision.force)
 
-    def _step_count(self, step: Step, model: str | None) -> str:
-        if not step.abstained and (not self._clamp or step.choice == 1):
+    def _count(self, step: Step, decision: Decision, pragma: Pragma) -> str:
+        if own := pragma.own_count():
+            return own if step.choice == ALL else str(step.choice)
+        clamp = self._clamp or decision.force or self._program.calls_read_thread_id(decision)
+        if step.choice == 1 or (step.choice != ALL and not clamp):
             return str(step.choice)
-        if self._knows_limit:
-            clamped = f"({_LIMIT} < {step.choice} ? {_LIMIT} : {step.choice})"
-            return _LIMIT if step.abstained else clamped
-        if not self._clamp and (team := _default_team(model)):
+        if pragma.lines.start >= self._trial.first_line_with_limit:
+            clamped = f"({LIMIT} < {step.choice} ? {LIMIT} : {step.choice})"
+            return LIMIT if step.choice == ALL else clamped
+        if not clamp and (team := _default_team(decision.model)):
             return team
-        raise _OutOfReach(f"its clause needs {_LIMIT}: add #include <omp.h> to the file")
+        raise OutOfReach(f"its clause needs {LIMIT}: add #include <omp.h> above it")
+
+
+def _rewrite(
+    jobs: Sequence[Compile], decisions: Sequence[Decision], program: Program, clamp: bool
+) -> Rewrite:
+    content = jobs[0].file.read_bytes()
+    result = Rewrite(jobs[0].file, content, content)
+    if not decisions:
+        return result
+    original = without_own_clauses(content)
+    source = _Source(jobs, original, program, clamp)
+    by_place: dict[object, list[tuple[Decision, _Proposal | str]]] = defaultdict(list)
+    for decision in decisions:
+        place = decision.line, None if decision.kind == "threads" else _name_in_source(decision)
+        try:
+            by_place[place].append((decision, source.propose(decision)))
+        except OutOfReach as reason:
+            by_place[place].append((decision, str(reason)))
+
+    proposals = []
+    for outcomes in by_place.values():
+        first = outcomes[0][1]
+        if isinstance(first, _Proposal) and all(outcome == first for _, outcome in outcomes):
+            proposals.append(replace(first, decisions=[decision for decision, _ in outcomes]))
+            continue
+        clash = "its instances, from templates or other flags, get different decisions"
+        result.skipped += [
+            (each, why if isinstance(why, str) else clash)
+            for each, why in outcomes
+            if why != _Proposal([])
+        ]
+    result.skipped += source.drop_what_compilers_reject(proposals)
+    result.skipped = [*{(each.id, why): (each, why) for each, why in result.skipped}.values()]
+    result.after = edited(original, [each.edits[0] for each in proposals if each.edits])
+    return result
 
 
 def rewrite(path: Path, decisions: Sequence[Decision], clamp: bool = False) -> Rewrite:
     """Annotate one file. `decisions` may come from several compiles of it, or from templates."""
-    content = path.read_bytes()
-    result = Rewrite(path, content, content)
-    if not decisions:
-        return result
-    source = _Source(path, content, clamp)
-    by_place: dict[object, list[tuple[Decision, _Edit | str]]] = defaultdict(list)
-    for decision in decisions:
-        place = (decision.line, decision.function if decision.kind == "device" else None)
-        try:
-            by_place[place].append((decision, source.edit(decision)))
-        except _OutOfReach as reason:
-            by_place[place].append((decision, str(reason)))
-
-    edits = []
-    for outcomes in by_place.values():
-        first = outcomes[0][1]
-        if isinstance(first, _Edit) and all(outcome == first for _, outcome in outcomes):
-            edits.append(first)
-            continue
-        clash = "its instances, from templates or other flags, get different decisions"
-        result.skipped += [(each, why if isinstance(why, str) else clash) for each, why in outcomes]
-    for edit in sorted(edits, reverse=True):
-        result.after = result.after[: edit.start] + edit.text + result.after[edit.end :]
-    return result
+    return _rewrite([Compile(path, [])], decisions, Program(decisions), clamp)
 
 
-def _diff_name(side: bytes, path: Path) -> bytes:
-    relative = Path(os.path.relpath(path))
-    name = bytes(path.absolute()) if relative.parts[0] == ".." else side + bytes(relative)
-    if re.search(rb'["\\\x00-\x1f]', name):
-        return b'"%s"' % re.sub(rb'["\\\x00-\x1f]', lambda odd: b"\\%03o" % odd[0][0], name)
-    return name + b"\t" if b" " in name else name
+def rewrite_all(
+    jobs: Sequence[Compile], clamp: bool = False, progress: Progress | None = None
+) -> tuple[list[Annotated], list[Rewrite]]:
+    """Annotate the files of one program. Return each compile's result, without its IR, too."""
+
+    def decide(job: Compile) -> tuple[Annotated, tuple[str, References]]:
+        result = decide_for_source(job)
+        return replace(result, ir=b""), (str(job.file), references_in(result.ir))
+
+    outcomes = on_all_cores(decide, jobs, progress)
+    results = [result for result, _ in outcomes]
+    everything = [decision for result in results for decision in result.decisions]
+    program = Program(everything, [file for _, file in outcomes])
+    compiles: dict[Path, list[Compile]] = defaultdict(list)
+    decisions: dict[Path, list[Decision]] = defaultdict(list)
+    for job, result in zip(jobs, results, strict=True):
+        path = job.file.resolve()
+        compiles[path].append(job)
+        decisions[path] += result.decisions
+
+    def rewrite_one(path: Path) -> Rewrite:
+        return replace(_rewrite(compiles[path], decisions[path], program, clamp), path=path)
+
+    if everything:
+        bindings()  # Loading libclang is not safe from two threads at once.
+    return results, on_all_cores(rewrite_one, [*compiles], progress)
 
 
 def unified_diff(change: Rewrite) -> bytes:
     """A diff for `patch -p1` or `git apply`, exact to the byte."""
-    before, after = (
-        re.findall(rb"[^\n]*\n|[^\n]+", text) for text in (change.before, change.after)
-    )
-    names = _diff_name(b"a/", change.path), _diff_name(b"b/", change.path)
-    return b"".join(
-        line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
-        for line in difflib.diff_bytes(difflib.unified_diff, before, after, *names)
-    )
+    return diff_of(change.path, change.before, change.after)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pydevmap.emit.source.lexer import Token
 
 _CHANGES_STATE = re.compile(r"\+\+|--|([-+*/%&|^]|<<|>>)?=|,|\{|new|throw|co_\w+")
-_PURE_CALLS = {"size", "length", "sizeof"}
+_PURE_CALLS = {"size", "length", "sizeof", "omp_get_max_threads", "omp_get_num_procs"}
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,15 @@ class Loop:
     inclusive: bool
     stride: int
 
-    def runs_at_most(self, iterations: int) -> str:
+    def limit_for(self, iterations: int) -> tuple[str, int]:
+        """An expression, and its largest value that gives at most `iterations`."""
         limit = iterations * self.stride - self.inclusive
         if self.first.isdigit() and not self.first.startswith("0", 0, len(self.first) - 1):
-            return f"{self.last} <= {limit + int(self.first)}"
-        return f"{self.last} - {self.first} <= {limit}"
+            return self.last, limit + int(self.first)
+        return f"{self.last} - {self.first}", limit
+
+    def runs_at_most(self, iterations: int) -> str:
+        return "{} <= {}".format(*self.limit_for(iterations))
 
 
 def _clauses(tokens: Sequence[Token]) -> list[list[Token]]:
@@ -43,7 +47,7 @@ def _clauses(tokens: Sequence[Token]) -> list[list[Token]]:
     return []
 
 
-def _operand(tokens: Sequence[Token]) -> str | None:
+def repeatable_text(tokens: Sequence[Token]) -> str | None:
     """The expression's text, unless evaluating it once more could change anything."""
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
         is_call = token.is_name and following is not None and following.text in ("(", "<")
@@ -82,7 +86,7 @@ def read_loop(tokens: Sequence[Token]) -> Loop | None:
     counter = start[equals - 1]
     if test[:2] not in ([counter, "<"], [counter, "<="]):
         return None
-    first, last = _operand(clauses[0][equals + 1 :]), _operand(clauses[1][2:])
+    first, last = repeatable_text(clauses[0][equals + 1 :]), repeatable_text(clauses[1][2:])
     stride = _stride(step, counter)
     if first is None or last is None or stride is None:
         return None

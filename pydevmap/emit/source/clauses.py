@@ -1,0 +1,204 @@
+"""The `if` or `num_threads` clause that makes a pragma follow a decision."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import inf
+
+from pydevmap.decisions.decision import ALL, Decision, Expression, Step
+from pydevmap.decisions.expressions import bound_names, substitute
+from pydevmap.emit.source.lexer import Token
+from pydevmap.emit.source.loop_bounds import Loop, repeatable_text
+
+LIMIT = "omp_get_max_threads()"
+# Stands before whatever a later run replaces.
+_MARK = " /* pydevmap */ "
+_MARKED = re.compile(rb"[ \t]*/\* pydevmap \*/[\s\\]*(?:(if|num_threads)\s*\(|&&|>)")
+_PARENTHESIS = re.compile(rb"""'(?:\\.|[^'\n])*'|"(?:\\.|[^"\n])*"|[()]""")
+# In a combined pragma, an `if` clause with no modifier governs these too.
+_ALSO_TAKE_IF = {"simd", "target", "teams", "taskloop"}
+
+
+class OutOfReach(Exception):
+    """Why a decision cannot be written down."""
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    start: int
+    end: int
+    text: bytes
+
+
+def edited(content: bytes, edits: Sequence[Edit]) -> bytes:
+    pieces: list[bytes] = []
+    position = 0
+    for edit in sorted(edits):
+        pieces += content[position : edit.start], edit.text
+        position = edit.end
+    return b"".join([*pieces, content[position:]])
+
+
+def without_own_clauses(content: bytes) -> bytes:
+    """Take out the marked clauses, and the marked additions to the user's."""
+    removals = []
+    for mark in _MARKED.finditer(content):
+        depth = 1
+        for found in _PARENTHESIS.finditer(content, mark.end()):
+            depth += (found[0] == b"(") - (found[0] == b")")
+            if not depth:
+                removals.append(Edit(mark.start(), found.end() if mark[1] else found.start(), b""))
+                break
+    return edited(content, removals)
+
+
+class Pragma:
+    """An OpenMP directive as written. Clauses that come from macros are not seen."""
+
+    def __init__(self, tokens: Sequence[Token], content: bytes) -> None:
+        self._content, self._end = content, tokens[-1].end
+        self.lines = range(tokens[0].line, tokens[-1].line + 1)
+        self._clauses: list[tuple[str, list[Token]]] = []
+        depth = 0
+        for token in tokens:
+            depth -= token.text == ")"
+            if depth > 0:
+                self._clauses[-1][1].append(token)
+            elif token.text not in ("(", ")"):
+                self._clauses.append((token.text, []))
+            depth += token.text == "("
+        self.words = {name for name, _ in self._clauses}
+
+    def own_count(self) -> str | None:
+        """The argument of the user's `num_threads` clause."""
+        if not (argument := dict(self._clauses).get("num_threads")):
+            return None
+        if not (text := repeatable_text(argument)):
+            raise OutOfReach("its num_threads clause has calls or side effects")
+        return text.removeprefix("(").removesuffix(")") if _is_enclosed(argument) else text
+
+    def with_condition(self, condition: str) -> Edit:
+        is_combined = bool(self.words & _ALSO_TAKE_IF)
+        for name, argument in self._clauses:
+            if name != "if":
+                continue
+            has_modifier = [token.text for token in argument[1:2]] == [":"]
+            if is_combined and not has_modifier:
+                raise OutOfReach(
+                    "its if clause governs several constructs: write if(parallel: ...)"
+                )
+            if not has_modifier or argument[0].text == "parallel":
+                return self._extended(argument[2 * has_modifier :], f"&& {_enclosed(condition)}")
+        return self._added(f"{_MARK}if({'parallel: ' * is_combined}{condition})")
+
+    def with_count(self, count: str, marked: bool) -> Edit:
+        if own := self.own_count():
+            cap = _enclosed(count)
+            return self._extended(dict(self._clauses)["num_threads"], f"> {cap} ? {cap} : {own}")
+        return self._added(f"{_MARK if marked else ' '}num_threads({count})")
+
+    def _added(self, text: str) -> Edit:
+        return Edit(self._end, self._end, text.encode(errors="surrogateescape"))
+
+    def _extended(self, argument: Sequence[Token], text: str) -> Edit:
+        """The user's expression stays first, so that it is always evaluated."""
+        start, end = argument[0].start, argument[-1].end
+        own = (b"%s" if _is_enclosed(argument) else b"(%s)") % self._content[start:end]
+        return Edit(start, end, own + (_MARK + text).encode(errors="surrogateescape"))
+
+
+def _is_enclosed(tokens: Sequence[Token]) -> bool:
+    depth = 0
+    for token in tokens[:-1]:
+        depth += (token.text == "(") - (token.text == ")")
+        if not depth:
+            return False
+    return len(tokens) > 1
+
+
+def _enclosed(expression: str) -> str:
+    return f"({expression})" if re.search(r"&&|\|\||\?", expression) else expression
+
+
+def team_steps(decision: Decision) -> list[Step]:
+    """The decision in the fewest steps, with `ALL` wherever it abstains."""
+    steps = [Step(s.bounds, ALL if s.abstained else s.choice) for s in decision.steps]
+    if not steps or steps[-1].bounds:
+        steps.append(Step({}, ALL))
+    needed = [
+        step
+        for step, following in pairwise(steps)
+        if step.choice != following.choice
+        or any(step.bounds.get(size, inf) > bound for size, bound in following.bounds.items())
+    ]
+    return [*needed, steps[-1]]
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Writes a decision's tests over the variables at its pragma.
+
+    Attributes:
+        in_doubles: compare even plain loop bounds as doubles, which no integer type can make
+            always true, and so worth a warning.
+    """
+
+    decision: Decision
+    loop: Loop | None
+    is_cxx: bool
+    in_doubles: bool
+
+    def condition(self, steps: Sequence[Step]) -> str:
+        """True where the team runs, for steps that choose between it and serial."""
+        runs_team = "0" if steps[-1].choice == 1 else "1"
+        for step in reversed(steps[:-1]):
+            is_serial = step.choice == 1
+            test = self._test(step.bounds, negated=is_serial)
+            runs_team = _both(test, runs_team) if is_serial else _either(test, runs_team)
+        return _either(barred, runs_team) if (barred := self._barred()) else runs_team
+
+    def count(self, steps: Sequence[Step], count_of: Callable[[Step], str]) -> str:
+        barred = self._barred()
+        cases = [(barred, Step({}, ALL))] if barred else []
+        cases += [(self._test(step.bounds), step) for step in steps[:-1]]
+        return "".join(f"{test} ? {count_of(step)} : " for test, step in cases) + count_of(
+            steps[-1]
+        )
+
+    def _barred(self) -> str | None:
+        only_if = self.decision.only_if
+        return only_if and f"!({self._formula(only_if, 'the condition that makes it safe')})"
+
+    def _test(self, bounds: Mapping[str, int], negated: bool = False) -> str:
+        limits = [self._limit(size, bound) for size, bound in bounds.items()]
+        operator, joint = (" > ", " || ") if negated else (" <= ", " && ")
+        return joint.join(map(operator.join, limits)) or str(int(not negated))
+
+    def _limit(self, size: str, bound: int) -> tuple[str, str]:
+        if size == "demand" and self.decision.demand:
+            return _enclosed(self._formula(self.decision.demand, "its work")), f"{bound}.0"
+        if size == "iterations" and self.loop:
+            value, limit = self.loop.limit_for(bound)
+            return (self._double(value), f"{limit}.0") if self.in_doubles else (value, str(limit))
+        raise OutOfReach(
+            "its count depends on the trip count, which can only be written for one loop "
+            "`for (i = a; i < b; i++)` with no calls or side effects in its bounds"
+        )
+
+    def _formula(self, expression: Expression, meaning: str) -> str:
+        names = bound_names(expression)
+        if names is None:
+            raise OutOfReach(f"{meaning} depends on a value that has no name at the pragma")
+        return substitute(expression["formula"], [*map(self._double, names)])
+
+    def _double(self, value: str) -> str:
+        return f"static_cast<double>({value})" if self.is_cxx else f"(double)({value})"
+
+
+def _both(test: str, rest: str) -> str:
+    return {"1": test, "0": "0"}.get(rest) or f"{_enclosed(test)} && {_enclosed(rest)}"
+
+
+def _either(test: str, rest: str) -> str:
+    return {"0": test, "1": "1"}.get(rest) or f"{_enclosed(test)} || {_enclosed(rest)}"

@@ -1,0 +1,92 @@
+"""What the input files show together, and no compile of one of them can."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from pydevmap.decisions.decision import Decision
+
+References = Mapping[str, set[str]]
+"""For each symbol that a file defines, those that its body or its value names."""
+
+_SYMBOL = re.compile(r'@("[^"]*"|[-\w$.]+)')
+_THREAD_LOCAL = re.compile(r"@\S+ = (\w+ )*thread_local\b")
+_ANY_THREAD_LOCAL = "a thread-local variable"
+_THREAD_DATA = (_ANY_THREAD_LOCAL, "__kmpc_threadprivate_cached", "pthread_getspecific")
+_FORKS = ("__kmpc_fork_call", "__kmpc_fork_call_if", "__kmpc_fork_teams")
+
+
+def references_in(ir: bytes) -> References:
+    """Read the IR as text, since it may come from a newer clang than the core can parse."""
+    references: dict[str, set[str]] = {}
+    used: set[str] = set()
+    for line in ir.decode(errors="replace").split("\n"):
+        if not line.startswith(("define ", "@", " ")) or not (names := _SYMBOL.findall(line)):
+            continue
+        if not line.startswith(" "):
+            used = references.setdefault(names[0], set())
+        used.update(names)
+        if _THREAD_LOCAL.match(line) and not names[0].startswith("pydevmap"):
+            used.add(_ANY_THREAD_LOCAL)
+    return references
+
+
+def _source_names(symbol: str) -> Iterator[str]:
+    """The symbol, and for a mangled one each name in it."""
+    yield symbol
+    if symbol.startswith("_Z"):
+        for number in re.finditer(r"(?=([1-9]\d{0,3})[A-Za-z_])", symbol):
+            yield symbol[number.end(1) :][: int(number[1])]
+
+
+def _bare_name(callee: str) -> str:
+    return re.split(r"::| ", re.sub(r"(?<=\w)[(<\[].*", "", callee))[-1]
+
+
+class Program:
+    """Follows a region's unseen calls into the other files. Equal names count as one function."""
+
+    def __init__(
+        self, decisions: Sequence[Decision], files: Sequence[tuple[str, References]] = ()
+    ) -> None:
+        self._users: dict[str, list[str]] = defaultdict(list)
+        for _, references in files:
+            for user, used in references.items():
+                for symbol in used:
+                    self._users[symbol].append(user)
+        self._forking = self._reaching(_FORKS)
+        self._with_thread_data = self._reaching(_THREAD_DATA)
+        self._with_thread_id = self._reaching(["omp_get_thread_num"])
+        users = [each.file for each in decisions if each.thread_data] + [
+            file
+            for file, references in files
+            if any(
+                ".omp_outlined" in each and each in self._with_thread_data for each in references
+            )
+        ]
+        self.thread_data_file = users[0] if users else None
+        """A file in which a region uses thread-local data, if there is one."""
+
+    def hidden_dependence(self, region: Decision) -> str | None:
+        """Why the calls that a pin took on trust do depend on the team."""
+        if callee := _callee_among(region, self._forking):
+            return f"it calls {callee}, whose own parallel region a serial caller would wake"
+        if callee := _callee_among(region, self._with_thread_data):
+            return f"it calls {callee}, which uses threadprivate or thread-local data"
+        return None
+
+    def calls_read_thread_id(self, region: Decision) -> bool:
+        return _callee_among(region, self._with_thread_id) is not None
+
+    def _reaching(self, targets: Iterable[str]) -> set[str]:
+        found, pending = set(), [*targets]
+        while pending:
+            if (symbol := pending.pop()) not in found:
+                found.add(symbol)
+                pending += self._users.get(symbol, ())
+        return {name for symbol in found for name in _source_names(symbol)}
+
+
+def _callee_among(region: Decision, names: set[str]) -> str | None:
+    callees = region.refusal["callees"] if region.refusal else ()
+    return next((each for each in callees if _bare_name(each) in names), None)
