@@ -16,13 +16,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+from _inputs import unpack_debian_source
+
 from pydevmap.decisions.records import read_records
 from pydevmap.toolchain.wrapper import WRAPPER
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 CLANG = "clang-19"
 PACKAGES = ["libimagequant", "libsoxr"]
-SOURCES = "deb-src http://deb.debian.org/debian bookworm main\n"
 TARGETS = {"no kernels": 1.03, "OpenMP": 1.10, "OpenCL": 1.5}
 TARGET_MEGABYTES = 30
 
@@ -68,20 +69,6 @@ def small_files(scratch, rounds):
     ]:
         command = [CLANG, "-O2", *flags, "-c", EXAMPLES / file, "-o", scratch / "small.o"]
         print_row(Path(file).name, kind, [compare(command, rounds)])
-
-
-def download(scratch):
-    """Fetch the source packages without touching the system's own apt lists."""
-    (scratch / "lists" / "partial").mkdir(parents=True)
-    (scratch / "sources.list").write_text(SOURCES)
-    apt = ["apt-get", "-qq", "-oDir::Etc::SourceParts=-", "-oAPT::Sandbox::User="]
-    apt += [f"-oDir::Etc::SourceList={scratch}/sources.list", f"-oDir::Cache={scratch}"]
-    apt += [f"-oDir::State::Lists={scratch}/lists"]
-    for step in (["update"], ["source", "--download-only", *PACKAGES]):
-        subprocess.run([*apt, *step], cwd=scratch, check=True)
-    for archive in scratch.glob("*.orig.tar.*z"):
-        shutil.unpack_archive(archive, scratch / "projects")
-    return sorted((scratch / "projects").iterdir())
 
 
 def build(project, folder, compiler):
@@ -136,7 +123,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         small_files(scratch, 40 * args.rounds)
-        projects = download(scratch) if args.project is None else args.project
+        projects = args.project or [unpack_debian_source(each, scratch) for each in PACKAGES]
         summaries = [whole_project(each, scratch / "build", args.rounds) for each in projects]
     print(*summaries, sep="\n")
 
