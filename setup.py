@@ -16,7 +16,6 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
 
 ROOT = Path(__file__).resolve().parent
-WRAPPERS = ["pydevmap-cc", "pydevmap-c++"]
 
 
 class BuildWithCMake(build_ext):
@@ -65,12 +64,12 @@ class CopyWrappers(Command):
         self.run_command("build_ext")
         built = self.get_finalized_command("build_ext").package_folder() / "bin"
         self.mkpath(self.build_dir)
-        for name in WRAPPERS:
-            shutil.copy2(built / name, self.build_dir)
+        for program in built.glob("pydevmap-*"):
+            shutil.copy2(program, self.build_dir)
 
 
 setup(
     ext_modules=[Extension("pydevmap._core", sources=[])],
-    scripts=WRAPPERS,
+    scripts=["pydevmap-cc"],  # CopyWrappers adds its other names.
     cmdclass={"build_ext": BuildWithCMake, "build_scripts": CopyWrappers},
 )

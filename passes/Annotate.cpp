@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Annotate.h"
+#include "Options.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/TargetParser/Triple.h"
@@ -58,10 +59,14 @@ void annotate(Module &M, ArrayRef<Record> Records) {
   auto NodeOf = [&](StringRef Text) {
     return MDNode::get(Context, MDString::get(Context, Text));
   };
-  for (const Record &R : Records) {
-    std::string Text = encodeRecord(R);
+  auto Store = [&](const std::string &Text) {
     M.getOrInsertNamedMetadata(RecordsName)->addOperand(NodeOf(Text));
     M.appendModuleInlineAsm(assemblyFor(Target, Text));
+  };
+  if (!settingsLine().empty())
+    Store(settingsLine().str());
+  for (const Record &R : Records) {
+    Store(encodeRecord(R));
     // For later passes, which should not have to parse a record.
     bool IsFirm = R.Made.Choice && !R.Made.Abstained;
     R.About->Entry->setMetadata("pydevmap.decision",

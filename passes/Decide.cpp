@@ -81,9 +81,7 @@ void warnOfStalePins(Module &M, const Pins &Pinned, ArrayRef<Kernel> Kernels) {
     M.getContext().diagnose(Message(DS_Warning, std::move(Warning)));
 }
 
-} // namespace
-
-PreservedAnalyses DecidePass::run(Module &M, ModuleAnalysisManager &) {
+PreservedAnalyses decideAll(Module &M) {
   Options Given = optionsFromCommandLine();
   // Records from the source's own compile know more than optimised IR shows.
   if (M.getNamedMetadata(PatchedName) || (hasRecords(M) && Given.areDefaults()))
@@ -124,6 +122,16 @@ PreservedAnalyses DecidePass::run(Module &M, ModuleAnalysisManager &) {
   M.getOrInsertNamedMetadata(PatchedName)
       ->addOperand(MDNode::get(M.getContext(), {}));
   return PreservedAnalyses::none();
+}
+
+} // namespace
+
+PreservedAnalyses DecidePass::run(Module &M, ModuleAnalysisManager &) {
+  std::string Compiled = M.getSourceFileName();
+  M.setSourceFileName(recordedName(Compiled));
+  PreservedAnalyses Preserved = decideAll(M);
+  M.setSourceFileName(Compiled);
+  return Preserved;
 }
 
 } // namespace pydevmap

@@ -3,6 +3,7 @@
 #include "Options.h"
 
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Path.h"
 
 using namespace llvm;
 
@@ -28,6 +29,32 @@ static cl::opt<uint64_t> WgsizeOption("pydevmap-wgsize", cl::cat(Category),
 static cl::opt<std::string>
     StampOption("pydevmap-stamp", cl::cat(Category),
                 cl::desc("Ignored; lets ccache see that a model has changed"));
+static cl::opt<std::string>
+    SettingsOption("pydevmap-settings", cl::cat(Category),
+                   cl::desc("A line to store beside the records"));
+static cl::list<std::string>
+    PrefixMapOption("pydevmap-prefix-map", cl::cat(Category),
+                    cl::desc("OLD=NEW, as in -ffile-prefix-map"));
+static cl::list<std::string>
+    ModuleOption("pydevmap-module-source", cl::cat(Category),
+                 cl::desc("A C++ module unit among the compiler's inputs"));
+
+StringRef settingsLine() { return SettingsOption; }
+
+std::string recordedName(StringRef Compiled) {
+  // Clang compiles a module unit from a file such as /tmp/STEM-1a2b3c.pcm.
+  StringRef Name = Compiled;
+  for (StringRef Source : ModuleOption)
+    if (Compiled.ends_with(".pcm") &&
+        (ModuleOption.size() == 1 ||
+         sys::path::stem(Compiled).rsplit('-').first ==
+             sys::path::stem(Source)))
+      Name = Source;
+  for (StringRef Map : reverse(PrefixMapOption))
+    if (Name.consume_front(Map.split('=').first))
+      return (Map.split('=').second + Name).str();
+  return Name.str();
+}
 
 Options optionsFromCommandLine() {
   Options Given{ModeOption, ModelOption, PinOption, {}};

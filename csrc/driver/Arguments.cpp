@@ -20,7 +20,7 @@ bool takesValue(const std::string &Argument) {
   return startsWith(Argument, "-Xarch_") ||
          isOneOf(Argument,
                  {"-o", "-D", "-U", "-I", "-L", "-MF", "-MT", "-MQ", "-include",
-                  "-isystem", "-iquote", "-mllvm", "-Xclang", "-Xlinker",
+                  "-x", "-isystem", "-iquote", "-mllvm", "-Xclang", "-Xlinker",
                   "-Xassembler", "-Xpreprocessor", "-Xopenmp-target"});
 }
 
@@ -31,6 +31,18 @@ bool suggestsKernels(std::string_view Word) {
       return true;
   return contains(Word, "-fopenmp") || startsWith(Word, "-cl-") ||
          startsWith(Word, "@") || startsWith(Word, "--config");
+}
+
+bool hasExtension(std::string_view Path,
+                  std::initializer_list<std::string_view> List) {
+  size_t Dot = Path.rfind('.');
+  return Dot != std::string_view::npos && isOneOf(Path.substr(Dot + 1), List);
+}
+
+bool isModuleSource(const std::string &Word, const std::string &Language) {
+  return hasExtension(Word, {"cppm", "ccm", "cxxm", "c++m"}) ||
+         (Language == "c++-module" &&
+          hasExtension(Word, {"cpp", "cc", "cxx", "c++", "C", "ixx", "mpp"}));
 }
 
 bool isWholeNumber(const std::string &Text) {
@@ -92,21 +104,35 @@ void Options::readEnvironment() {
   }
 }
 
+std::string Arguments::mapPrefix(const std::string &Path) const {
+  for (auto Map = PrefixMaps.rbegin(); Map != PrefixMaps.rend(); ++Map) {
+    size_t Equals = Map->find('=');
+    if (Equals != std::string::npos && startsWith(Path, Map->substr(0, Equals)))
+      return Map->substr(Equals + 1) + Path.substr(Equals);
+  }
+  return Path;
+}
+
 Arguments readArguments(const Words &Given, Options &Own) {
   Arguments Result;
   Result.OtherDriver = !Given.empty() && startsWith(Given.front(), "-cc1");
   bool Expands =
       !std::count(Given.begin(), Given.end(), "--rsp-quoting=windows");
   bool OptionsEnded = false;
-  std::string AwaitsValue;
+  std::string AwaitsValue, Language;
 
   auto IsForCompiler = [&](const std::string &Word) {
     Result.MayHoldKernels |= suggestsKernels(Word);
+    if (AwaitsValue.empty() && !startsWith(Word, "-") &&
+        isModuleSource(Word, Language))
+      Result.ModuleSources.push_back(Word);
     if (OptionsEnded)
       return true;
     if (!AwaitsValue.empty()) {
       if (AwaitsValue == "-o")
         Result.Output = Word;
+      else if (AwaitsValue == "-x")
+        Language = Word;
       AwaitsValue.clear();
       return true;
     }
@@ -114,6 +140,12 @@ Arguments readArguments(const Words &Given, Options &Own) {
       AwaitsValue = Word;
     else if (startsWith(Word, "-o") && !startsWith(Word, "-obj"))
       Result.Output = Word.substr(2);
+    else if (startsWith(Word, "-x"))
+      Language = Word.substr(2);
+    else if (isOneOf(Word.substr(0, Word.find('=')),
+                     {"-ffile-prefix-map", "-fdebug-prefix-map",
+                      "-fmacro-prefix-map"}))
+      Result.PrefixMaps.push_back(Word.substr(Word.find('=') + 1));
     OptionsEnded = Word == "--";
     Result.OnlyPreprocesses |= Word == "-E";
     Result.OtherDriver |= isOneOf(

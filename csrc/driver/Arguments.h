@@ -35,6 +35,12 @@ struct Arguments {
   bool MayHoldKernels = false;
   bool OnlyPreprocesses = false;
   std::string Output;
+  /// OLD=NEW, from -ffile-prefix-map and its relatives.
+  Words PrefixMaps;
+  /// C++ module units. Clang compiles their code from a .pcm of another name.
+  Words ModuleSources;
+
+  std::string mapPrefix(const std::string &Path) const;
 };
 
 Arguments readArguments(const Words &Given, Options &Own);

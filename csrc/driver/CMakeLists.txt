@@ -1,6 +1,6 @@
 # The wrapper links no LLVM, and no shared libstdc++: loading either would slow every compile.
 add_executable(pydevmap-cc Arguments.cpp Compiler.cpp Files.cpp Identity.cpp Invocation.cpp Main.cpp
-                           Package.cpp Process.cpp ResponseFile.cpp)
+                           Package.cpp Process.cpp ResponseFile.cpp Settings.cpp Tools.cpp)
 target_compile_options(pydevmap-cc PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(pydevmap-cc PRIVATE -Wl,--gc-sections,--as-needed)
 include(CheckLinkerFlag)
@@ -16,9 +16,12 @@ if(PYDEVMAP_PACKAGE_DIR STREQUAL "${PROJECT_SOURCE_DIR}/pydevmap")
 endif()
 set_target_properties(pydevmap-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PYDEVMAP_PACKAGE_DIR}/bin")
 
+# The names with clang in them are for Makefiles that look at $(CC); Tools.h explains the rest.
 # A wheel cannot hold a symbolic link. Renaming replaces a copy that is running.
-set(cxx_wrapper "${PYDEVMAP_PACKAGE_DIR}/bin/pydevmap-c++")
-add_custom_command(TARGET pydevmap-cc POST_BUILD
-                   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:pydevmap-cc>" "${cxx_wrapper}.new"
-                   COMMAND "${CMAKE_COMMAND}" -E rename "${cxx_wrapper}.new" "${cxx_wrapper}"
-                   BYPRODUCTS "${cxx_wrapper}" VERBATIM)
+foreach(name c++ clang clang++ clang-scan-deps llvm-ar llvm-ranlib llvm-nm gcc-ar gcc-ranlib)
+  set(copy "${PYDEVMAP_PACKAGE_DIR}/bin/pydevmap-${name}")
+  add_custom_command(TARGET pydevmap-cc POST_BUILD
+                     COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:pydevmap-cc>" "${copy}.new"
+                     COMMAND "${CMAKE_COMMAND}" -E rename "${copy}.new" "${copy}"
+                     BYPRODUCTS "${copy}" VERBATIM)
+endforeach()

@@ -10,10 +10,6 @@
 namespace pydevmap::driver {
 namespace {
 
-bool isWrapperName(const std::string &Name) {
-  return Name == "pydevmap-cc" || Name == "pydevmap-c++";
-}
-
 bool isCacheName(const std::string &Name) {
   for (const char *Cache :
        {"ccache", "sccache", "buildcache", "distcc", "icecc"})
@@ -55,6 +51,11 @@ std::string defaultCompiler(bool ForCxx, const Package &Installed) {
 }
 
 } // namespace
+
+bool isWrapperName(const std::string &Name) {
+  return Name == "pydevmap-cc" || Name == "pydevmap-c++" ||
+         Name == "pydevmap-clang" || Name == "pydevmap-clang++";
+}
 
 bool isLauncher(const std::string &Program) {
   return isCacheName(baseName(Program)) || isWrapperName(baseName(Program));

@@ -23,6 +23,8 @@ struct Compiler {
 /// Whether an argument in first place is a program rather than an input file.
 bool namesProgram(const std::string &Argument);
 
+bool isWrapperName(const std::string &Name);
+
 /// Whether a program runs the compiler that its next argument names.
 bool isLauncher(const std::string &Program);
 

@@ -4,6 +4,7 @@
 
 #include "driver/Process.h"
 #include "driver/ResponseFile.h"
+#include "driver/Settings.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -149,6 +150,13 @@ Words Invocation::pluginFlags() const {
   // A stale pin must not break a -Werror build; `report --check` is for that.
   if (!Own.Decisions.empty())
     Flags.push_back("-Wno-error=backend-plugin");
+  for (const std::string &Map : Rest.PrefixMaps)
+    Option("prefix-map", Map);
+  for (const std::string &Source : Rest.ModuleSources)
+    Option("module-source", Source);
+  // Printed flags may be kept, and outlive the files' checksums.
+  if (!Own.PrintPlan)
+    Option("settings", describeSettings(Own, NamedFiles, Rest));
   if (Real.Cached || Own.PrintPlan)
     Option("stamp", stamp());
   for (const std::string &Path : NamedFiles)
@@ -168,6 +176,13 @@ Words Invocation::command() const {
   // Ours go first, since `--` ends the options.
   append(Command, pluginFlags());
   append(Command, fitForExec(Forwarded));
+  return Command;
+}
+
+Words Invocation::plainCommand() const {
+  Words Command = {Real.Path};
+  append(Command, Real.Leading);
+  append(Command, fitForExec(Rest.Forwarded));
   return Command;
 }
 

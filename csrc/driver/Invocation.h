@@ -16,6 +16,10 @@ public:
   /// Returns only where the wrapper outlives the compiler.
   int run() const;
 
+  const Compiler &compiler() const { return Real; }
+  /// The same compile without the wrapper, its flags or any cache.
+  Words plainCommand() const;
+
 private:
   void checkNamedFiles();
   std::string findObstacle() const;

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "driver/Invocation.h"
+#include "driver/Tools.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -29,6 +30,7 @@ int main(int Count, char **Given) {
     return 1;
   try {
     limitRecursion();
+    becomeToolIfNamed(Words(Given, Given + Count));
     return Invocation(Words(Given, Given + Count)).run();
   } catch (const std::exception &Problem) {
     std::fprintf(stderr, "%s: error: %s\n", baseName(Given[0]).c_str(),

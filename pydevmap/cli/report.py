@@ -10,6 +10,7 @@ from pydevmap.cli.decision_list import note, print_decisions
 from pydevmap.cli.output import print_table
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.records import Findings, search
+from pydevmap.decisions.staleness import why_stale
 from pydevmap.emit.header import render_header
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.toolchain.wrapper import plugin_majors
@@ -41,6 +42,10 @@ def _explain_gaps(findings: Findings) -> None:
         )
     for major in sorted(findings.clang_majors - set(plugin_majors())):
         note(f"clang {major} has no plugin here, so pydevmap-cc passes it through")
+    for path, settings in findings.settings.items():
+        if reason := why_stale(path, settings):
+            note(f"the build is stale: {path}: {reason}; clean it and build again")
+            break
     if empty:
         note("no decisions found: only OpenCL and -fopenmp compiles through pydevmap-cc leave any")
 

@@ -22,10 +22,13 @@ PYDEVMAP_OPTIONS = $(strip $(addprefix -fdevmap=,$(PYDEVMAP_MODE)) $(pydevmap_in
 PYDEVMAP_DEPS = $(PYDEVMAP_STAMP) $(wildcard $(PYDEVMAP_MODEL)) $(PYDEVMAP_DECISIONS)
 
 # Make's own defaults are cc and g++, which cannot load the plugin; the wrapper's are clang.
+# It then goes by that name, for Makefiles that choose their flags by it.
 pydevmap_real_cc := $(if $(filter default undefined,$(origin CC)),,$(CC))
 pydevmap_real_cxx := $(if $(filter default undefined,$(origin CXX)),,$(CXX))
-override CC = $(PYDEVMAP_WRAPPER) $(PYDEVMAP_OPTIONS) $(pydevmap_real_cc)
-override CXX = $(PYDEVMAP_WRAPPER:cc=c++) $(PYDEVMAP_OPTIONS) $(pydevmap_real_cxx)
+override CC = $(PYDEVMAP_WRAPPER:cc=$(if $(pydevmap_real_cc),cc,clang)) \
+              $(PYDEVMAP_OPTIONS) $(pydevmap_real_cc)
+override CXX = $(PYDEVMAP_WRAPPER:cc=$(if $(pydevmap_real_cxx),c++,clang++)) \
+               $(PYDEVMAP_OPTIONS) $(pydevmap_real_cxx)
 
 # The stamp's time changes only when the options do.
 pydevmap_state = $(strip options: $(PYDEVMAP_OPTIONS) $(PYDEVMAP_FLAGS))

@@ -15,6 +15,7 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.staleness import Setting, parse_settings
 from pydevmap.errors import PydevmapError
 
 Bytes = bytes | mmap.mmap
@@ -38,6 +39,7 @@ class Findings:
     built_by_gcc: list[Path] = field(default_factory=list)
     gcc_openmp: list[Path] = field(default_factory=list)
     clang_majors: set[int] = field(default_factory=set)
+    settings: dict[Path, set[Setting]] = field(default_factory=dict)
 
 
 def parse_records(content: Bytes, name: object) -> list[Decision]:
@@ -135,6 +137,7 @@ class _Search:
         decisions = parse_records(content, path)
         self.findings.decisions += decisions
         if decisions:
+            self.findings.settings[path] = parse_settings(content)
             return
         clang = _COMPILER.search(content)
         if clang:

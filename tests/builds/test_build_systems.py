@@ -1,7 +1,8 @@
-"""The CMake package, the Make include, and the examples that use them."""
+"""The CMake package, the Make include, the examples that use them, and other build systems."""
 
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -125,3 +126,104 @@ def test_make_include_writes_headers(run, pydevmap):
     assert "by nvidia-gtx970" in Path("k_devices.h").read_text()
     run("make --question PYDEVMAP_MODEL=nvidia-gtx970")
     run("make --question", status=1)
+
+
+@pytest.mark.parametrize("real", ["clang-19", "gcc"])
+def test_cmake_finds_the_archiver_for_lto(real, run, monkeypatch):
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.20)\nproject(p C)\n"
+        "set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)\n"
+        "add_compile_options(-fopenmp)\nadd_link_options(-fopenmp)\n"
+        "add_library(a STATIC a.c)\nadd_executable(p main.c)\ntarget_link_libraries(p a)\n"
+    )
+    monkeypatch.setenv("PYDEVMAP_CC", real)
+    run("cmake -B build -G Ninja", env={"CC": "pydevmap-cc"})
+    run("cmake --build build")
+    run("build/p")
+    assert len(read_records("build/p")) == (real != "gcc")
+
+
+def test_cmake_scans_and_builds_modules(run):
+    if not shutil.which("clang-scan-deps-19"):
+        pytest.skip("needs clang-tools-19")
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.28)\nproject(p CXX)\nset(CMAKE_CXX_STANDARD 20)\n"
+        "add_executable(p main.cpp)\ntarget_sources(p PUBLIC FILE_SET CXX_MODULES FILES a.cppm)\n"
+    )
+    Path("a.cppm").write_text("export module maths;\nexport " + Path("a.c").read_text())
+    Path("main.cpp").write_text("import maths;\n" + Path("main.c").read_text().split("\n", 1)[1])
+    flags = "-fopenmp -fdevmap=annotate"
+    run("cmake -B build -G Ninja", env={"CXX": "pydevmap-c++", "CXXFLAGS": flags})
+    run("cmake --build build")
+    run("build/p")
+    assert [each.id for each in read_records("build/p")] == ["a.cppm:scale@maths#0"]
+
+
+@pytest.mark.parametrize("way", ["CC=pydevmap-clang", f"-f {CMAKE_DIR}/pydevmap.mk"])
+def test_makefile_that_looks_at_the_compilers_name(way, run):
+    Path("Makefile").write_text("a.o: CFLAGS = $(if $(findstring clang,$(CC)),-fopenmp)\n")
+    run(f"make {way} -f Makefile a.o")
+    assert [each.id for each in read_records("a.o")] == ["a.c:scale#0"]
+
+
+@pytest.fixture
+def pinned(folder, write_pins, monkeypatch):
+    """Set CC and CFLAGS as the manual does. The result lists an output's applied counts."""
+    pins = write_pins({"a.c:scale#0": 3}, folder / "pins.json")
+    monkeypatch.setenv("CC", "pydevmap-cc")
+    monkeypatch.setenv("CFLAGS", f"-fdevmap=apply {pins}")
+    return lambda path: [each.decision for each in read_records(path) if each.applied]
+
+
+def test_meson(run, pinned, write_pins):
+    Path("meson.build").write_text(
+        "project('p', 'c')\nopenmp = dependency('openmp')\n"
+        "a = static_library('a', 'a.c', dependencies: openmp)\n"
+        "executable('p', 'main.c', link_with: a, dependencies: openmp)\n"
+    )
+    run("meson setup build")
+    run("ninja -C build")
+    run("build/p")
+    assert pinned("build/p") == [3]
+    write_pins({"a.c:scale#0": 2})
+    run("ninja -C build")
+    assert pinned("build/p") == [2]
+
+
+def test_autotools(run, pinned, write_pins):
+    if not shutil.which("automake"):
+        pytest.skip("needs automake")
+    Path("configure.ac").write_text(
+        "AC_INIT([p], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_OPENMP\n"
+        "AC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n"
+    )
+    Path("Makefile.am").write_text(
+        "bin_PROGRAMS = p\np_SOURCES = main.c a.c\nAM_CFLAGS = $(OPENMP_CFLAGS)\n"
+    )
+    for command in ("autoreconf --install", "./configure", "make", "./p"):
+        run(command)
+    assert pinned("p") == [3]
+    write_pins({"a.c:scale#0": 2})
+    run("make")
+    assert pinned("p") == [2]
+
+
+def test_setuptools(run, pinned):
+    pytest.importorskip("setuptools")
+    Path("setup.py").write_text(
+        "from setuptools import Extension, setup\n"
+        "flags = dict(extra_compile_args=['-fopenmp'], extra_link_args=['-fopenmp'])\n"
+        "setup(name='p', py_modules=[], ext_modules=[Extension('p', ['a.c'], **flags)])\n"
+    )
+    run([sys.executable, "setup.py", "build_ext", "--inplace"])
+    assert pinned(next(Path().glob("p.*.so"))) == [3]
+
+
+@pytest.mark.parametrize(("first", "inner"), [("", "pydevmap-cc"), ("pydevmap-cc", "clang-19")])
+def test_mpicc(first, inner, run, pinned):
+    if not shutil.which("mpicc.mpich"):
+        pytest.skip("needs libmpich-dev")
+    Path("a.c").write_text("#include <mpi.h>\n" + Path("a.c").read_text())
+    flags = "-fopenmp -fdevmap=apply -fdevmap-decisions=pins.json"
+    run(f"{first} mpicc.mpich {flags} main.c a.c -o p", env={"MPICH_CC": inner})
+    assert pinned("p") == [3]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from pydevmap.decisions.records import read_records
-from pydevmap.toolchain.wrapper import WRAPPER
+from pydevmap.toolchain.wrapper import PACKAGE, WRAPPER
 
 SCALE = ["a.c:scale#0"]
 MORE_FILES = {
@@ -300,3 +300,53 @@ def test_executable_input_is_not_a_compiler(run):
     shutil.copy("liba.so.1", "clang_support")
     run("pydevmap-cc clang_support main.c -o other")
     assert Path("prog").exists() and Path("other").exists()
+
+
+@pytest.mark.parametrize("flag", ["-ffile-prefix-map", "-fdebug-prefix-map"])
+@pytest.mark.parametrize("mode", ["annotate", "apply"])
+def test_output_does_not_depend_on_the_mapped_folder(flag, mode, folder, run, write_pins):
+    for place in (folder / "one", folder / "the other"):
+        place.mkdir()
+        shutil.copy("a.c", place)
+        model = shutil.copy(PACKAGE / "shipped" / "pulp-8c4f.safetensors", place)
+        own = [f"-fdevmap={mode}", f"-fdevmap-model={model}"]
+        own.append(write_pins({SCALE[0]: 3} if mode == "apply" else {}, place / "pins.json"))
+        maps = [f"{flag}={folder}=/overruled", f"{flag}={place}=."]
+        run(["pydevmap-cc", "-fopenmp", *own, *maps, "-c", place / "a.c"], cwd=place)
+    assert Path("one/a.o").read_bytes() == Path("the other/a.o").read_bytes()
+    assert [(each.file, each.applied) for each in read_records("one/a.o")] == [
+        ("./a.c", mode == "apply")
+    ]
+
+
+def test_regions_of_modules_belong_to_their_sources(clang, run, write_pins):
+    for name in ("m.cppm", "m-2.cppm", "unit.cpp"):
+        Path(name).write_text("export module m;\nexport " + Path("a.c").read_text())
+    command = f"pydevmap-cc {clang} -std=c++20 -fopenmp -c"
+    run(f"{command} m.cppm m-2.cppm")
+    pins = write_pins({"unit.cpp:scale@m#0": 3})
+    run(f"{command} {pins} -x c++-module unit.cpp -fmodule-output=other.pcm")
+    assert ids("m.o", "m-2.o") == ["m-2.cppm:scale@m#0", "m.cppm:scale@m#0"]
+    assert [(each.file, each.decision) for each in read_records("unit.o")] == [("unit.cpp", 3)]
+
+
+def test_report_says_when_a_build_is_stale(run, pydevmap, write_pins, monkeypatch):
+    def complaint(flags=""):
+        monkeypatch.setenv("PYDEVMAP_FLAGS", flags)
+        return "".join(re.findall("stale.*", pydevmap("report out").err))
+
+    Path("out").mkdir()
+    run("pydevmap-cc -fopenmp -c a.c -o out/a.o")
+    assert complaint() == complaint("-fdevmap=apply -fdevmap=annotate -Rpass=pydevmap") == ""
+    assert "without -fdevmap=measure" in complaint("-fdevmap=measure")
+
+    pins = write_pins({SCALE[0]: 3}, "my é,pins.json")
+    assert "pins.json" in complaint(shlex.quote(pins))
+    flags = shlex.join(["-fdevmap=apply", pins])
+    run("pydevmap-cc -fopenmp -c a.c -o out/a.o", env={"PYDEVMAP_FLAGS": flags})
+    assert complaint() == complaint(flags) == complaint(flags.replace("=my", "=./my")) == ""
+    assert "without -fdevmap=annotate" in complaint("-fdevmap=annotate")
+    write_pins({SCALE[0]: 2}, "my é,pins.json")
+    assert "my é,pins.json has changed" in complaint()
+    Path("my é,pins.json").unlink()
+    assert complaint() == ""
