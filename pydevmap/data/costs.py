@@ -5,9 +5,10 @@ import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Literal, get_args
+from typing import Literal, cast
 
 from pydevmap.data.kernel import Kind
+from pydevmap.data.knobs import KNOBS
 from pydevmap.data.sheet import Sheet
 from pydevmap.errors import PydevmapError, PydevmapWarning
 
@@ -40,7 +41,7 @@ class CostColumns:
 
 def named_kind(sheet: Sheet) -> Kind | None:
     """Return the knob that the `kind` column names. Older tables may keep other things there."""
-    knobs: tuple[Kind, ...] = get_args(Kind)
+    knobs = cast(list[Kind], list(KNOBS))
     cells = [cell.lower() for cell in sheet.cells("kind")]
     named = [cell for cell in dict.fromkeys(cells) if cell]
     kind = next((knob for cell in named for knob in knobs if cell == knob), None)
@@ -117,7 +118,7 @@ def find_cost_columns(sheet: Sheet, objective: Objective | None) -> CostColumns 
     columns = {match["choice"]: match[0] for match in matches}
     kind = named_kind(sheet) or ("threads" if any(map(str.isdecimal, columns)) else "device")
     chosen: dict[Choice, str]
-    if kind == "threads":
+    if KNOBS[kind].counts:
         chosen = _count_columns(sheet, columns)
     else:
         chosen = {device: columns[device] for device in sorted(columns)}

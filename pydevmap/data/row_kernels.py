@@ -1,27 +1,23 @@
 """Find the kernel of each row of a table, reading each distinct file once."""
 
-import base64
-import binascii
 import hashlib
-import json
 import os
 import shlex
-import zlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydevmap.data.kernel import Kernel, Kind, load
+from pydevmap.data.knobs import KNOBS
+from pydevmap.data.reading_cell import pack_kernel as pack_kernel
+from pydevmap.data.reading_cell import unpack_kernel
 from pydevmap.data.sheet import Sheet
 from pydevmap.errors import PydevmapError
 from pydevmap.toolchain.compiler import IR_SUFFIXES
 
 Progress = Callable[[int, int], None] | None
-
-_MAX_READING_BYTES = 64 << 20
-_NOUNS = {"device": "OpenCL kernel", "threads": "OpenMP region", None: "kernel or region"}
 
 
 @dataclass(frozen=True)
@@ -41,32 +37,6 @@ def number_distinct(values: Iterable[Hashable]) -> list[int]:
     """Give equal values one number, counting up in the order of their first appearance."""
     numbers: dict[Hashable, int] = {}
     return [numbers.setdefault(value, len(numbers)) for value in values]
-
-
-def pack_kernel(kernel: Kernel) -> str:
-    """Return a kernel as one cell, for a table that must outlive its sources."""
-    fields = {name: value for name, value in asdict(kernel).items() if name != "ir"}
-    return base64.b64encode(zlib.compress(json.dumps(fields).encode(), 9)).decode()
-
-
-def _unpack_kernel(cell: str) -> Kernel:
-    try:
-        packed = base64.b64decode(cell, validate=True)
-        fields = json.loads(zlib.decompressobj().decompress(packed, _MAX_READING_BYTES))
-        return Kernel(
-            id=str(fields["id"]),
-            kind="device" if fields["kind"] == "device" else "threads",
-            name=str(fields["name"]),
-            file=str(fields["file"]),
-            line=None if fields["line"] is None else int(fields["line"]),
-            hash=str(fields["hash"]),
-            tokens=[str(token) for token in fields["tokens"]],
-            features={name: float(value) for name, value in fields["features"].items()},
-            sizes={name: int(value) for name, value in fields["sizes"].items()},
-            doubts=[str(doubt) for doubt in fields["doubts"]],
-        )
-    except (binascii.Error, zlib.error, ValueError, LookupError, TypeError, AttributeError):
-        raise PydevmapError("the `reading` cell is damaged: empty it to read `file`") from None
 
 
 def read_each_once(
@@ -102,13 +72,14 @@ def _select(kernels: list[Kernel], file: str, wanted: str, kind: Kind | None) ->
     matches = matches or [kernel for kernel in fitting if kernel.name.lower() == wanted.lower()]
     if len(matches) == 1:
         return matches[0]
+    subject = KNOBS[kind].subject if kind else "kernel or region"
     if not fitting:
-        raise PydevmapError(f"{file} has no {_NOUNS[kind]}")
+        raise PydevmapError(f"{file} has no {subject}")
     listed = matches or fitting
     ids = ", ".join(kernel.id for kernel in listed[:8]) + ", ..." * (len(listed) > 8)
     if matches:
         raise PydevmapError(f"the `kernel` column must say which of {ids} is meant")
-    raise PydevmapError(f"{file} has no {_NOUNS[kind]} {wanted!r}, only {ids}")
+    raise PydevmapError(f"{file} has no {subject} {wanted!r}, only {ids}")
 
 
 def _locate(folder: Path, file: str) -> Path:
@@ -163,7 +134,7 @@ def read_row_kernels(
 
     def read(file: str, flags: str, reading: str) -> list[Kernel]:
         if reading and not keep_ir:
-            return [_unpack_kernel(reading)]
+            return [unpack_kernel(reading)]
         kernels = _load_file(folder, file, flags, keep_ir)
         content = _locate(folder, file).read_bytes()
         digests[file] = hashlib.sha256(content).hexdigest()

@@ -12,14 +12,16 @@ from numpy.typing import ArrayLike, NDArray
 from pydevmap.data.booleans import read_booleans, warn_of_unknown_words
 from pydevmap.data.costs import Choice, CostColumns, Objective, find_cost_columns, named_kind
 from pydevmap.data.kernel import Kernel, Kind
+from pydevmap.data.knobs import KNOBS
 from pydevmap.data.numbers import read_numbers
 from pydevmap.data.published import read_published_kernels
 from pydevmap.data.row_kernels import read_row_kernels
 from pydevmap.data.sheet import Sheet, read_sheet
 from pydevmap.errors import PydevmapError
 
-SIZES: dict[Kind, tuple[str, ...]] = {"device": ("transfer", "wgsize"), "threads": ("iterations",)}
-SIZE_NAMES = (*SIZES["device"], *SIZES["threads"], "demand")
+# The sizes that every table of a kind has. It has `demand` only with a column of that name.
+SIZES = {kind: tuple(n for n in knob.sizes if n != "demand") for kind, knob in KNOBS.items()}
+SIZE_NAMES = (*dict.fromkeys(name for names in SIZES.values() for name in names), "demand")
 
 _BULKY_COLUMNS = ("src", "seq", "reading")
 
@@ -135,16 +137,29 @@ def _refuse(sheet: Sheet, name: str, wrong: NDArray[np.bool_], needed: str) -> N
     raise sheet.error(row, f"`{name}` is {repr(cell) if cell else 'missing'}: {needed}")
 
 
-def _read_measurements(sheet: Sheet, costs: CostColumns | None) -> dict[str, NDArray[np.float64]]:
+def _size_names(sheet: Sheet, kind: Kind | None) -> tuple[str, ...]:
+    if kind is None:
+        return SIZE_NAMES
+    return (*SIZES[kind], *["demand"] * (kind == "threads" and "demand" in sheet.columns))
+
+
+def _fixed_size(kernel: Kernel, name: str) -> int | None:
+    return kernel.fixed_demand if name == "demand" else kernel.sizes.get(name)
+
+
+def _read_measurements(
+    sheet: Sheet, kind: Kind | None, costs: CostColumns | None
+) -> dict[str, NDArray[np.float64]]:
     """Return the sizes and costs. They are checked before any kernel is compiled."""
-    numbers = read_numbers(sheet, costs.names if costs else (), whole=SIZE_NAMES)
-    for name in SIZE_NAMES:
+    sizes = _size_names(sheet, kind)
+    numbers = read_numbers(sheet, costs.names if costs else (), whole=sizes)
+    for name in sizes:
         _refuse(sheet, name, (numbers[name] < 0) | (numbers[name] >= 2**63), "not a possible size")
     if costs:
         for name in costs.names:
             _refuse(sheet, name, ~(numbers[name] > 0), "each choice needs a cost above zero")
-        if costs.kind == "device":
-            for name in SIZES["device"]:
+        if not KNOBS[costs.kind].counts:
+            for name in sizes:
                 _refuse(sheet, name, np.isnan(numbers[name]), "a measured row needs its sizes")
     return numbers
 
@@ -163,9 +178,9 @@ def read_table(
     """
     sheet = read_sheet(Path(path))
     costs = _needed_costs(sheet, objective) if need_costs else find_cost_columns(sheet, objective)
-    numbers = _read_measurements(sheet, costs if need_costs else None)
-    warn_of_unknown_words(sheet, "noisy")
     kind = costs.kind if costs else named_kind(sheet)
+    numbers = _read_measurements(sheet, kind, costs if need_costs else None)
+    warn_of_unknown_words(sheet, "noisy")
     if "file" in sheet.columns:
         rows = read_row_kernels(sheet, kind, keep_ir, progress)
     else:
@@ -173,15 +188,16 @@ def read_table(
     kind = kind or rows.kernels[0].kind
     for row, kernel in enumerate(rows.kernels):
         if kernel.kind != kind:
-            raise sheet.error(row, "a table holds OpenCL kernels or OpenMP regions, not both")
+            subjects = " or ".join(
+                f"{KNOBS[each].subject}s" for each in sorted({kind, kernel.kind})
+            )
+            raise sheet.error(row, f"a table holds {subjects}, not both")
         if need_costs and kernel.doubts and not kernel.features:
             raise sheet.error(row, f"nothing can be learnt from {kernel.id}: {kernel.doubts[0]}")
     sizes = {}
-    for name in SIZES[kind]:
-        fixed = np.array([kernel.sizes.get(name, np.nan) for kernel in rows.kernels], np.float64)
+    for name in _size_names(sheet, kind):
+        fixed = np.array([_fixed_size(kernel, name) for kernel in rows.kernels], np.float64)
         sizes[name] = np.where(np.isnan(numbers[name]), fixed, numbers[name])
-    if kind == "threads" and "demand" in sheet.columns:
-        sizes["demand"] = numbers["demand"]
     cost_names = costs.names if costs and need_costs else []
     return Table(
         path=sheet.path,

@@ -1,7 +1,10 @@
+import base64
 import csv
+import json
 import os
 import pickle
 import shutil
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +15,7 @@ from hypothesis import strategies as st
 from pydevmap import PydevmapError, load, read_table
 from pydevmap.cli.main import main
 from pydevmap.data import row_kernels, sheet, text
-from pydevmap.data.row_kernels import pack_kernel
+from pydevmap.data.reading_cell import pack_kernel, unpack_kernel
 from pydevmap.data.table_writer import write_table
 from pydevmap.errors import PydevmapWarning
 
@@ -192,6 +195,46 @@ def test_a_packed_reading_stands_in_for_its_file(folder):
     write_table(folder / "t.csv", [{**row, "reading": pack_kernel(kernel)[:-40]}])
     with pytest.raises(PydevmapError, match=":2: the `reading` cell is damaged"):
         read_table(folder / "t.csv")
+
+
+def read_packed(folder, **changes):
+    """Read a cell with the fields of the first release, and `changes`."""
+    fields = {"id": "a.c:f#0", "kind": "threads", "name": "f", "file": "a.c", "line": 1}
+    fields |= {"hash": "", "tokens": [], "features": {"op": 1}, "sizes": {}, "doubts": []}
+    cell = base64.b64encode(zlib.compress(json.dumps(fields | changes).encode())).decode()
+    return read(folder, f"file,demand,reading\na.c,,{cell}\n", need_costs=False)
+
+
+def test_a_reading_keeps_its_version_demand_and_refusal(folder):
+    [old] = read_packed(folder).kernels
+    assert (old.feature_version, old.needs, old.refusal, old.demand) == (1, None, None, None)
+    refusal = {"cause": "c", "file": None, "line": None, "remedy": "r", "callees": ["log"]}
+    demand = {"formula": "640", "bounds": [], "exact": True, "follows_iterations": True}
+    table = read_packed(folder, needs="pin", refusal=refusal, demand=demand)
+    new = unpack_kernel(pack_kernel(table.kernels[0]))
+    assert (new.needs, new.refusal, new.demand) == ("pin", refusal, demand)
+    assert table.sizes["demand"].tolist() == [640]
+    with pytest.raises(PydevmapError, match=r":2: .* features of version 999.* upgrade"):
+        read_packed(folder, feature_version=999)
+
+
+@quick
+@given(
+    name=st.sampled_from(["kind", "line", "features", "sizes", "needs", "refusal", "demand"]),
+    value=st.recursive(
+        st.none() | st.floats() | st.text(max_size=2),
+        lambda inner: (
+            st.lists(inner, max_size=2)
+            | st.fixed_dictionaries(dict.fromkeys(["formula", "bounds", "exact"], inner))
+        ),
+        max_leaves=4,
+    ),
+)
+def test_any_field_of_a_reading_is_read_or_refused_in_one_line(folder, name, value):
+    try:
+        assert len(read_packed(folder, **{name: value})) == 1
+    except PydevmapError as error:
+        assert ":2: the `reading` cell is damaged" in str(error)
 
 
 def test_a_written_table_moves_with_its_folder(folder, tmp_path_factory):
