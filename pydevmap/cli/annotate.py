@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydevmap.atomic import write_atomically
-from pydevmap.cli.decision_list import note, print_decisions
+from pydevmap.cli.decision_list import add_details_option, note, note_next_steps, print_decisions
 from pydevmap.cli.output import progress_bar
 from pydevmap.cli.overwriting import refuse_overwriting
 from pydevmap.decisions.decision import Decision
@@ -52,6 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="with --emit source, keep each count at or below omp_get_max_threads()",
     )
+    add_details_option(parser)
 
 
 def _run_all(compile_one: Callable[[Compile], Annotated], jobs: list[Compile]) -> list[Annotated]:
@@ -62,7 +64,7 @@ def _run_all(compile_one: Callable[[Compile], Annotated], jobs: list[Compile]) -
 
 
 def _deliver(
-    content: bytes, decisions: Sequence[Decision], args: argparse.Namespace, **more_json: object
+    content: bytes, decisions: Sequence[Decision], args: argparse.Namespace, **more_json: Any
 ) -> None:
     if args.output:
         write_atomically(args.output, content)
@@ -100,8 +102,7 @@ def _emit_source(jobs: list[Compile], args: argparse.Namespace) -> None:
     sys.stderr.writelines(result.warnings for result in results)
     skipped = []
     for decision, reason in (pair for change in changes for pair in change.skipped):
-        place = f"{decision.file}:{decision.line}" if decision.line else decision.file
-        note(f"{place}: left {decision.id} as it is: {reason}")
+        note(f"{decision.place}: left {decision.id} as it is: {reason}")
         skipped.append({"id": decision.id, "file": decision.file, "reason": reason})
 
     if args.in_place:
@@ -139,5 +140,7 @@ def run(args: argparse.Namespace) -> int:
         if emit == "header":
             _deliver(render_header(decisions).encode(), decisions, args)
         else:
-            print_decisions(decisions, args.json)
+            print_decisions(decisions, args.json, args.details)
+            if not (args.json or args.details):
+                note_next_steps(decisions)
     return 0

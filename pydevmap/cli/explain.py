@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pydevmap.cli.decision_list import note
 from pydevmap.cli.output import print_json, print_table, progress_bar
-from pydevmap.decisions.rules import describe
+from pydevmap.decisions.rules import conditions, describe
 from pydevmap.explain.cases import Case, add_neighbours, explain_file
 from pydevmap.explain.drivers import Driver
 from pydevmap.explain.explanation import DecisionAtSizes, Explanation
@@ -35,6 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="NAME|FILE", help="the same as -fdevmap-model")
     parser.add_argument(
         "--iterations", type=_count, metavar="N", help="the trip count of a region at run time"
+    )
+    parser.add_argument(
+        "--demand", type=_count, metavar="CYCLES", help="the work of one call of a region"
     )
     parser.add_argument(
         "--table", type=Path, help="the model's training table, in which to find similar kernels"
@@ -127,14 +130,14 @@ def _print_neighbours(neighbours: "Sequence[Neighbour]", point: DecisionAtSizes)
 def _print_case(case: Case) -> None:
     decision = case.decision
     hardware = case.model and case.model.card.get("hardware")
-    facts: list[list[object]] = [
+    facts: list[Sequence[object]] = [
         ["model", f"{decision.model}" + (f", made for {hardware}" if hardware else "")],
         ["decision", describe(decision.steps, "\n")],
         ["confidence", decision.confidence and f"{decision.confidence:.2f}"],
-        ["abstains", "\n".join(case.reasons_to_abstain())],
+        *conditions(decision).items(),
+        ["abstains", "\n".join(case.reasons_to_abstain(besides_refusal=True))],
     ]
-    place = f"{decision.file}:{decision.line}" if decision.line else decision.file
-    print_table([decision.id, place], [fact for fact in facts if fact[1]])
+    print_table([decision.id, decision.place], [fact for fact in facts if fact[1]])
     if case.explanation:
         _print_sweep(case.explanation.across_sizes)
         _print_drivers(case.explanation)
@@ -144,7 +147,8 @@ def _print_case(case: Case) -> None:
 
 def run(args: argparse.Namespace) -> int:
     flags = [*args.clang_flags, *([f"-fdevmap-model={args.model}"] if args.model else [])]
-    sizes = {} if args.iterations is None else {"iterations": args.iterations}
+    given = {"iterations": args.iterations, "demand": args.demand}
+    sizes = {name: size for name, size in given.items() if size is not None}
     cases = explain_file(args.file, flags, sizes, args.kernel)
     if args.neighbours:
         with progress_bar("Reading the training kernels") as progress:

@@ -21,5 +21,5 @@ def run(args: argparse.Namespace) -> int:
         table = read_table(args.table, need_costs=False, progress=progress)
     with progress_bar("Deciding") as progress:
         decisions = decide_rows(model, table, progress)
-    print_decisions(decisions, args.json)
+    print_decisions(decisions, args.json, details=True)
     return 0

@@ -1,19 +1,18 @@
 """pydevmap report PATH..."""
 
 import argparse
+import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from pathlib import Path
 
 from pydevmap.atomic import write_atomically
-from pydevmap.cli.decision_list import note, print_decisions
+from pydevmap.cli.decision_list import add_details_option, note, note_next_steps, print_decisions
 from pydevmap.cli.output import print_table
 from pydevmap.decisions.decision import Decision
-from pydevmap.decisions.records import Findings, search
-from pydevmap.decisions.staleness import why_stale
+from pydevmap.decisions.records import first_of, search
 from pydevmap.emit.header import render_header
-from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.toolchain.wrapper import plugin_majors
+from pydevmap.errors import PydevmapError, PydevmapWarning, UsageError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,24 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--header", type=Path, metavar="FILE", help="also write the decisions as a C header"
     )
-
-
-def _explain_gaps(findings: Findings) -> None:
-    empty = not findings.decisions
-    if by_gcc := findings.gcc_openmp or (findings.built_by_gcc if empty else []):
-        others = f" and {len(by_gcc) - 1} more" if len(by_gcc) > 1 else ""
-        note(
-            f"{by_gcc[0]}{others}: built by GCC, which cannot load the plugin, so pydevmap-cc "
-            "passes through; use pydevmap annotate --emit source"
-        )
-    for major in sorted(findings.clang_majors - set(plugin_majors())):
-        note(f"clang {major} has no plugin here, so pydevmap-cc passes it through")
-    for path, settings in findings.settings.items():
-        if reason := why_stale(path, settings):
-            note(f"the build is stale: {path}: {reason}; clean it and build again")
-            break
-    if empty:
-        note("no decisions found: only OpenCL and -fopenmp compiles through pydevmap-cc leave any")
+    add_details_option(parser)
 
 
 def _check(decisions: Sequence[Decision], args: argparse.Namespace) -> None:
@@ -57,10 +39,11 @@ def _check(decisions: Sequence[Decision], args: argparse.Namespace) -> None:
     if args.json:
         print_decisions(decisions, as_json=True, drift=[asdict(each) for each in drift])
     elif drift:
-        print_table(["change", "id", "file", "pinned", "built"], map(astuple, drift))
-    if failures := [each.id for each in drift if args.strict or each.change != "unpinned"]:
-        others = f" and {len(failures) - 1} more" if len(failures) > 1 else ""
-        raise PydevmapError(f"{args.check}: the build has drifted, at {failures[0]}{others}")
+        columns = [name for name in asdict(drift[0]) if any(getattr(d, name) for d in drift)]
+        print_table(columns, ([getattr(each, name) for name in columns] for each in drift))
+    if failures := [each for each in drift if each.fails(args.strict)]:
+        fault = "a pin is not applied" if failures[0].reason else "the build has drifted"
+        raise PydevmapError(f"{args.check}: {fault}, at {first_of([f.id for f in failures])}")
     note(f"the build agrees with {args.check}")
 
 
@@ -70,7 +53,15 @@ def run(args: argparse.Namespace) -> int:
     if not args.paths and not args.check:
         raise UsageError("name an object, archive, program, IR file or build folder")
     findings = search(args.paths or [Path()])
-    _explain_gaps(findings)
+    for gap in findings.gaps():
+        note(gap)
+    if findings.instrumented:
+        warnings.warn(
+            f"{first_of(findings.instrumented)}: still instrumented by -fdevmap=measure; "
+            "clean and rebuild before you time or ship it",
+            PydevmapWarning,
+            stacklevel=1,
+        )
     if args.header:
         write_atomically(args.header, render_header(findings.decisions))
     if args.html:
@@ -80,5 +71,7 @@ def run(args: argparse.Namespace) -> int:
     if args.check:
         _check(findings.decisions, args)
     else:
-        print_decisions(findings.decisions, args.json)
+        print_decisions(findings.decisions, args.json, args.details)
+        if not (args.json or args.details):
+            note_next_steps(findings.decisions)
     return 0

@@ -8,15 +8,14 @@ from difflib import get_close_matches
 from typing import Literal, cast
 
 from pydevmap.data.kernel import Kind
+from pydevmap.data.knobs import ALL as ALL
 from pydevmap.data.knobs import KNOBS
+from pydevmap.data.knobs import Choice as Choice
 from pydevmap.data.sheet import Sheet
 from pydevmap.errors import PydevmapError, PydevmapWarning
 
 Objective = Literal["runtime", "energy"]
 OBJECTIVES: tuple[Objective, ...] = ("runtime", "energy")
-Choice = str | int
-# The choice that keeps the program's own team.
-ALL = "all"
 
 # A header may give a unit, as in "runtime_cpu (ms)".
 _COST = re.compile(r"(?P<objective>runtime|energy)_(?P<choice>.+?)(?:_?[(\[](?P<unit>.*)[)\]])?")

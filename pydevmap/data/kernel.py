@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydevmap import _core
+from pydevmap.data.region import Demand, Refusal
 from pydevmap.toolchain.compiler import read_or_compile
 
 if TYPE_CHECKING:
@@ -49,8 +50,8 @@ class Kernel:
     ir: str | None = field(default=None, repr=False)
     feature_version: int = field(default=_core.FEATURE_VERSION, repr=False)
     needs: Literal["pin", "force"] | None = None
-    refusal: dict[str, Any] | None = field(default=None, repr=False)
-    demand: dict[str, Any] | None = field(default=None, repr=False)
+    refusal: Refusal | None = field(default=None, repr=False)
+    demand: Demand | None = field(default=None, repr=False)
 
     @property
     def fixed_demand(self) -> int | None:

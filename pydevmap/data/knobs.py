@@ -1,8 +1,12 @@
 """What can be decided about a kernel, as the core declares it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydevmap import _core
+
+Choice = str | int
+# The choice that keeps the program's own team.
+ALL = "all"
 
 
 @dataclass(frozen=True)
@@ -23,4 +27,4 @@ class Knob:
     tolerance: float
 
 
-KNOBS = {each["name"]: Knob(**each | {"sizes": tuple(each["sizes"])}) for each in _core.KNOBS}
+KNOBS = {each["name"]: replace(Knob(**each), sizes=(*each["sizes"],)) for each in _core.KNOBS}

@@ -3,43 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, Literal, get_args
 
-Choice = str | int
-ALL = "all"
-"""The thread choice that keeps the program's own team."""
+from pydevmap.data.knobs import ALL as ALL
+from pydevmap.data.knobs import KNOBS, Knob
+from pydevmap.data.knobs import Choice as Choice
+from pydevmap.data.region import Demand, Expression, Refusal
 
 # A `Step` as JSON holds it: bounds such as "max_transfer", a "decision", perhaps "abstained".
 RuleStep = dict[str, Any]
 Mode = Literal["annotate", "apply", "measure"]
 Trust = Literal["pin", "force"]
 
-_SIZES_IN_RULE = {"transfer", "wgsize", "iterations"}
-_SIZES = {*_SIZES_IN_RULE, "demand"}
-
-
-class Expression(TypedDict):
-    """A C formula over doubles b0, b1 and so on, and the source text of each where it has one."""
-
-    formula: str
-    bounds: list[str | None]
-
-
-class Demand(Expression):
-    """The cycles of one call on one core. Unless `exact`, some bound or call was guessed."""
-
-    exact: bool
-    follows_iterations: bool
-
-
-class Refusal(TypedDict):
-    """Why a region's team is not changed. `callees` are those whose bodies cannot be seen."""
-
-    cause: str
-    file: str | None
-    line: int | None
-    remedy: str
-    callees: list[str]
+# All that `rule` and the first header functions may read: released programs know no others.
+RELEASED_SIZES = {"transfer", "wgsize", "iterations"}
 
 
 @dataclass(frozen=True)
@@ -86,10 +63,11 @@ class Decision:
         force: whether a forced pin gave the decision.
         thread_data: whether any region of the file uses threadprivate or thread-local data.
         only_if: what must be true at the fork for the team to be changed.
+        iterations: the trip count of the region's loop.
     """
 
     id: str
-    kind: Literal["device", "threads"]
+    kind: str
     function: str
     file: str
     line: int | None
@@ -108,18 +86,32 @@ class Decision:
     thread_data: bool = False
     only_if: Expression | None = None
     demand: Demand | None = None
+    iterations: Expression | None = None
 
     @property
     def steps(self) -> list[Step]:
         """The best choices, trusted or not; empty where no model or pin gave any."""
         return steps_from(self.decision, self.extended_rule or self.rule)
 
+    @property
+    def is_refused(self) -> bool:
+        """Whether `refusal` stands; a pin may have lifted it."""
+        return bool(self.refusal and self.abstained and self.refusal["cause"] in self.abstained)
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+    def formula_for(self, size: str) -> Expression | None:
+        """How to compute a size from the values at the pragma, where the compile could tell."""
+        return {"iterations": self.iterations, "demand": self.demand}.get(size)
+
     def with_steps(self, steps: Sequence[Step]) -> "Decision":
         """Return a copy whose `decision`, `rule` and `extended_rule` say what `steps` do."""
         if len(steps) == 1 and not (steps[0].bounds or steps[0].abstained):
             return replace(self, decision=steps[0].choice, rule=None, extended_rule=None)
         rule = [step.to_json() for step in steps] or None
-        if all(step.bounds.keys() <= _SIZES_IN_RULE for step in steps):
+        if all(step.bounds.keys() <= RELEASED_SIZES for step in steps):
             return replace(self, decision=None, rule=rule, extended_rule=None)
         # A reader that ignored the bound would take the first step for one that always matches.
         stand_in = Step({}, steps[-1].choice, "the rule is in extended_rule")
@@ -138,9 +130,9 @@ class Decision:
     @classmethod
     def from_json(cls, fields: object) -> "Decision":
         """Read what `to_json` or the plugin wrote. Raises ValueError for anything else."""
-        if not isinstance(fields, dict) or fields.get("kind") not in ("device", "threads"):
-            raise ValueError("a decision needs a `kind` of device or threads")
-        choice = str if fields["kind"] == "device" else int
+        if not isinstance(fields, dict) or fields.get("kind") not in (*KNOBS,):
+            raise ValueError(f"a decision needs a `kind` of {' or '.join(KNOBS)}")
+        knob = KNOBS[fields["kind"]]
         confidence = _optional(fields, "confidence", float, int)
         if isinstance(confidence, float) and not math.isfinite(confidence):
             raise ValueError("`confidence` is not a number")
@@ -151,13 +143,13 @@ class Decision:
             file=_required(fields, "file", str),
             line=_optional(fields, "line", int),
             model=_optional(fields, "model", str),
-            decision=None if fields.get("decision") is None else _choice(fields, choice),
+            decision=None if fields.get("decision") is None else _choice(fields, knob),
             confidence=confidence,
-            rule=_rule(fields, "rule", choice),
+            rule=_rule(fields, "rule", knob),
             abstained=_optional(fields, "abstained", str),
             applied=_optional(fields, "applied", bool) or False,
             hash=_optional(fields, "hash", str) or "",
-            extended_rule=_rule(fields, "extended_rule", choice),
+            extended_rule=_rule(fields, "extended_rule", knob),
             mode=_one_of(fields, "mode", get_args(Mode)),
             needs=_one_of(fields, "needs", get_args(Trust)),
             refusal=_refusal(_optional(fields, "refusal", dict)),
@@ -165,6 +157,7 @@ class Decision:
             thread_data=_optional(fields, "thread_data", bool) or False,
             only_if=_expression(_optional(fields, "only_if", dict)),
             demand=_demand(_optional(fields, "demand", dict)),
+            iterations=_expression(_optional(fields, "iterations", dict)),
         )
 
 
@@ -188,15 +181,16 @@ def _one_of(fields: dict[str, Any], key: str, words: Sequence[str]) -> Any:
     return fields.get(key)
 
 
-def _choice(fields: dict[str, Any], of_type: type) -> Any:
+def _choice(fields: dict[str, Any], knob: Knob) -> Any:
+    of_type = int if knob.counts else str
     return ALL if fields.get("decision") == ALL else _required(fields, "decision", of_type)
 
 
-def _rule(fields: dict[str, Any], key: str, choice: type) -> list[RuleStep] | None:
+def _rule(fields: dict[str, Any], key: str, knob: Knob) -> list[RuleStep] | None:
     steps = _list_of(fields, key, dict)
-    bounds = {f"max_{size}" for size in _SIZES}
+    bounds = {f"max_{size}" for each in KNOBS.values() for size in (*each.sizes, "demand")}
     for step in steps:
-        _choice(step, choice)
+        _choice(step, knob)
         _optional(step, "abstained", str)
         for bound in step.keys() - {"decision", "abstained"}:
             if bound not in bounds or _required(step, bound, int) < 0:

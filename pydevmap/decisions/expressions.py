@@ -3,15 +3,23 @@
 import re
 from collections.abc import Sequence
 
-from pydevmap.decisions.decision import Expression
+from pydevmap.data.region import Expression
 
 _BOUND = re.compile(r"\bb(\d{1,4})\b")
+_ARITHMETIC = re.compile(
+    r"(b(?=\d)|e(?=[-+\d])|long|double|/(?![*/])|\?(?!\?)|[-+*%()<>=!&|:. \d])+", re.ASCII
+)
 _NAME = re.compile(r"[A-Za-z_]\w*((\.|->|::)[A-Za-z_]\w*)*")
 
 
 def substitute(formula: str, operands: Sequence[str]) -> str:
     """Put the operands in place of b0, b1 and so on."""
     return _BOUND.sub(lambda b: operands[int(b[1])] if int(b[1]) < len(operands) else b[0], formula)
+
+
+def is_arithmetic(formula: str) -> bool:
+    """Records come from any file, so their text is checked before it becomes code."""
+    return bool(_ARITHMETIC.fullmatch(formula))
 
 
 def bound_names(expression: Expression) -> list[str] | None:

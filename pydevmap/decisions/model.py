@@ -9,6 +9,7 @@ from typing import Any
 
 from pydevmap import _core
 from pydevmap.data.kernel import Kernel
+from pydevmap.data.knobs import KNOBS
 from pydevmap.decisions.decision import ALL, Choice, Decision, Step
 from pydevmap.errors import PydevmapError
 from pydevmap.released import forward
@@ -67,6 +68,9 @@ class Model:
             confidence=fields["confidence"],
             abstained=fields["abstained"],
             hash=kernel.hash,
+            needs=kernel.needs,
+            refusal=kernel.refusal,
+            demand=kernel.demand,
         ).with_steps([Step(bounds, self._choice(choice), why) for bounds, choice, why in steps])
 
     def probabilities(self, kernel: Kernel, **sizes: float | None) -> dict[Choice, float]:
@@ -75,7 +79,7 @@ class Model:
         return dict(zip(self.choices, values, strict=True))
 
     def _choice(self, text: str) -> Choice:
-        return int(text) if self.kind == "threads" and text != ALL else text
+        return int(text) if KNOBS[self.kind].counts and text != ALL else text
 
     def _known_sizes(self, kernel: Kernel, sizes: Mapping[str, float | None]) -> dict[str, int]:
         if kernel.kind != self.kind:

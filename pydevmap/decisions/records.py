@@ -9,14 +9,15 @@ import mmap
 import os
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from pydevmap.decisions.decision import Decision
-from pydevmap.decisions.staleness import Setting, parse_settings
+from pydevmap.decisions.staleness import Setting, parse_settings, why_stale
 from pydevmap.errors import PydevmapError
+from pydevmap.toolchain.wrapper import plugin_majors
 
 Bytes = bytes | mmap.mmap
 
@@ -40,6 +41,28 @@ class Findings:
     gcc_openmp: list[Path] = field(default_factory=list)
     clang_majors: set[int] = field(default_factory=set)
     settings: dict[Path, set[Setting]] = field(default_factory=dict)
+    instrumented: list[Path] = field(default_factory=list)
+
+    def gaps(self) -> Iterator[str]:
+        """Why decisions may be missing or out of date."""
+        empty = not self.decisions
+        if by_gcc := self.gcc_openmp or (self.built_by_gcc if empty else []):
+            yield (
+                f"{first_of(by_gcc)}: built by GCC, which cannot load the plugin, so pydevmap-cc "
+                "passes through; use pydevmap annotate --emit source"
+            )
+        for major in sorted(self.clang_majors - set(plugin_majors())):
+            yield f"clang {major} has no plugin here, so pydevmap-cc passes it through"
+        for path, settings in self.settings.items():
+            if reason := why_stale(path, settings):
+                yield f"the build is stale: {path}: {reason}; clean it and build again"
+                break
+        if empty:
+            yield "no decisions found: only kernels and -fopenmp code built by pydevmap-cc have any"
+
+
+def first_of(names: Sequence[object]) -> str:
+    return f"{names[0]} and {len(names) - 1} more" if names[1:] else str(names[0])
 
 
 def parse_records(content: Bytes, name: object) -> list[Decision]:
@@ -58,13 +81,28 @@ def parse_records(content: Bytes, name: object) -> list[Decision]:
     return decisions
 
 
+def _without_locations(decision: Decision) -> str:
+    """All that does not depend on whether the compile had -g."""
+    fields = {**vars(decision), "line": None}
+    if decision.refusal:
+        fields["refusal"] = decision.refusal["cause"]
+        fields["abstained"] = decision.is_refused or decision.abstained
+    formulas = {n: {**v, "bounds": None} for n, v in fields.items() if isinstance(v, dict)}
+    return json.dumps(fields | formulas, sort_keys=True)
+
+
+def _detail(decision: Decision) -> tuple[bool, int]:
+    formulas = decision.demand, decision.iterations, decision.only_if
+    names = [name for each in formulas if each for name in each["bounds"]]
+    return decision.line is not None, len(names) - names.count(None)
+
+
 def merge(decisions: Iterable[Decision]) -> list[Decision]:
-    """Keep one record for each kernel and answer, in order of file and then of appearance."""
+    """Keep the fullest record of each distinct decision, by file and then as they appear."""
     merged: dict[str, Decision] = {}
     for decision in decisions:
-        key = json.dumps({**vars(decision), "line": None}, sort_keys=True)
-        if key not in merged or merged[key].line is None:
-            merged[key] = decision
+        key = _without_locations(decision)
+        merged[key] = max(merged.get(key, decision), decision, key=_detail)
     return sorted(merged.values(), key=lambda decision: decision.file)
 
 
@@ -136,6 +174,8 @@ class _Search:
             _check_elf_is_whole(content, path)
         decisions = parse_records(content, path)
         self.findings.decisions += decisions
+        if any(decision.mode == "measure" for decision in decisions):
+            self.findings.instrumented.append(path)
         if decisions:
             self.findings.settings[path] = parse_settings(content)
             return

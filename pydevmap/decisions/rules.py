@@ -1,14 +1,39 @@
 """The wording of decisions and rules."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from math import inf
+from pathlib import PurePath
 
-from pydevmap.decisions.decision import Decision, Step, steps_from
+from pydevmap.data.region import Refusal
+from pydevmap.decisions.decision import ALL, Choice, Decision, Step
+from pydevmap.decisions.decision import steps_from as steps_from
+from pydevmap.decisions.expressions import in_words
 
-__all__ = ["Step", "describe", "steps_from", "steps_of"]
+_UNITS = {"demand": "cycles of work", "transfer": "bytes", "wgsize": "work-items a group"}
+_MOST_STEPS_IN_WORDS = 3
 
 
 def steps_of(decision: Decision) -> list[Step]:
     return decision.steps
+
+
+def trusted_steps(steps: Sequence[Step]) -> list[Step]:
+    """The rule in the fewest steps, with `ALL` wherever it leaves the program as it is."""
+    steps = [Step(step.bounds, ALL if step.abstained else step.choice) for step in steps]
+    if not steps or steps[-1].bounds:
+        steps.append(Step({}, ALL))
+    needed = [
+        step
+        for step, following in pairwise(steps)
+        if step.choice != following.choice
+        or any(step.bounds.get(size, inf) > bound for size, bound in following.bounds.items())
+    ]
+    return [*needed, steps[-1]]
+
+
+def changes_anything(steps: Sequence[Step]) -> bool:
+    return any(step.choice != ALL and not step.abstained for step in steps)
 
 
 def _describe_step(step: Step, alone: bool) -> str:
@@ -20,3 +45,51 @@ def _describe_step(step: Step, alone: bool) -> str:
 def describe(steps: Sequence[Step], separator: str = ", ") -> str:
     """For example `cpu if transfer <= 65536, gpu otherwise`."""
     return separator.join(_describe_step(step, len(steps) == 1) for step in steps) or "none"
+
+
+def summarise(decision: Decision) -> str:
+    """A few words, however long the rule is: `serial below 2,400 iterations`."""
+
+    def name(choice: Choice) -> str:
+        if decision.kind != "threads":
+            return "undecided" if choice == ALL else str(choice)
+        return "serial" if choice == 1 else f"{choice} threads"
+
+    *bounded, last = steps = trusted_steps(decision.steps)
+    sizes = sorted({size for step in bounded for size in step.bounds})
+    if len(sizes) > 1 or len(steps) > _MOST_STEPS_IN_WORDS or not all(s.bounds for s in bounded):
+        choices = sorted({step.choice for step in steps}, key=lambda c: (isinstance(c, str), c))
+        span = " or ".join(map(name, choices))
+        if decision.kind == "threads":
+            span = f"{choices[0]} to {choices[-1]} threads"
+        return f"{span}, by {' and '.join(sizes)}"
+    parts = [f"{name(step.choice)} below {step.bounds[sizes[0]] + 1:,}" for step in bounded]
+    if not parts:
+        return name(last.choice)
+    parts[0] += f" {_UNITS.get(sizes[0], sizes[0])}"
+    return ", ".join(parts if last.choice == ALL else [*parts, f"else {name(last.choice)}"])
+
+
+def cause_of(refusal: Refusal, short: bool = False) -> str:
+    """The cause after its source line, where that is known. `short` leaves out the folders."""
+    if not (refusal["file"] and refusal["line"]):
+        return refusal["cause"]
+    file = PurePath(refusal["file"]).name if short else refusal["file"]
+    return f"{file}:{refusal['line']}: {refusal['cause']}"
+
+
+def conditions(decision: Decision) -> dict[str, str]:
+    """What a reader needs besides the rule, by heading: the work, and what limits the decision."""
+    facts = {}
+    if demand := decision.demand:
+        facts["demand"] = f"{in_words(demand)} cycles" + ", partly guessed" * (not demand["exact"])
+    if decision.only_if:
+        facts["only if"] = in_words(decision.only_if)
+    if refusal := decision.refusal:
+        if decision.force and not decision.is_refused:
+            facts["forced despite"] = cause_of(refusal)
+        elif decision.model == "pinned" and decision.needs == "pin" and not decision.is_refused:
+            facts["pinned despite"] = cause_of(refusal)
+        else:
+            facts["refused"], facts["remedy"] = cause_of(refusal), refusal["remedy"]
+    return facts

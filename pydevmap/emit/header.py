@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from pydevmap.decisions.decision import ALL, Decision
-from pydevmap.decisions.rules import Step
+from pydevmap.data.knobs import KNOBS
+from pydevmap.decisions.decision import ALL, RELEASED_SIZES, Decision, Step
+from pydevmap.decisions.expressions import bound_names, is_arithmetic, substitute
 from pydevmap.emit.comments import comment_text
 
 _PREFACE = """\
@@ -16,7 +17,8 @@ _PREFACE = """\
  *
  * Each function returns the best choice for a kernel at the given sizes, or `fallback` where the
  * model abstains. `transfer` counts the bytes copied to and from the device, and `wgsize` the
- * work-items in a group.
+ * work-items in a group. For a region, pass the program's own team as `fallback`: it is also what
+ * the choice "all" returns.
  */
 """
 _UNUSED = """\
@@ -28,7 +30,6 @@ _UNUSED = """\
 #endif
 #endif
 """
-_SIZES = {"device": ("transfer", "wgsize"), "threads": ("iterations",)}
 _USUAL_DEVICES = {"cpu": 0, "gpu": 1}
 
 
@@ -55,9 +56,10 @@ def _device_definition(name: str) -> str:
 
 def _candidate_names(decision: Decision, position: int) -> list[str]:
     """From the name that people expect to one that is unique whatever the others are."""
-    prefix, name = "pydevmap_device", decision.function
-    if decision.kind == "threads":
-        prefix, name = "pydevmap_threads", f"{name}_{decision.id.rpartition('#')[2]}"
+    prefix, name = f"pydevmap_{decision.kind}", decision.function
+    # A function can hold several regions or target constructs, but a kernel stands alone.
+    if (ordinal := decision.id.rpartition("#")[2]) != "0" or decision.kind == "threads":
+        name = f"{name}_{ordinal}"
     path = PurePath(decision.file)
     in_file = f"{path.stem}_{name}"
     in_folder = f"{path.parent.name}_{in_file}"
@@ -88,27 +90,73 @@ def _statement(step: Step) -> str:
     return f"  if ({condition})\n    {result}\n" if condition else f"  {result}\n"
 
 
-def _function(name: str, decision: Decision) -> str:
-    sizes = _SIZES[decision.kind]
-    about = f"{decision.id}, by {decision.model or 'no model'}"
-    steps = decision.steps
-    if decision.abstained or decision.extended_rule or not steps:
-        about += f"; abstained: {decision.abstained}"
-        body = "  return fallback;\n"
-    else:
-        body = "".join(map(_statement, steps))
-    parameters = "".join(f"unsigned long long {size}, " for size in sizes)
-    unused = " ".join(f"(void){parameter};" for parameter in (*sizes, "fallback"))
-    return (
-        f"/* {comment_text(about)} */\n"
-        f"PYDEVMAP_INLINE int {name}({parameters}int fallback) {{\n  {unused}\n{body}}}\n"
-    )
+def _define(name: str, about: Sequence[str], parameters: Sequence[str], body: str) -> str:
+    parameters = [*parameters, "int fallback"]
+    comment = "\n * ".join(map(comment_text, about))
+    unused = " ".join(f"(void){parameter.split()[-1]};" for parameter in parameters)
+    head = f"PYDEVMAP_INLINE int {name}({', '.join(parameters)})"
+    return f"/* {comment} */\n{head} {{\n  {unused}\n{body}}}\n"
+
+
+def _sizes_read(decision: Decision) -> set[str]:
+    return {size for step in decision.steps for size in step.bounds}
+
+
+def _choose(decision: Decision, can_tell: bool = True) -> str:
+    steps = decision.steps if can_tell and not decision.abstained else []
+    ending = [] if steps and not steps[-1].bounds else [Step({}, ALL)]
+    return "".join(map(_statement, [*steps, *ending]))
+
+
+def _by_bounds(name: str, decision: Decision) -> str | None:
+    """A function that computes a region's work and its condition, as a build does at the fork."""
+    known = {size: decision.formula_for(size) for size in ("demand", "iterations")}
+    known["allowed"] = decision.only_if
+    bounds: dict[str, str] = {}
+    body = ""
+    for variable, expression in known.items():
+        if expression is None:
+            continue
+        names = bound_names(expression)
+        if names is None or not is_arithmetic(expression["formula"]):
+            return None
+        operands = [bounds.setdefault(each, f"b{len(bounds)}") for each in names]
+        if variable == "allowed":
+            body += (
+                f"  if (!({substitute(expression['formula'], operands)}))\n    return fallback;\n"
+            )
+        elif variable in _sizes_read(decision):
+            body += f"  const double {variable} = {substitute(expression['formula'], operands)};\n"
+    if not bounds:
+        return None
+    given = sorted(_sizes_read(decision) - {size for size, found in known.items() if found})
+    about = [f"{decision.id}, from the values at its pragma:"]
+    about += [f"  {parameter}: {text}" for text, parameter in bounds.items()]
+    parameters = [f"unsigned long long {size}" for size in given]
+    parameters += [f"double {parameter}" for parameter in bounds.values()]
+    body = "" if decision.abstained else body
+    return _define(f"{name}_by_bounds", about, parameters, body + _choose(decision))
+
+
+def _functions(name: str, decision: Decision) -> str:
+    sizes = [size for size in KNOBS[decision.kind].sizes if size in RELEASED_SIZES]
+    about = [f"{decision.id}, by {decision.model or 'no model'}"]
+    by_bounds = _by_bounds(name, decision)
+    can_tell = not decision.only_if and _sizes_read(decision) <= {*sizes}
+    if decision.abstained:
+        about[0] += f"; abstained: {decision.abstained}"
+    elif not can_tell:
+        remedy = f"call {name}_by_bounds" if by_bounds else "compile with -g to name its bounds"
+        about.append(f"These sizes are not enough to decide: {remedy}.")
+    parameters = [f"unsigned long long {size}" for size in sizes]
+    by_sizes = _define(name, about, parameters, _choose(decision, can_tell))
+    return f"{by_sizes}\n{by_bounds}" if by_bounds else by_sizes
 
 
 def render_header(decisions: Sequence[Decision]) -> str:
     choices = {step.choice for decision in decisions for step in decision.steps} - {ALL}
     devices = sorted({*_USUAL_DEVICES, *(name for name in choices if isinstance(name, str))})
-    functions = map(_function, function_names(decisions), decisions)
+    functions = map(_functions, function_names(decisions), decisions)
     body = "\n".join([_UNUSED, "".join(map(_device_definition, devices)), *functions])
     guard = f"PYDEVMAP_DECISIONS_{_digest(body).upper()}"
     return f"{_PREFACE}#ifndef {guard}\n#define {guard}\n\n{body}\n#endif\n"

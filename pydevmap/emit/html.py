@@ -6,13 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
-from pydevmap.decisions.decision import Choice, Decision
-from pydevmap.decisions.rules import Step, describe
+from pydevmap.data.knobs import KNOBS
+from pydevmap.decisions.decision import ALL, Choice, Decision, Step
+from pydevmap.decisions.rules import conditions, describe, summarise
 
 # Even if a name were to slip through unescaped, it could neither run nor load anything.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _DEVICE_COLOURS = ("#e08a1e", "#2b7bba", "#2f9e77", "#b8559b", "#8c6d46", "#7a6fd0")
 _USUAL_DEVICES = ("cpu", "gpu")
+_WARNINGS = ("abstained", "refused", "instrumented")
 _CONFIDENCE_BINS = 10
 _MOST_BARS = 12
 _LARGEST_BOUND = 2**64
@@ -33,12 +35,13 @@ def _assign_colours(decisions: Sequence[Decision]) -> dict[Choice, str]:
     """Devices get distinct hues, and thread counts run from light to dark."""
     choices = {step.choice for decision in decisions for step in decision.steps}
     counts = sorted(choice for choice in choices if isinstance(choice, int))
-    others = sorted(choice for choice in choices if isinstance(choice, str))
+    others = sorted(choice for choice in choices - {ALL} if isinstance(choice, str))
     colours: dict[Choice, str] = {}
     for index, device in enumerate(dict.fromkeys([*_USUAL_DEVICES, *others])):
         colours[device] = _DEVICE_COLOURS[index % len(_DEVICE_COLOURS)]
-    for index, count in enumerate(counts):
-        share = index / max(1, len(counts) - 1)
+    teams: list[Choice] = [*counts, *choices & {ALL}]
+    for index, count in enumerate(teams):
+        share = index / max(1, len(teams) - 1)
         colours[count] = f"hsl({95 + 190 * share:.0f} 50% {62 - 20 * share:.0f}%)"
     return colours
 
@@ -123,16 +126,14 @@ def _bar_chart(title: str, bars: Sequence[tuple[object, int, str]]) -> str:
 
 def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
     charts = []
-    for kind, title in {"device": "Kernels by device", "threads": "Regions by threads"}.items():
-        answers = Counter(each.decision for each in decisions if each.kind == kind and each.steps)
+    for kind, knob in KNOBS.items():
+        plain = Counter(each.decision for each in decisions if each.kind == kind and each.steps)
         bars: list[tuple[object, int, str]] = [
-            (choice, answers[choice], colour)
-            for choice, colour in colours.items()
-            if answers[choice]
+            (choice, plain[choice], colour) for choice, colour in colours.items() if plain[choice]
         ]
-        if answers[None]:
-            bars.insert(0, ("by size", answers[None], "var(--faint)"))
-        charts.append(_bar_chart(title, bars))
+        if plain[None]:
+            bars.insert(0, ("by size", plain[None], "var(--faint)"))
+        charts.append(_bar_chart(f"{knob.subject}s by {kind}", bars))
 
     bins = Counter(
         min(int(min(max(each.confidence, 0), 1) * _CONFIDENCE_BINS), _CONFIDENCE_BINS - 1)
@@ -144,15 +145,20 @@ def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
         for n in reversed(range(min(bins, default=_CONFIDENCE_BINS), _CONFIDENCE_BINS))
     ]
     charts.append(_bar_chart("Confidence", bars))
-    reasons = Counter(each.abstained for each in decisions if each.abstained).most_common()
+    reasons = Counter(
+        each.refusal["cause"] if each.refusal and each.is_refused else each.abstained
+        for each in decisions
+        if each.abstained
+    ).most_common()
     charts.append(_bar_chart("Reasons to abstain", [(*pair, "var(--warning)") for pair in reasons]))
     return f'<section class="charts">{"".join(charts)}</section>'
 
 
 def _summary(decisions: Sequence[Decision]) -> str:
+    subjects = Counter({f"{knob.subject}s": 0 for knob in KNOBS.values()})
+    subjects.update(f"{KNOBS[each.kind].subject}s" for each in decisions)
     totals = {
-        "OpenCL kernels": sum(each.kind == "device" for each in decisions),
-        "OpenMP regions": sum(each.kind == "threads" for each in decisions),
+        **subjects,
         "files": len({each.file for each in decisions}),
         "applied": sum(each.applied for each in decisions),
         "abstained": sum(bool(each.abstained) for each in decisions),
@@ -165,7 +171,7 @@ def _chip(choice: Choice, colours: _Colours) -> str:
     return f'<span class="chip"><i style="background:{colours[choice]}"></i>{_text(choice)}</span>'
 
 
-def _answer(decision: Decision, colours: _Colours) -> str:
+def _choices(decision: Decision, colours: _Colours) -> str:
     steps = decision.steps
     chips = " ".join(_chip(choice, colours) for choice in dict.fromkeys(s.choice for s in steps))
     if decision.decision is not None or not steps:
@@ -176,22 +182,32 @@ def _answer(decision: Decision, colours: _Colours) -> str:
     )
     return (
         f"{chips}{_plot_rule(steps, colours)}"
-        f"<details><summary>The rule; its first match wins</summary><ol>{lines}</ol></details>"
+        f"<details><summary>{_text(summarise(decision))}</summary>"
+        f"The first match wins:<ol>{lines}</ol></details>"
+    )
+
+
+def _status(decision: Decision) -> str:
+    facts = conditions(decision)
+    if decision.abstained and not decision.is_refused:
+        facts = {"abstained": decision.abstained, **facts}
+    if decision.mode == "measure":
+        facts["instrumented"] = "built with -fdevmap=measure"
+    return "<div>applied</div>" * decision.applied + "".join(
+        f'<div><b class="{"warning" * (name in _WARNINGS)}">{name}:</b> {_text(text)}</div>'
+        for name, text in facts.items()
     )
 
 
 def _row(decision: Decision, colours: _Colours) -> str:
-    status = "applied" if decision.applied else ""
-    if decision.abstained:
-        status = f'<span class="warning">abstained:</span> {_text(decision.abstained)}'
     has_confidence = decision.confidence is not None and 0 <= decision.confidence <= 1
     cells = [
         f"<code>{_text(decision.id)}</code>",
         _text(decision.line or ""),
         _text(decision.model or ""),
-        _answer(decision, colours),
+        _choices(decision, colours),
         f"{decision.confidence:.2f}" if has_confidence else "",
-        status,
+        _status(decision),
     ]
     return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>\n"
 

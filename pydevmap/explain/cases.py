@@ -31,9 +31,10 @@ class Case:
     explanation: Explanation | None = None
     neighbours: "list[Neighbour]" = field(default_factory=list)
 
-    def reasons_to_abstain(self) -> list[str]:
+    def reasons_to_abstain(self, besides_refusal: bool = False) -> list[str]:
         here = self.explanation.at.abstained if self.explanation else None
-        reasons = [self.decision.abstained, *self.kernel.doubts, here]
+        recorded = None if besides_refusal and self.decision.is_refused else self.decision.abstained
+        reasons = [recorded, *self.kernel.doubts, here]
         return [reason for reason in dict.fromkeys(reasons) if reason]
 
 

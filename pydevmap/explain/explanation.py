@@ -13,8 +13,9 @@ _SWEEPS = {
     "transfer": [4**power for power in range(5, 16)],
     "wgsize": [16, 64, 256],
     "iterations": [4**power for power in range(1, 11)],
+    "demand": [4**power for power in range(3, 13)],
 }
-_ASSUMED = {"transfer": 1 << 20, "wgsize": 64, "iterations": 1024}
+_ASSUMED = {"transfer": 1 << 20, "wgsize": 64, "iterations": 1024, "demand": 16384}
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ def test_every_field_survives_json() -> None:
         "needs": "pin",
         "refusal": {"cause": "c", "file": "a.h", "line": 7, "remedy": "r", "callees": ["g"]},
         "force": True,
+        "iterations": {"formula": "b0", "bounds": ["n"]},
         "thread_data": True,
         "only_if": {"formula": "b0 == 0", "bounds": [None]},
         "demand": {"formula": "3 * b0", "bounds": ["n"], "exact": True, "follows_iterations": True},

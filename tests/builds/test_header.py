@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import pydevmap as api
-from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.decision import ALL, Decision, Step
 from pydevmap.emit.header import function_names, render_header
 
 KERNELS = Path(__file__).resolve().parents[2] / "examples" / "cmake-opencl" / "kernels"
@@ -73,3 +73,39 @@ def test_two_headers_with_clashing_and_hostile_names_compile(compiler, run):
     Path("b.h").write_text(render_header([replace(BASE, function="h", decision="cpu_pthread")]))
     Path("use").write_text('#include "a.h"\n#include "b.h"\n#include "a.h"\n')
     run(f"{compiler} -nostdinc -Wall -Wextra -pedantic -Werror -fsyntax-only use")
+
+
+def test_a_region_is_decided_from_its_bounds(run):
+    work = {"formula": "4 * b0 * b1", "bounds": ["p->rows", "n"], "exact": True}
+    region = Decision("r.c:f#0", "threads", "f", "r.c", 2, "m", demand=work)
+    by_work = region.with_steps([Step({"demand": 400}, 1), Step({}, ALL)])
+    by_trips = region.with_steps([Step({"iterations": 9}, 2), Step({}, ALL)])
+    quiet = {"formula": "b0 == 0 && b1 > 0", "bounds": ["verbose", "n"]}
+    decisions = [
+        by_work,
+        replace(
+            by_trips, function="g", only_if=quiet, iterations={"formula": "b0", "bounds": ["n"]}
+        ),
+        replace(by_trips, function="h"),
+        replace(by_work, function="unnamed", demand={**work, "bounds": ["n", None]}),
+        replace(by_work, function="hostile", demand={**work, "formula": "0; exit(1)"}),
+    ]
+    header = render_header(decisions)
+    assert "b0: p->rows" in header and "unnamed_0_by_bounds" not in header and "exit" not in header
+    Path("d.h").write_text(header)
+    calls = {
+        "f_0(1, 7)": 7,
+        "f_0_by_bounds(10, 10, 7)": 1,
+        "f_0_by_bounds(10, 11, 7)": 7,
+        "g_0(1, 7)": 7,
+        "g_0_by_bounds(99, 9, 0, 7)": 2,
+        "g_0_by_bounds(99, 9, 1, 7)": 7,
+        "g_0_by_bounds(99, 10, 0, 7)": 7,
+        "h_0(9, 7)": 2,
+        "h_0(10, 7)": 7,
+        "unnamed_0(1, 7)": 7,
+    }
+    prints = "".join(f'printf("%d", pydevmap_threads_{call});' for call in calls)
+    Path("use.c").write_text(f'#include <stdio.h>\n#include "d.h"\nint main(void) {{ {prints} }}\n')
+    run("gcc -std=c99 -pedantic -Wall -Wextra -Werror use.c -o use")
+    assert run("./use").stdout == "".join(map(str, calls.values()))

@@ -8,7 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pydevmap import PydevmapError
+from pydevmap.decisions.decision import ALL, Decision, Step
 from pydevmap.decisions.records import parse_records, read_records
+from pydevmap.decisions.rules import summarise
 from pydevmap.emit.header import render_header
 
 SCALE, SAXPY = "a.c:scale#0", "k.cl:saxpy#0"
@@ -168,3 +170,36 @@ def test_damaged_record_is_read_or_refused(start, length, replacement):
         decisions = parse_records(RECORD[:start] + replacement + RECORD[start + length :], "x")
         json.dumps([each.to_json() for each in decisions], allow_nan=False)
         render_header(decisions).encode()
+
+
+@pytest.mark.parametrize(
+    ("steps", "words"),
+    [
+        ([Step({}, 1)], "serial"),
+        ([Step({}, ALL)], "all threads"),
+        ([Step({"iterations": 2399}, 1), Step({}, ALL)], "serial below 2,400 iterations"),
+        (
+            [Step({"demand": 9}, 1), Step({"demand": 99}, 1), Step({}, 8, "far")],
+            "serial below 100 cycles of work",
+        ),
+        (
+            [Step({"iterations": 9}, 1), Step({"iterations": 19}, 2), Step({}, 4)],
+            "serial below 10 iterations, 2 threads below 20, else 4 threads",
+        ),
+        (
+            [*(Step({"iterations": 10 * n}, n) for n in range(1, 8)), Step({}, 8)],
+            "1 to 8 threads, by iterations",
+        ),
+    ],
+)
+def test_a_rule_in_words(steps, words):
+    assert summarise(Decision(SCALE, "threads", "scale", "a.c", 2, "m").with_steps(steps)) == words
+
+
+def test_a_first_report_has_a_line_for_each_kernel(run, pydevmap):
+    run("pydevmap-cc -fopenmp -fdevmap-model=pulp-8c4f -c a.c")
+    run("pydevmap-cc --target=spir64 -emit-llvm -c k.cl")
+    assert [line.split()[0] for line in pydevmap("report .").out.splitlines()[1:]] == [SCALE, SAXPY]
+    (decision,) = read_records("a.o")
+    details = pydevmap("report a.o --details").out
+    assert all(f"<= {step.bounds['iterations']}" in details for step in decision.steps[:-1])

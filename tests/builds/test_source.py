@@ -212,6 +212,7 @@ def test_a_later_run_replaces_the_if_clauses(teams, pydevmap, write_pins):
     for pins, expected in [({"r.c:f#0": 1}, "10"), ({"r.c:f#0": 1}, "10"), ({"r.c:f#1": 1}, "01")]:
         pydevmap(f"{EMIT} r.c -i {write_pins(pins)}")
         assert teams("r.c", "f(0, 99);") == expected
+        assert pydevmap("annotate r.c --json").json["decisions"][0]["line"] == 2
     pydevmap(f"{EMIT} r.c -i {write_pins({'r.c:f#7': 1})}")
     assert Path("r.c").read_text() == original
 

@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.decision import ALL, Decision, Step
 from pydevmap.emit.html import render_report
 from pydevmap.toolchain.wrapper import run_wrapper
 
@@ -36,7 +36,10 @@ class Page(HTMLParser):
 def named(name):
     """A decision with `name` in each place where text can stand."""
     rule = [{"max_transfer": 64, "decision": name, "abstained": name}, {"decision": "cpu"}]
-    return [Decision(name, "device", name, name, 1, name, None, 0.5, rule, name)]
+    kernel = Decision(name, "device", name, name, 1, name, None, 0.5, rule, name)
+    refusal = {"cause": name, "file": name, "line": 1, "remedy": name, "callees": [name]}
+    formula = {"formula": f"b0 {name}", "bounds": [name], "exact": True}
+    return [kernel, replace(kernel, refusal=refusal, demand=formula, only_if=formula)]
 
 
 def test_hostile_names_are_only_text():
@@ -75,6 +78,17 @@ def test_totals_and_an_empty_build():
     text = Page(render_report([PLAIN, PLAIN, region])).text
     assert "2 OpenCL kernels1 OpenMP regions2 files1 applied0 abstained" in text
     assert "No decisions were found" in render_report([])
+
+
+def test_a_refusal_and_a_rule_over_demand():
+    refusal = {"cause": "it calls log", "file": "b.h", "line": 7, "remedy": "pin it", "callees": []}
+    demand = {"formula": "3 * b0 * b1", "bounds": ["n", "m + 1"], "exact": True}
+    region = replace(
+        PLAIN, kind="threads", abstained="it calls log", refusal=refusal, demand=demand
+    )
+    text = Page(render_report([region.with_steps([Step({"demand": 999}, 1), Step({}, ALL)])])).text
+    for part in ("b.h:7: it calls log", "pin it", "3 * n * (m + 1)", "serial below 1,000 cycles"):
+        assert part in text
 
 
 def test_any_valid_record_renders():

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from math import inf
 
-from pydevmap.decisions.decision import ALL, Decision, Expression, Step
+from pydevmap.data.region import Expression
+from pydevmap.decisions.decision import ALL, Decision, Step
 from pydevmap.decisions.expressions import bound_names, substitute
 from pydevmap.emit.source.lexer import Token
 from pydevmap.emit.source.loop_bounds import Loop, repeatable_text
@@ -118,21 +117,7 @@ def _is_enclosed(tokens: Sequence[Token]) -> bool:
 
 
 def _enclosed(expression: str) -> str:
-    return f"({expression})" if re.search(r"&&|\|\||\?", expression) else expression
-
-
-def team_steps(decision: Decision) -> list[Step]:
-    """The decision in the fewest steps, with `ALL` wherever it abstains."""
-    steps = [Step(s.bounds, ALL if s.abstained else s.choice) for s in decision.steps]
-    if not steps or steps[-1].bounds:
-        steps.append(Step({}, ALL))
-    needed = [
-        step
-        for step, following in pairwise(steps)
-        if step.choice != following.choice
-        or any(step.bounds.get(size, inf) > bound for size, bound in following.bounds.items())
-    ]
-    return [*needed, steps[-1]]
+    return f"({expression})" if re.search(r"[&|?]", expression) else expression
 
 
 @dataclass(frozen=True)
@@ -176,19 +161,15 @@ class Wording:
         return joint.join(map(operator.join, limits)) or str(int(not negated))
 
     def _limit(self, size: str, bound: int) -> tuple[str, str]:
-        if size == "demand" and self.decision.demand:
-            return _enclosed(self._formula(self.decision.demand, "its work")), f"{bound}.0"
         if size == "iterations" and self.loop:
             value, limit = self.loop.limit_for(bound)
             return (self._double(value), f"{limit}.0") if self.in_doubles else (value, str(limit))
-        raise OutOfReach(
-            "its count depends on the trip count, which can only be written for one loop "
-            "`for (i = a; i < b; i++)` with no calls or side effects in its bounds"
-        )
+        meaning = "its trip count" if size == "iterations" else "its work"
+        formula = self._formula(self.decision.formula_for(size), meaning)
+        return f"({formula})", f"{bound}.0"
 
-    def _formula(self, expression: Expression, meaning: str) -> str:
-        names = bound_names(expression)
-        if names is None:
+    def _formula(self, expression: Expression | None, meaning: str) -> str:
+        if expression is None or (names := bound_names(expression)) is None:
             raise OutOfReach(f"{meaning} depends on a value that has no name at the pragma")
         return substitute(expression["formula"], [*map(self._double, names)])
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydevmap.decisions.decision import ALL, Decision, Step
 from pydevmap.decisions.model import load_model, shipped_models
 from pydevmap.decisions.plugin import Annotated, Progress, annotate, on_all_cores
-from pydevmap.decisions.rules import describe
+from pydevmap.decisions.rules import describe, trusted_steps
 from pydevmap.emit.comments import comment_text
 from pydevmap.emit.source.clauses import (
     LIMIT,
@@ -19,7 +19,6 @@ from pydevmap.emit.source.clauses import (
     Pragma,
     Wording,
     edited,
-    team_steps,
     without_own_clauses,
 )
 from pydevmap.emit.source.diff import diff_of
@@ -58,7 +57,10 @@ class _Proposal:
 
 
 def decide_for_source(job: Compile) -> Annotated:
-    """Decide in apply mode, where the plugin also says which regions are safe to change."""
+    """Decide in apply mode, where the plugin also says which regions are safe to change.
+
+    The clauses that an earlier run marked are left out of the compile.
+    """
     if is_ir(job.file):
         raise UsageError(f"--emit source needs source files, and {job.file} is IR")
     check_readable(job.file, job.flags)
@@ -66,7 +68,6 @@ def decide_for_source(job: Compile) -> Annotated:
     original = without_own_clauses(content)
     with temporary_copy(job.file, original) as copy:
         if original != content:
-            # Clang drops a region under if(0), which would renumber those after it.
             job = job.adding("-Xclang", "-remap-file", "-Xclang", f"{job.file};{copy}")
         try:
             return annotate(job.adding("-fdevmap=apply"), track_lines=True)
@@ -107,9 +108,13 @@ class _Source:
         # Such code may size its arrays by the limit, so a larger team would overrun them.
         self._clamp = clamp or bool(names & {"omp_get_max_threads", "omp_set_num_threads"})
 
-    def propose(self, decision: Decision) -> _Proposal:
+    def propose(self, decision: Decision, is_last_in_function: bool) -> _Proposal:
         is_region = decision.kind == "threads"
-        if is_region and not decision.abstained and team_steps(decision) == [Step({}, ALL)]:
+        if (
+            is_region
+            and not decision.abstained
+            and trusted_steps(decision.steps) == [Step({}, ALL)]
+        ):
             return _Proposal([])
         if decision.line is None:
             raise OutOfReach("it is in an included file")
@@ -118,7 +123,7 @@ class _Source:
         on_line = self._by_line[decision.line]
         opening = self._tokens[on_line[0]].directive if on_line else None
         if is_region:
-            return self._clause(decision, opening)
+            return self._clause(decision, opening, is_last_in_function)
         first = (
             self._declaration(_name_in_source(decision), on_line) if opening is None else opening
         )
@@ -177,7 +182,7 @@ class _Source:
             return index
         raise OutOfReach("the kernel comes from a macro")
 
-    def _clause(self, decision: Decision, opening: int | None) -> _Proposal:
+    def _clause(self, decision: Decision, opening: int | None, is_last: bool) -> _Proposal:
         tokens = [] if opening is None else self._directives[opening]
         words = [token.text for token in tokens]
         if opening is None or words[1:3] != ["pragma", "omp"] or "parallel" not in words:
@@ -191,6 +196,9 @@ class _Source:
             raise OutOfReach("its pragma is a metadirective")
         if not decision.force and (reason := self._program.hidden_dependence(decision)):
             raise OutOfReach(reason)
+        if trusted_steps(decision.steps) == [Step({}, 1)] and not (decision.only_if or is_last):
+            # Clang drops a region under if(0), which would change the ids of those after it.
+            return _Proposal([pragma.with_count("1", marked=True)], pragma.lines)
         following = self._past_other_branches(opening + len(tokens))
         is_one_loop = "for" in pragma.words and "collapse" not in pragma.words
         header = self._tokens[following : following + _LONGEST_LOOP_HEADER] if is_one_loop else []
@@ -207,7 +215,7 @@ class _Source:
 
     def _edit(self, pragma: Pragma, wording: Wording) -> Edit:
         decision = wording.decision
-        steps = team_steps(decision)
+        steps = trusted_steps(decision.steps)
         if all(step.choice in (1, ALL) for step in steps):
             return pragma.with_condition(wording.condition(steps))
         if not decision.force and (file := self._program.thread_data_file):
@@ -241,10 +249,13 @@ def _rewrite(
     original = without_own_clauses(content)
     source = _Source(jobs, original, program, clamp)
     by_place: dict[object, list[tuple[Decision, _Proposal | str]]] = defaultdict(list)
+    last_ids = {each.function: each.id for each in decisions if each.kind == "threads"}
     for decision in decisions:
         place = decision.line, None if decision.kind == "threads" else _name_in_source(decision)
         try:
-            by_place[place].append((decision, source.propose(decision)))
+            by_place[place].append(
+                (decision, source.propose(decision, decision.id == last_ids.get(decision.function)))
+            )
         except OutOfReach as reason:
             by_place[place].append((decision, str(reason)))
 
