@@ -20,7 +20,7 @@ def pack_kernel(kernel: Kernel) -> str:
     return base64.b64encode(zlib.compress(json.dumps(fields).encode(), 9)).decode()
 
 
-def _with_fields(value: Any, *names: str) -> dict[str, Any] | None:
+def _with_fields(value: Any, *names: str) -> Any:
     return None if value is None else {**value, **{name: value[name] for name in names}}
 
 
