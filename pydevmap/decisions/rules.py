@@ -60,8 +60,8 @@ def summarise(decision: Decision) -> str:
     if len(sizes) > 1 or len(steps) > _MOST_STEPS_IN_WORDS or not all(s.bounds for s in bounded):
         choices = sorted({step.choice for step in steps}, key=lambda c: (isinstance(c, str), c))
         span = " or ".join(map(name, choices))
-        if decision.kind == "threads":
-            span = f"{choices[0]} to {choices[-1]} threads"
+        if len(counts := [choice for choice in choices if isinstance(choice, int)]) > 1:
+            span = f"{counts[0]} to {name(counts[-1])}"
         return f"{span}, by {' and '.join(sizes)}"
     parts = [f"{name(step.choice)} below {step.bounds[sizes[0]] + 1:,}" for step in bounded]
     if not parts:

@@ -68,7 +68,9 @@ def decide_for_source(job: Compile) -> Annotated:
     original = without_own_clauses(content)
     with temporary_copy(job.file, original) as copy:
         if original != content:
-            job = job.adding("-Xclang", "-remap-file", "-Xclang", f"{job.file};{copy}")
+            link = copy.with_stem("original")  # The file's own name may hold a semicolon.
+            link.symlink_to(job.file.resolve())
+            job = job.adding("-Xclang", "-remap-file", "-Xclang", f"{link};{copy}")
         try:
             return annotate(job.adding("-fdevmap=apply"), track_lines=True)
         except PydevmapError:
