@@ -43,10 +43,22 @@ def test_a_command_is_listed_and_has_the_options_that_pages_give_it(command, cli
                 assert option in usage or option == "--target", (page.name, option)
 
 
-def test_the_python_examples_run():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.S)
+def test_the_python_examples_run(tmp_path):
+    pytest.importorskip("torch")
+    page = (ROOT / "docs" / "python.md").read_text()
+    blocks = re.findall(r"```python\n(.*?)```", page, re.S)
+    (module,) = (block for block in blocks if block.startswith("# my_models.py"))
+    (tmp_path / "my_models.py").write_text(module)
+    commands = [line.split()[1:] for line in re.findall(r"^pydevmap \w+ times.csv.*", page, re.M)]
+    shell = f"""
+import os
+from pydevmap.cli.main import main
+os.chdir({str(tmp_path)!r})
+table.to_pandas().to_csv("times.csv", index=False)
+assert [main(command) for command in {commands}] == [0, 0]
+"""
     result = subprocess.run(
-        [sys.executable, "-c", "".join(blocks)], cwd=ROOT, capture_output=True, text=True
+        [sys.executable, "-c", "".join(blocks) + shell], cwd=ROOT, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
-    assert result.stdout.startswith("saxpy ")
+    assert result.stdout.startswith("saxpy ") and "Wrote linear.safetensors" in result.stdout

@@ -8,8 +8,9 @@ from pydevmap.cli.decision_list import note
 from pydevmap.cli.output import progress_bar
 from pydevmap.data.costs import OBJECTIVES
 from pydevmap.data.table import Table, read_table
+from pydevmap.errors import UsageError
 from pydevmap.evaluation.noise import steady_rows
-from pydevmap.methods.registry import METHODS, reads_ir
+from pydevmap.methods.registry import METHODS, reads_ir, require_known
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -23,13 +24,22 @@ def at_least(least: int) -> Callable[[str], int]:
     return parse
 
 
+def _method(name: str) -> str:
+    try:
+        require_known(name)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return name
+
+
 def add_table_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", type=Path, metavar="TABLE", help="a CSV of measurements")
     parser.add_argument(
         "--method",
-        choices=METHODS,
+        type=_method,
         metavar="M",
-        help="one of %(choices)s (default: that of the shipped models)",
+        help=f"one of {', '.join(METHODS)} (default: that of the shipped models); or MODULE:NAME, "
+        "a function of yours that returns a scikit-learn classifier or a torch module",
     )
     add_reading_options(parser)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydevmap import _core
 from pydevmap.data.region import Demand, Refusal
+from pydevmap.data.source_text import compile_text, is_text
 from pydevmap.toolchain.compiler import read_or_compile
 
 if TYPE_CHECKING:
@@ -66,13 +67,19 @@ def load(
     flags: Sequence[str] = (),
     *,
     keep_ir: bool = False,
+    name: str | None = None,
 ) -> list[Kernel]:
-    """Return the kernels and regions of a .ll, .bc, .cl, .c or .cpp file, or an llvmlite module.
+    """Return the kernels and regions of a source or IR file, such text, or an llvmlite module.
 
-    Source is compiled by clang with `flags`. Raises PydevmapError for input that cannot be read.
+    Source is compiled by clang with `flags`. `name` is the file name that text goes by, and gives
+    its language, which is otherwise guessed. Raises PydevmapError for input that cannot be read.
     """
+    if isinstance(source, str) and (name or is_text(source)):
+        name, ir = compile_text(source, flags, name)
+        found = _core.read_kernels(ir, os.fsencode(name), keep_ir)
+        return [Kernel(**{**fields, "file": name}) for fields in found]
     if isinstance(source, str | os.PathLike):
         name, ir = os.fspath(source), read_or_compile(Path(source), flags)
     else:
-        name, ir = source.name or "module", str(source).encode()
+        name, ir = name or source.name or "module", str(source).encode()
     return [Kernel(**fields) for fields in _core.read_kernels(ir, os.fsencode(name), keep_ir)]

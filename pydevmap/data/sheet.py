@@ -52,7 +52,7 @@ class Sheet:
         return PydevmapError(f"{self.path}:{self.lines[row]}: {cause}")
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
@@ -66,7 +66,7 @@ def _find_header(path: Path, text: str) -> tuple[int, str]:
     for number, line in enumerate(islice(_lines(text), _MAX_TITLE_LINES)):
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = {_column_name(cell) for cell in cells if cell.strip()}
+            names = {column_name(cell) for cell in cells if cell.strip()}
             if names & _KERNEL_COLUMNS:
                 candidates.append((len(names), number, delimiter))
     if not candidates:
@@ -101,7 +101,7 @@ def read_sheet(path: Path) -> Sheet:
     skipped, delimiter = _find_header(path, text)
     rows = _rows(path, text, skipped, delimiter)
     header_line, header = next(rows, (1, []))
-    names = [_column_name(cell) for cell in header]
+    names = [column_name(cell) for cell in header]
     columns: dict[str, list[str]] = {}
     for name in filter(None, names):
         if name in columns:

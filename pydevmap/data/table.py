@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,9 @@ from pydevmap.data.published import read_published_kernels
 from pydevmap.data.row_kernels import read_row_kernels
 from pydevmap.data.sheet import Sheet, read_sheet
 from pydevmap.errors import PydevmapError
+
+if TYPE_CHECKING:
+    import pandas
 
 # The sizes that every table of a kind has. It has `demand` only with a column of that name.
 SIZES = {kind: tuple(n for n in knob.sizes if n != "demand") for kind, knob in KNOBS.items()}
@@ -96,6 +99,21 @@ class Table:
     def noisy(self) -> NDArray[np.bool_]:
         """The rows whose timings were marked as too noisy to rank."""
         return np.array(read_booleans(self.columns.get("noisy", [""] * len(self))), dtype=bool)
+
+    def to_pandas(self, features: bool = False) -> "pandas.DataFrame":
+        """Return the rows as a data frame; with `features`, each also as `feature_NAME`."""
+        from pydevmap.data.frames import to_pandas
+
+        return to_pandas(self, features)
+
+    @staticmethod
+    def from_pandas(
+        frame: "pandas.DataFrame", folder: str | os.PathLike[str] = ".", **options: Any
+    ) -> "Table":
+        """Read a data frame as `read_table`, whose options it takes, reads a file in `folder`."""
+        from pydevmap.data.frames import from_pandas
+
+        return from_pandas(frame, folder, **options)
 
     def take(self, indices: ArrayLike) -> "Table":
         """Return the rows at `indices`, which may also be a mask."""
@@ -176,7 +194,16 @@ def read_table(
     Without `need_costs` the costs are not read. `objective` picks between run time, the default,
     and energy where a table has both. Raises PydevmapError, naming the line, for bad input.
     """
-    sheet = read_sheet(Path(path))
+    return table_from_sheet(read_sheet(Path(path)), need_costs, keep_ir, progress, objective)
+
+
+def table_from_sheet(
+    sheet: Sheet,
+    need_costs: bool,
+    keep_ir: bool,
+    progress: Callable[[int, int], None] | None,
+    objective: Objective | None,
+) -> Table:
     costs = _needed_costs(sheet, objective) if need_costs else find_cost_columns(sheet, objective)
     kind = costs.kind if costs else named_kind(sheet)
     numbers = _read_measurements(sheet, kind, costs if need_costs else None)

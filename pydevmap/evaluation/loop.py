@@ -12,15 +12,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from threadpoolctl import ThreadpoolController
 
-from pydevmap import __version__
 from pydevmap.atomic import write_atomically
 from pydevmap.data.table import Table
+from pydevmap.evaluation.fingerprint import fingerprint
 from pydevmap.evaluation.splits import Fold
 from pydevmap.methods.estimator import Estimator
 from pydevmap.tasks import Runner
@@ -97,7 +96,7 @@ def _fold_files(
     folder: Path, estimator: Estimator, table: Table, folds: Sequence[Fold]
 ) -> list[Path]:
     """Name each fold's file by all that its answers depend on."""
-    run = hashlib.sha256(f"{__version__} {joblib.hash(clone(estimator))}".encode())
+    run = hashlib.sha256(fingerprint(clone(estimator)).encode())
     for kernel in dict.fromkeys(table.kernels):
         run.update(json.dumps([kernel.tokens, kernel.features, kernel.doubts]).encode())
     run.update(json.dumps([[k.hash for k in table.kernels], table.sources, table.choices]).encode())

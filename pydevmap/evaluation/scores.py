@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
+from pydevmap.data.knobs import KNOBS
 from pydevmap.data.table import Table
 from pydevmap.evaluation.loop import Outcome
 
@@ -17,8 +18,6 @@ Choices = NDArray[np.intp]
 TOLERANCES = (0.01, 0.02, 0.05, 0.08, 0.1)
 COVERAGES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _CALIBRATION_BINS = 10
-# What a confidence is the chance of: a cost within this share of the best, as in models/guard.py.
-_NEAR_BEST = {"device": 0.0, "threads": 0.05}
 
 
 def summarise(values: ArrayLike) -> dict[str, float]:
@@ -88,7 +87,7 @@ def _score_sample(table: Table, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     abstained = np.concatenate([outcome.abstained for outcome in outcomes])
     single = np.concatenate([np.full_like(o.choices, o.fallback) for o in outcomes])
     right = slowdowns(costs, choices) == 1
-    near_best = slowdowns(costs, choices) <= 1 + _NEAR_BEST[table.kind]
+    near_best = slowdowns(costs, choices) <= 1 + KNOBS[table.kind].tolerance
     model, best_single = _cost_scores(costs, choices), _cost_scores(costs, single)
     with_fallback = _cost_scores(costs, np.where(abstained, single, choices))
     for scores in (model, with_fallback):

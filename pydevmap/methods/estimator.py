@@ -116,3 +116,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def export_guard(self) -> tuple[Spec, Tensors] | None:
         return None
+
+    def rows_to_check(self) -> Table | None:
+        """Return the rows, if any, on which saving compares the export with `predict_proba`."""
+        return None

@@ -10,6 +10,8 @@ from sklearn.base import is_classifier
 
 from pydevmap.methods.estimator import Spec, Tensors
 
+NEVER = -1e6  # The logit of a choice that training never saw win.
+
 _LEAF = -1
 
 
@@ -148,7 +150,12 @@ def from_sklearn(fitted: Any, choices: int | None = None) -> Forest:
         forest = forest.mapped([[0, 1][: len(fitted.classes_)]])
     if choices is None:
         return forest
-    seen = np.eye(choices)[fitted.classes_]
-    if boosted and len(seen) < choices:
-        return forest.mapped(seen) + Forest.constant(-1e6 * (1 - seen.sum(axis=0)))
+    return for_choices(forest, fitted.classes_, choices, "softmax" if boosted else "identity")
+
+
+def for_choices(forest: Forest, classes: ArrayLike, choices: int, link: str) -> Forest:
+    """Turn an output for each class into one for each choice. An unseen choice never wins."""
+    seen = np.eye(choices)[np.asarray(classes)]
+    if link == "softmax" and len(seen) < choices:
+        return forest.mapped(seen) + Forest.constant(NEVER * (1 - seen.sum(axis=0)))
     return forest.mapped(seen)

@@ -9,6 +9,7 @@ import ast
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ from numpy.typing import NDArray
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.table import Table
 from pydevmap.errors import PydevmapError
+
+MCA_FEATURES = ("uOPSpc", "IPC", "RBP", "RPDiv", "RPFPDiv", *(f"RP{port}" for port in range(8)))
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _OPERATIONS: dict[str, np.ufunc] = {
@@ -72,8 +75,9 @@ def names(formulas: Sequence[str]) -> list[str]:
 
 
 def known_sizes(table: Table) -> list[str]:
-    """Return the sizes that every row has."""
-    return [name for name, values in table.sizes.items() if not np.isnan(values).any()]
+    """Return the sizes that every row has. A model that reads `demand` may read no other."""
+    known = [name for name, values in table.sizes.items() if not np.isnan(values).any()]
+    return ["demand"] if "demand" in known else known
 
 
 def distinct_kernels(table: Table) -> tuple[list[Kernel], NDArray[np.intp]]:
@@ -101,6 +105,15 @@ def _run(formula: str, column: Callable[[str], NDArray[np.float64]]) -> NDArray[
 
 def evaluate(formulas: Sequence[str], table: Table) -> NDArray[np.float32]:
     """Return the value of each formula in each row, with shape (rows, formulas)."""
+    return _fill(np.empty((len(table), len(formulas)), np.float32), formulas, table)
+
+
+def exact_values(formulas: Sequence[str], table: Table) -> NDArray[np.float64]:
+    """As `evaluate`, but unrounded: for values that go on into other formulas."""
+    return _fill(np.empty((len(table), len(formulas))), formulas, table)
+
+
+def _fill(result: NDArray[Any], formulas: Sequence[str], table: Table) -> NDArray[Any]:
     kernels, rows = distinct_kernels(table)
     columns = {name: _finite(values) for name, values in table.sizes.items()}
     for name in set(names(formulas)) - columns.keys():
@@ -109,7 +122,6 @@ def evaluate(formulas: Sequence[str], table: Table) -> NDArray[np.float32]:
             raise PydevmapError(f"{table.path}: a kernel lacks the feature `{name}`")
         values = np.array([kernel.features.get(name, 0) for kernel in kernels], np.float64)
         columns[name] = _finite(values)[rows]
-    result = np.empty((len(table), len(formulas)), np.float32)
     with np.errstate(all="ignore"):
         for index, formula in enumerate(formulas):
             result[:, index] = np.clip(_run(formula, columns.__getitem__), -_LARGEST, _LARGEST)

@@ -15,6 +15,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold
 
 from pydevmap.data.kernel import Kernel
+from pydevmap.data.knobs import KNOBS
 from pydevmap.data.table import Table
 from pydevmap.methods.estimator import Estimator, Labels, RowDecision, Spec, Tensors, likeliest
 from pydevmap.methods.formula import distinct_kernels
@@ -22,7 +23,6 @@ from pydevmap.methods.formula import distinct_kernels
 _LEAST_PROBABILITY = 1e-3  # Keeps the log odds of a unanimous forest finite.
 _LEAST_SPREAD = 1.0  # An octave: a feature that hardly varies must not dominate the distance.
 _PRIOR_PRECISION = np.array([4.0, 1.0, 10.0])  # Of the intercept and the two slopes.
-_DEFAULT_TOLERANCE = {"device": 0.0, "threads": 0.05}
 
 
 def _magnitudes(kernels: list[Kernel], features: list[str]) -> NDArray[np.float64]:
@@ -101,7 +101,7 @@ class Guard(Estimator):
     Args:
         folds: how many times to refit with programs held out.
         tolerance: the share of extra cost at which an answer still counts as right.
-            By default 0 for devices and 0.05 for threads.
+            By default the knob's.
         sure: an answer with this confidence is trusted.
         coverage: the bar is lowered until this share of the held-out rows is trusted,
         least_confidence: but never below this.
@@ -167,7 +167,7 @@ class Guard(Estimator):
                 choices[test], evidence[test] = _evidence(
                     self._fit_estimator(part), profile, table.take(test)
                 )
-        tolerance = _DEFAULT_TOLERANCE[table.kind] if self.tolerance is None else self.tolerance
+        tolerance = KNOBS[table.kind].tolerance if self.tolerance is None else self.tolerance
         costs = table.costs[np.arange(len(table)), choices]
         right = costs <= table.costs.min(axis=1) * (1 + tolerance)
         # The rows of one program err together, so each program counts once.
@@ -208,6 +208,9 @@ class Guard(Estimator):
 
     def export(self) -> tuple[Spec, Tensors]:
         return self.estimator_.export()
+
+    def rows_to_check(self) -> Table | None:
+        return self.estimator_.rows_to_check()
 
     def export_guard(self) -> tuple[Spec, Tensors]:
         intercept, odds_slope, distance_slope = self.coefficients_.tolist()

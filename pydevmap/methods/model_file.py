@@ -12,11 +12,13 @@ import safetensors.numpy
 
 from pydevmap import _core
 from pydevmap.atomic import write_atomically
-from pydevmap.errors import PydevmapError
+from pydevmap.data.table import Table
+from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.methods.estimator import Estimator, Spec, Tensors
 from pydevmap.methods.formula import to_postfix
 
 _LENGTH = struct.Struct("<Q")
+_MOST_GAP = 0.01  # Builds compute in single precision.
 
 
 def _to_json(value: object) -> str:
@@ -61,6 +63,14 @@ def encode_model(
     return _pack(description, {"objective": fitted.objective_, **card}, tensors)
 
 
+def _largest_gap(native: _core.Model, fitted: Estimator, table: Table) -> float:
+    built = []
+    for row, kernel in enumerate(table.kernels):
+        known = {name: int(size) for name, size in table.sizes_at(row).items() if size == size}
+        built.append(native.probabilities(kernel, known))
+    return float(np.nan_to_num(np.abs(fitted.predict_proba(table) - built), nan=1).max())
+
+
 def checked_model(
     fitted: Estimator,
     path: str | os.PathLike[str],
@@ -69,11 +79,21 @@ def checked_model(
     targets: Sequence[str] = (),
 ) -> bytes:
     """Return what `save_model` would write, having made sure that a build can read it."""
+    if not isinstance(fitted, Estimator):
+        raise UsageError(
+            f"cannot save a {type(fitted).__name__}: fit it inside a Classifier or a "
+            "TorchClassifier, from pydevmap.methods.adapters"
+        )
     content = encode_model(fitted, name, card, targets)
     try:
-        _core.Model.parse(content)
+        native = _core.Model.parse(content)
     except PydevmapError as error:
         raise PydevmapError(f"{path}: not written, since no build could read it: {error}") from None
+    if (rows := fitted.rows_to_check()) and (gap := _largest_gap(native, fitted, rows)) > _MOST_GAP:
+        raise PydevmapError(
+            f"{path}: not written, since a build's probabilities would be up to {gap:.2g} from "
+            "the method's: it does something that the model file cannot hold"
+        )
     return content
 
 

@@ -56,6 +56,24 @@ def reads_ir(name: str | None) -> bool:
     return METHODS.get(name or "", ("",))[0] == "networks.cdfg:Cdfg"
 
 
+def require_known(name: str) -> None:
+    if name not in METHODS and ":" not in name:
+        raise UsageError(
+            f"unknown method {name!r}; choose from {', '.join(METHODS)}, or give MODULE:NAME"
+        )
+
+
+def _construct(name: str, seed: int) -> "Estimator":
+    if name not in METHODS:
+        from pydevmap.methods.adapters.factory import from_factory
+
+        return from_factory(name, seed)
+    home, params = METHODS[name]
+    module, _, class_name = home.partition(":")
+    method: type[Estimator] = getattr(import_module(f"pydevmap.methods.{module}"), class_name)
+    return method(seed=seed, **params)
+
+
 def make_method(
     name: str | None, table: "Table", seed: int = 0, *, guarded: bool | None = None
 ) -> "Estimator":
@@ -65,17 +83,12 @@ def make_method(
     says otherwise, only the default methods get one.
     """
     name = name or default_method(table)
-    if name not in METHODS:
-        raise UsageError(f"unknown method {name!r}; choose from {', '.join(METHODS)}")
+    require_known(name)
     if _ONLY_FOR.get(name, table.kind) != table.kind:
         raise PydevmapError(
             f"{table.path}: method {name} needs a {_ONLY_FOR[name]} table, not a {table.kind} table"
         )
-    home, params = METHODS[name]
-    module, _, class_name = home.partition(":")
-    estimator: Estimator = getattr(import_module(f"pydevmap.methods.{module}"), class_name)(
-        seed=seed, **params
-    )
+    estimator = _construct(name, seed)
     if name in DEFAULT_METHODS.values() if guarded is None else guarded:
         from pydevmap.methods.guard import Guard
 

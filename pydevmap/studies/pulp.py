@@ -17,7 +17,7 @@ from pydevmap.errors import PydevmapError
 from pydevmap.evaluation.loop import cross_validate
 from pydevmap.evaluation.scores import slowdowns, summarise
 from pydevmap.evaluation.splits import FOLDS, Fold, count_groups, make_folds
-from pydevmap.methods.formula import evaluate
+from pydevmap.methods.formula import MCA_FEATURES, evaluate
 from pydevmap.methods.threads import ThreadModel
 from pydevmap.studies.devmap.figures import save
 from pydevmap.studies.devmap.report import TextTable
@@ -28,7 +28,7 @@ Floats = NDArray[np.float64]
 AGG = ("F1", "F3", "F4")
 # F3 is avgws. Keeping both would split one feature's importance in two.
 RAW_AGG = ("op", "tcdm", "transfer", "avgws", "F1", "F4")
-MCA = ("uOPSpc", "IPC", "RBP", "RPDiv", "RPFPDiv", *(f"RP{port}" for port in range(8)))
+MCA = MCA_FEATURES
 DYNAMIC = (
     *("PE_idle", "PE_sleep", "PE_alu", "PE_fp", "PE_l1", "PE_l2"),
     *("L1_idle", "L1_read", "L1_write", "L1_conflicts"),

@@ -88,6 +88,18 @@ def saved(tmp_path_factory):
     return round_trip
 
 
+@pytest.fixture(scope="session")
+def exported(saved):
+    """The probabilities that the C++ core gives to a table's rows, once the estimator is saved."""
+
+    def probabilities(fitted, table):
+        model = saved(fitted)
+        rows = [model.probabilities(k, **table.sizes_at(n)) for n, k in enumerate(table.kernels)]
+        return np.array([list(row.values()) for row in rows])
+
+    return probabilities
+
+
 class Trees(Estimator):
     """Any scikit-learn tree model as a method. A regressor learns minus the log of each cost."""
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydevmap.data.table import Table
+from pydevmap.methods.forest import NEVER
 from pydevmap.methods.networks.adam import Adam
 from pydevmap.methods.networks.cnn import Cnn
 from pydevmap.methods.networks.network import Floats, Samples, Shape
 
 MARGIN = 2.0
-_NEVER = -1e6
 
 
 class Siamese(Cnn):
@@ -68,5 +68,5 @@ class Siamese(Cnn):
         self.centroids_ = np.full((len(self.choices_), 2), np.nan, np.float32)
         for choice in np.unique(labels):
             self.centroids_[choice] = points[labels == choice].mean(axis=0)
-        bias = np.nan_to_num(-(self.centroids_**2).sum(axis=1), nan=_NEVER)
+        bias = np.nan_to_num(-(self.centroids_**2).sum(axis=1), nan=NEVER)
         return 2 * np.nan_to_num(self.centroids_).T, bias

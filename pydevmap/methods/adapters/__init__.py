@@ -1,0 +1,1 @@
+"""Methods made of the classifiers and networks that users bring."""
