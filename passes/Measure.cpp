@@ -3,7 +3,8 @@
 //   pydevmap-cc -fopenmp -fdevmap=measure blur.c -o blur
 //   pydevmap measure -o blur.csv -- ./blur
 //
-// Each fork is put between two calls to csrc/runtime/measure.c.
+// Each fork is put between two calls to csrc/runtime/measure.c, the first of
+// which says how many threads it may have.
 //
 //===----------------------------------------------------------------------===//
 
@@ -45,9 +46,21 @@ json::Array eachAsUTF8(ArrayRef<std::string> Texts) {
   return All;
 }
 
+/// What is known of a call's size at the fork. Either may be null.
+struct Sizing {
+  Value *Iterations, *Demand;
+  /// Rules, and so rows, go by the demand and not by the iterations.
+  bool ByDemand;
+};
+
+Sizing emitSizes(const Kernel &Region, const KernelReader &Reader,
+                 CallBase &Fork) {
+  return {emitTripCount(Region, Reader, Fork), nullptr, false};
+}
+
 /// All that a table needs of a region. "kernel" has the fields of a Python
 /// Kernel, as the plugin reads them, so a model learns from what builds see.
-std::string describe(const Kernel &Region) {
+std::string describe(const Kernel &Region, const Sizing &Sizes) {
   json::Object Features, Known;
   for (const auto &[Name, Value] : Region.Reading.Features)
     Features[Name] = std::isfinite(Value) ? Value : 0;
@@ -65,12 +78,18 @@ std::string describe(const Kernel &Region) {
                        {"features", std::move(Features)},
                        {"sizes", std::move(Known)},
                        {"doubts", eachAsUTF8(Region.Reading.Doubts)}};
+  if (Region.Veto)
+    Reading["needs"] = "force";
   std::string Text;
   raw_string_ostream Out(Text);
   Out << json::Value(
       json::Object{{"format", int(TallyFormat)},
                    {"source", asUTF8(Source)},
                    {"keeps_count", asUTF8(Region.Veto.value_or(""))},
+                   {"only_clause", false},
+                   {"has_iterations", Sizes.Iterations != nullptr},
+                   {"has_demand", Sizes.Demand != nullptr},
+                   {"by_demand", Sizes.ByDemand},
                    {"kernel", std::move(Reading)}});
   return Text;
 }
@@ -78,28 +97,44 @@ std::string describe(const Kernel &Region) {
 constexpr StringLiteral RegionName = "pydevmap.region";
 
 /// Emits a MeasuredRegion.
-GlobalVariable *addRegionState(Module &M, const Kernel &Region) {
+GlobalVariable *addRegionState(Module &M, StringRef Description) {
   IRBuilder<> Builder(M.getContext());
-  std::string Description = describe(Region);
   SmallString<32> FileName =
       MD5::hash(arrayRefFromStringRef(Description)).digest();
   Constant *Fields = ConstantStruct::getAnon(
       {ConstantPointerNull::get(Builder.getPtrTy()),
        Builder.CreateGlobalString(FileName, "pydevmap.name", 0, &M),
        Builder.CreateGlobalString(Description, "pydevmap.description", 0, &M),
-       Builder.getInt64(Description.size())});
+       Builder.getInt64(Description.size()), Builder.getInt64(0)});
   return new GlobalVariable(M, Fields->getType(), /*isConstant=*/false,
                             GlobalValue::InternalLinkage, Fields, RegionName);
 }
 
-void timeFork(CallInst &Fork, GlobalVariable &State, Value *Trips) {
-  IRBuilder<> Builder(&Fork);
-  if (!Trips)
-    Trips = Builder.getInt64(UINT64_MAX);
-  Value *Started = callRuntime(Builder, "measure_start", {&State});
+void timeFork(CallInst &Fork, GlobalVariable &State, const Sizing &Sizes) {
+  IRBuilder<> Builder(&*Fork.getFunction()->getEntryBlock().begin());
+  Value *Call = Builder.CreateAlloca(ArrayType::get(
+      Builder.getInt64Ty(), sizeof(MeasuredCall) / sizeof(int64_t)));
+  Value *Iterations = Sizes.Iterations ? Sizes.Iterations : Builder.getInt64(0);
+  Value *Demand = Sizes.Demand ? Sizes.Demand : Builder.getInt64(0);
   Builder.SetInsertPoint(Fork.getNextNode());
   Builder.SetCurrentDebugLocation(Fork.getDebugLoc());
-  callRuntime(Builder, "measure_stop", {&State, Started, Trips});
+  callRuntime(Builder, "measure_stop", {&State, Call, Iterations, Demand});
+  Builder.SetInsertPoint(&Fork);
+  Value *Count =
+      callRuntime(Builder, "measure_start",
+                  {&State, Call, Sizes.ByDemand ? Demand : Iterations});
+  callRuntime(Builder, "limit_threads", {Fork.getArgOperand(0), Count});
+}
+
+/// The outlined body's second parameter points to the thread's number.
+void reportTeam(Function &Body, GlobalVariable &State) {
+  if (Body.arg_size() < 2 || !Body.getArg(1)->getType()->isPointerTy())
+    return;
+  IRBuilder<> Builder(&*Body.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  // Optimised IR may have found it unused.
+  Body.removeParamAttr(1, Attribute::ReadNone);
+  Body.removeFnAttr(Attribute::Memory);
+  callRuntime(Builder, "measure_team", {&State, Body.getArg(1)});
 }
 
 } // namespace
@@ -114,12 +149,23 @@ Error instrumentRegions(Module &M, ArrayRef<Kernel> Kernels,
     return createStringError("-fdevmap=measure needs a 64-bit Linux target, "
                              "not " +
                              Target.str());
+  std::vector<std::pair<Function *, GlobalVariable *>> Bodies;
   for (const Kernel &Region : make_filter_range(Kernels, IsRegion)) {
-    GlobalVariable *State = addRegionState(M, Region);
-    for (CallBase *Fork : Region.Forks)
-      if (auto *Call = dyn_cast<CallInst>(Fork))
-        timeFork(*Call, *State, emitTripCount(Region, Reader, *Call));
+    GlobalVariable *State = nullptr;
+    for (CallBase *Fork : Region.Forks) {
+      if (!isa<CallInst>(Fork))
+        continue;
+      Sizing Sizes = emitSizes(Region, Reader, *Fork);
+      if (!State) {
+        State = addRegionState(M, describe(Region, Sizes));
+        Bodies.emplace_back(Region.Entry, State);
+      }
+      timeFork(*cast<CallInst>(Fork), *State, Sizes);
+    }
   }
+  // Last, so that no serial copy has it.
+  for (auto [Body, State] : Bodies)
+    reportTeam(*Body, *State);
   return Error::success();
 }
 

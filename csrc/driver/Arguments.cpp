@@ -93,13 +93,13 @@ bool Options::read(const std::string &Argument) {
   return true;
 }
 
-void Options::readEnvironment() {
-  for (const std::string &Word : splitWords(environment("PYDEVMAP_FLAGS"))) {
+void Options::readEnvironment(const char *Variable) {
+  for (const std::string &Word : splitWords(environment(Variable))) {
     if (startsWith(Word, "-Rpass"))
       Remarks.push_back(Word);
     else if (!read(Word))
-      throw Failure("unknown argument '" + Word +
-                    "' in PYDEVMAP_FLAGS, which takes -fdevmap flags and "
+      throw Failure("unknown argument '" + Word + "' in " + Variable +
+                    ", which takes -fdevmap flags and "
                     "-Rpass=pydevmap");
   }
 }

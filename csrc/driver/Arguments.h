@@ -20,7 +20,7 @@ struct Options {
 
   /// Records a -fdevmap flag; false for any other argument.
   bool read(const std::string &Argument);
-  void readEnvironment();
+  void readEnvironment(const char *Variable);
   bool changesCode() const { return Mode == "apply" || Mode == "measure"; }
 };
 

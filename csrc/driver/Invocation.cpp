@@ -40,7 +40,7 @@ std::string lineMarker(const std::string &File) {
 } // namespace
 
 Invocation::Invocation(const Words &Given) {
-  Own.readEnvironment();
+  Own.readEnvironment("PYDEVMAP_FLAGS");
   bool ForCxx = contains(baseName(Given.front()), "++") ||
                 endsWith(realPath("/proc/self/exe"), "++");
   Words Named;
@@ -59,6 +59,11 @@ Invocation::Invocation(const Words &Given) {
       break;
   }
   Rest = readArguments(Words(Word, Given.end()), Own);
+  // `pydevmap tune` must overrule a build that already applies pins.
+  if (!environment("PYDEVMAP_OVERRIDE").empty()) {
+    Own.Decisions.clear();
+    Own.readEnvironment("PYDEVMAP_OVERRIDE");
+  }
   Real = findCompiler(Named, ForCxx, Installed);
   What = identify(Real);
   Obstacle = findObstacle();

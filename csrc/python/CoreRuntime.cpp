@@ -10,9 +10,16 @@ void pydevmap::bindRuntime(py::module_ &Module) {
   py::list Fields;
 #define PYDEVMAP_FIELD(Name) Fields.append(py::make_tuple(#Name, "u8"));
   PYDEVMAP_TALLY_FIELDS(PYDEVMAP_FIELD)
+  auto Array = [](const char *Name, py::object Element) {
+    return py::make_tuple(Name, Element, py::make_tuple(int(TallyBuckets)));
+  };
+  py::list File;
+  File.append(Array("counts", py::str("i4")));
+  File.append(Array("warm", Fields));
+  File.append(Array("first", Fields));
+  static_assert(sizeof(Tallies) == TallyBuckets * (4 + 2 * sizeof(Tally)));
+  // "file" describes Tallies to numpy.
   Module.attr("TALLY_LAYOUT") = py::dict(
       "format"_a = int(TallyFormat), "variable"_a = PYDEVMAP_FOLDER_VARIABLE,
-      "tally"_a = Fields, "buckets"_a = int(TallyBuckets),
-      "unknown_bucket"_a = bucketOf(UINT64_MAX),
-      "calls_a_sample"_a = int(CallsASample));
+      "file"_a = File, "calls_a_sample"_a = int(CallsASample));
 }

@@ -18,6 +18,7 @@ int32_t close(int32_t File);
 int64_t pwrite(int32_t File, const void *Data, uint64_t Size, int64_t Offset);
 void *mmap(void *At, uint64_t Size, int32_t Protection, int32_t Flags,
            int32_t File, int64_t Offset);
+int32_t omp_get_num_threads(void);
 int32_t clock_gettime(int32_t Clock, int64_t SecondsAndNanoseconds[2]);
 
 #define NOT_MAPPED ((struct Tallies *)-1)
@@ -49,8 +50,11 @@ COLD static struct Tallies *map_tallies(const struct MeasuredRegion *Region) {
   return Mapped;
 }
 
-/// Returns the time, negated for the first call; or 0 if the call is not timed.
-__attribute__((noinline)) int64_t measure_start(struct MeasuredRegion *Region) {
+/// Returns the most threads that this call may have, or 0.
+__attribute__((noinline)) int32_t measure_start(struct MeasuredRegion *Region,
+                                                struct MeasuredCall *Call,
+                                                uint64_t Size) {
+  Call->Sums = 0;
   // A nested region's time belongs to the one around it.
   if (omp_get_level())
     return 0;
@@ -62,20 +66,34 @@ __attribute__((noinline)) int64_t measure_start(struct MeasuredRegion *Region) {
   }
   if (Mapped == NOT_MAPPED)
     return 0;
-  return IsFirst ? -now() : now();
+  uint64_t Bucket = bucketOf(Size);
+  Call->Sums = (IsFirst ? Mapped->First : Mapped->Warm) + Bucket;
+  uint64_t Largest = __atomic_load_n(&Call->Sums->largest, __ATOMIC_RELAXED);
+  if (Size > Largest)
+    __atomic_store_n(&Call->Sums->largest, Size, __ATOMIC_RELAXED);
+  // A serial copy does not report its team.
+  __atomic_store_n(&Region->Team, 1, __ATOMIC_RELAXED);
+  Call->Start = now();
+  return Mapped->Counts[Bucket];
+}
+
+/// Called by each thread of the team, with its number.
+void measure_team(struct MeasuredRegion *Region, const int32_t *Thread) {
+  if (!*Thread)
+    __atomic_store_n(&Region->Team, omp_get_num_threads(), __ATOMIC_RELAXED);
 }
 
 __attribute__((noinline)) void measure_stop(struct MeasuredRegion *Region,
-                                            int64_t Start, uint64_t Trips) {
-  if (!Start)
+                                            struct MeasuredCall *Call,
+                                            uint64_t Iterations,
+                                            uint64_t Demand) {
+  struct Tally *Sums = Call->Sums;
+  if (!Sums)
     return;
-  uint64_t Elapsed = now() - (Start < 0 ? -Start : Start);
-  struct Tallies *Mapped = __atomic_load_n(&Region->Mapped, __ATOMIC_ACQUIRE);
-  struct Tally *T =
-      (Start < 0 ? Mapped->First : Mapped->Warm) + bucketOf(Trips);
-  add(&T->nanoseconds, Elapsed);
-  if (add(&T->calls, 1) % CallsASample == 0) {
-    add(&T->iterations, Trips);
-    add(&T->threads, omp_get_max_threads());
+  add(&Sums->nanoseconds, now() - Call->Start);
+  if (add(&Sums->calls, 1) % CallsASample == 0) {
+    add(&Sums->iterations, Iterations);
+    add(&Sums->demand, Demand);
+    add(&Sums->team, __atomic_load_n(&Region->Team, __ATOMIC_RELAXED));
   }
 }

@@ -12,12 +12,14 @@
 /// Names the folder that receives a file for each region.
 #define PYDEVMAP_FOLDER_VARIABLE "PYDEVMAP_MEASURE"
 
-enum { TallyFormat = 1, TallyBuckets = 512, CallsASample = 31 };
+enum { TallyFormat = 2, TallyBuckets = 512, CallsASample = 31 };
 
-/// Sums over the calls of about one size. To save time, those after
-/// "nanoseconds" take only one call in CallsASample.
+/// Sums over the calls of about one size, and the largest of their sizes. To
+/// save time, the sums after that take only one call in CallsASample.
 #define PYDEVMAP_TALLY_FIELDS(FIELD)                                           \
-  FIELD(calls) FIELD(nanoseconds) FIELD(iterations) FIELD(threads)
+  FIELD(calls)                                                                 \
+  FIELD(nanoseconds) FIELD(largest) FIELD(iterations) FIELD(demand)            \
+      FIELD(team)
 
 struct Tally {
 #define PYDEVMAP_FIELD(Name) uint64_t Name;
@@ -27,6 +29,9 @@ struct Tally {
 
 /// The start of a region's file. Its description follows, in JSON.
 struct Tallies {
+  /// The most threads for calls of each size, if the file was there before the
+  /// run. 0 keeps the program's team.
+  int32_t Counts[TallyBuckets];
   struct Tally Warm[TallyBuckets];
   /// Each process's first call, which may pay for starting the threads.
   struct Tally First[TallyBuckets];
@@ -38,6 +43,15 @@ struct MeasuredRegion {
   const char *FileName;
   const char *Description;
   int64_t DescriptionLength;
+  /// The threads that ran the latest call.
+  int64_t Team;
+};
+
+/// On the stack of the function that forks.
+struct MeasuredCall {
+  /// Null if the call is not timed.
+  struct Tally *Sums;
+  int64_t Start;
 };
 
 /// Sizes up to 15 have a bucket each; then there are 8 to an octave.

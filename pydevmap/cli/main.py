@@ -32,6 +32,7 @@ COMMANDS = {
     "simulate": "run a program or a kernel on the PULP cluster simulator",
     "trace": "count events and energy in a GVSoC trace",
     "label": "tabulate the energy of kernels at each core count",
+    "tune": "build, measure, pin, rebuild and check a program, in one step",
     "measure": "time OpenMP regions or OpenCL kernels on this machine",
     "pin": "turn a table of measurements into pinned decisions, with no model",
     "calibrate": "measure the bundled kernels here and train a thread model",

@@ -6,30 +6,32 @@ from pathlib import Path
 
 from pydevmap.cli.decision_list import note
 from pydevmap.cli.output import print_json, print_table, progress_bar
-from pydevmap.cli.pin import pin_table
+from pydevmap.cli.pin import add_consent_options, consent_from, pin_table
 from pydevmap.cli.sweep_options import (
+    add_comparison_options,
     add_sweep_options,
+    comparison_from,
     keeping_rows,
+    seconds,
     size_list,
     thread_counts_from,
     watching_the_load,
 )
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.measure.growing_table import GrowingTable, Row
-from pydevmap.measure.openmp.program import ProgramTimer
+from pydevmap.measure.openmp.program import ProgramTimer, total_seconds
 from pydevmap.measure.openmp.rapl import EnergyMeter, find_energy_meter
 
-_ONLY_OPENMP = ("threads", "energy")
+_ONLY_OPENMP = ("threads", "energy", "accept_status", "force", "strict", "ignore", "tolerance")
 _ONLY_OPENCL = ("spec", "sizes", "wgsize", "kernel", "D", "I")
 
 
-def _seconds(text: str) -> float:
-    try:
-        if 0 < float(text) < 1e6:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
+def _statuses(text: str) -> list[int]:
+    if text == "any":
+        return list(range(256))
+    if not all(part.strip().isdecimal() and int(part) < 256 for part in text.split(",")):
+        raise argparse.ArgumentTypeError(f"{text!r} is not `any` or a list such as 1,3")
+    return [int(part) for part in text.split(",")]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,12 +50,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--program", metavar="NAME", help="default: the command's or file's name")
     parser.add_argument(
         "--timeout",
-        type=_seconds,
+        type=seconds,
         metavar="SECONDS",
         help="for one run of a command (default: none) or one launch of a kernel (default: 20)",
     )
     add_sweep_options(parser)
     parser.add_argument("--energy", action="store_true", help="fail if RAPL cannot be read")
+    parser.add_argument(
+        "--accept-status",
+        type=_statuses,
+        metavar="LIST",
+        help="exit statuses besides 0 that are no failure, such as 1,3 or any",
+    )
+    add_consent_options(parser)
+    add_comparison_options(parser)
     opencl = parser.add_argument_group("OpenCL")
     opencl.add_argument("--spec", type=Path, metavar="FILE", help="ranges and arguments, in TOML")
     opencl.add_argument("--kernel", action="append", metavar="NAME", help="only this kernel")
@@ -79,11 +89,22 @@ def _measure_openmp(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, s
     counts = thread_counts_from(args)
     table = GrowingTable(args.output, counts, args.overwrite)
     program = args.program or Path(args.subject[0]).name
-    timer = ProgramTimer(args.subject, counts, program, _energy_meter(args.energy), args.timeout)
+    timer = ProgramTimer(
+        args.subject,
+        counts,
+        program,
+        _energy_meter(args.energy),
+        args.timeout,
+        consent_from(args),
+        comparison_from(args),
+        statuses=[0, *(args.accept_status or ())],
+    )
     with watching_the_load(), keeping_rows(table), progress_bar("Running") as progress:
         timer.measure(table, args.repeats, progress)
+    for name in timer.consent.unmatched(timer.kernels):
+        note(f"--force {name} names no region that ran")
     for region, reason in timer.never_applied().items():
-        note(f"{region} is measured, but -fdevmap=apply leaves it alone: {reason}")
+        note(f"{region} is timed, but only a forced pin would change its team: {reason}")
     return table, timer.left_out()
 
 
@@ -112,17 +133,19 @@ def _measure_opencl(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, s
 
 
 def _print_rows(rows: Sequence[Row]) -> None:
-    sizes = [name for name in ("iterations", "calls", "transfer", "wgsize") if name in rows[0]]
+    names = ("iterations", "demand", "calls", "transfer", "wgsize")
+    sizes = [name for name in names if any(row.get(name) is not None for row in rows)]
     choices = [name.removeprefix("runtime_") for name in rows[0] if name.startswith("runtime_")]
 
     def timing(row: Row, choice: str) -> str:
-        seconds, spread = row[f"runtime_{choice}"], row[f"spread_{choice}"]
-        assert isinstance(seconds, float)
-        return f"{seconds * 1e6:,.2f}" + (f" ± {spread:.0%}" if spread is not None else "")
+        cost, spread, team = (row.get(f"{cell}_{choice}") for cell in ("runtime", "spread", "team"))
+        assert isinstance(cost, float)
+        text = f"{cost * 1e6:,.2f}" + (f" ± {spread:.0%}" if spread is not None else "")
+        return text if team is None or str(team) == choice else f"{text} (ran on {team})"
 
     def best(row: Row) -> str:
         fastest = min(choices, key=lambda choice: float(str(row[f"runtime_{choice}"])))
-        return "too noisy" if row["noisy"] else fastest
+        return "blocked" if "blocked" in row else "too noisy" if row["noisy"] else fastest
 
     print_table(
         ["kernel", *sizes, *(f"µs on {choice}" for choice in choices), "best"],
@@ -137,7 +160,7 @@ def run(args: argparse.Namespace) -> int:
     is_opencl = all(word.endswith(".cl") for word in args.subject)
     for name in _ONLY_OPENMP if is_opencl else _ONLY_OPENCL:
         if getattr(args, name):
-            option = f"-{name}" if len(name) == 1 else f"--{name}"
+            option = f"-{name}" if len(name) == 1 else f"--{name}".replace("_", "-")
             raise UsageError(f"{option} is only for {'a command' if is_opencl else '.cl files'}")
     if args.output.resolve() in [Path(word).resolve() for word in args.subject]:
         raise UsageError(f"the table would overwrite {args.output}")
@@ -147,15 +170,16 @@ def run(args: argparse.Namespace) -> int:
     if not table.rows:
         raise PydevmapError(f"{args.subject[0]}: no kernel could be measured")
     if args.pins:
-        pin_table(args.output, args.pins, None)
+        pin_table(args.output, args.pins, None, consent_from(args))
+    rows = table.rows if is_opencl else sorted(table.rows, key=total_seconds, reverse=True)
     if args.json:
         hidden = ("file", "reading")
-        rows = [{k: v for k, v in row.items() if k not in hidden} for row in table.rows]
+        rows = [{k: v for k, v in row.items() if k not in hidden} for row in rows]
         earlier = len(table.earlier)
         print_json(
             {"table": str(table.path), "rows": rows, "earlier_rows": earlier, "left_out": left_out}
         )
     else:
-        _print_rows(table.rows)
+        _print_rows(rows)
         note(f"{table.path} now has {len(table.earlier) + len(table.rows)} rows")
     return 0

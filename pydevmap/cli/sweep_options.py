@@ -1,21 +1,21 @@
-"""The options that `measure` and `calibrate` share."""
+"""The options that `measure`, `calibrate` and `tune` share."""
 
 import argparse
+import math
 import re
-import signal
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from pydevmap.cli.decision_list import note
 from pydevmap.cli.table_options import at_least
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.growing_table import GrowingTable
-from pydevmap.measure.machine import default_thread_counts, others_cpu_seconds, usable_cores
+from pydevmap.measure.machine import counts_to_measure, noting_the_load
+from pydevmap.measure.outputs import Comparison
 from pydevmap.measure.timings import REPEATS
+from pydevmap.toolchain.processes import signals_as_interruptions
 
 _MOST_THREADS = 1024
-_BUSY_CORES = 0.25
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
 
@@ -40,6 +40,31 @@ def size_list(text: str) -> list[int]:
     return sorted({int(size[1]) * _UNITS[size[2]] for size in sizes if size})
 
 
+def _number(text: str, limit: float, wanted: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not 0 < number < limit:
+        raise argparse.ArgumentTypeError(f"{text!r} is not {wanted}")
+    return number
+
+
+def seconds(text: str) -> float:
+    return _number(text, 1e6, "a number of seconds")
+
+
+def _share(text: str) -> float:
+    return _number(text, 1, "a share between 0 and 1, such as 1e-9")
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from error
+
+
 def add_sweep_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threads",
@@ -56,39 +81,41 @@ def add_sweep_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_comparison_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ignore",
+        type=_pattern,
+        action="append",
+        metavar="REGEX",
+        help="leave matching lines, such as timings, out when outputs are compared",
+    )
+    parser.add_argument(
+        "--tolerance",
+        type=_share,
+        metavar="SHARE",
+        help="let numbers in outputs differ by this much, such as 1e-9",
+    )
+
+
+def comparison_from(args: argparse.Namespace) -> Comparison:
+    return Comparison(args.ignore or (), args.tolerance or 0)
+
+
 def thread_counts_from(args: argparse.Namespace) -> list[int]:
-    cores = usable_cores()
-    counts: list[int] = args.threads or default_thread_counts(cores)
-    if counts[-1] > cores:
-        note(f"{counts[-1]} threads will share {cores} core{'s' * (cores > 1)}")
-    return counts
+    return counts_to_measure(args.threads, note)
 
 
-@contextmanager
-def watching_the_load() -> Iterator[None]:
-    """A steady load slows every run on all cores alike, so no spread gives it away."""
-    start, others = time.monotonic(), others_cpu_seconds()
-    yield
-    cores = (others_cpu_seconds() - others) / max(time.monotonic() - start, 1)
-    if cores > _BUSY_CORES:
-        note(
-            f"other processes kept {cores:.1f} cores busy meanwhile, which counts against many "
-            "threads: unless that load is usual, measure again on an idle machine"
-        )
+def watching_the_load() -> AbstractContextManager[None]:
+    return noting_the_load(note)
 
 
 @contextmanager
 def keeping_rows(table: GrowingTable) -> Iterator[None]:
-    """Treat a job scheduler's or a closed terminal's signal as Ctrl-C, and say what is kept."""
-    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
-    for number in numbers:
-        signal.signal(number, signal.default_int_handler)
+    """Say what is kept after a failure or a signal."""
     try:
-        yield
+        with signals_as_interruptions():
+            yield
     except (PydevmapError, KeyboardInterrupt):
         if kept := len(table.earlier) + len(table.rows):
             note(f"{table.path} keeps the {kept} row{'s' * (kept > 1)} already measured")
         raise
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)

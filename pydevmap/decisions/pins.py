@@ -2,6 +2,8 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,32 +11,55 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.table import SIZES, Table
-from pydevmap.decisions.decision import Decision, RuleStep
+from pydevmap.data.knobs import ALL, Choice
+from pydevmap.data.table import Table
+from pydevmap.decisions.consent import Consent
+from pydevmap.decisions.decision import Decision, Step
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
 
 # A rule changes its choice only for a gain that is worth a step.
 _WORTH_A_STEP = math.log(1.03)
-_REACH = 2
+# Where calls of one size disagree, the size does not tell the work. A call that fewer threads would
+# slow to half its speed then counts this many times, and one that they slow less, less.
+_HARM = 20
 _NOISY = "the timings were too noisy to rank"
-_UNMEASURED = "far larger than any measured size"
+_UNMEASURED = "larger than any measured size"
+_PLAIN = Consent()
 
 
 class _Point(NamedTuple):
     size: float
-    log_costs: NDArray[np.float64]
+    log_costs: list[float]
     noisy: bool
 
 
-def _points(table: Table, size: str) -> list[_Point]:
-    """Merge the rows of each size. Noisy rows count only where there are no others."""
-    sizes, noisy = np.nan_to_num(table.sizes[size]), table.noisy
-    points = []
-    for value in np.unique(sizes):
-        rows = sizes == value
-        clear = rows & ~noisy
-        costs = table.costs[clear if clear.any() else rows]
-        points.append(_Point(float(value), np.log(costs).mean(axis=0), not clear.any()))
-    return points
+def _numbers(table: Table, column: str, default: float) -> Floats:
+    """Read a column that `measure` writes and other tables lack."""
+
+    def number(cell: str) -> float:
+        try:
+            value = float(cell.replace(",", "."))
+        except ValueError:
+            return default
+        return value if value >= 0 else default
+
+    if column not in table.columns:
+        return np.full(len(table), default, np.float64)
+    return np.array([number(cell) for cell in table.columns[column]], np.float64)
+
+
+def _thread_costs(table: Table) -> Floats:
+    """Return what each choice costs in a program whose other regions keep their team."""
+    costs = table.costs.copy()
+    most = _numbers(table, f"team_{table.choices[-1]}", math.inf)
+    for column, count in enumerate(table.choices[:-1]):
+        if table.objective == "runtime":
+            costs[:, column] += np.minimum(_numbers(table, f"change_{count}", 0), 1e6)
+        is_same_team = _numbers(table, f"team_{count}", 0) >= most
+        costs[is_same_team, column] = costs[is_same_team, -1]
+    return costs
 
 
 def _crossing(below: _Point, above: _Point, before: int, after: int) -> int:
@@ -45,73 +70,140 @@ def _crossing(below: _Point, above: _Point, before: int, after: int) -> int:
     return int(min(max(size, below.size), above.size - 1))
 
 
-def _steps(table: Table, size: str) -> list[RuleStep]:
-    """Return a rule over `size` for the rows of one kernel."""
-    points = _points(table, size)
-    picks: list[int] = []
-    for point in reversed(points):
-        best = int(point.log_costs.argmin())
-        is_tie = picks and point.log_costs[picks[0]] - point.log_costs[best] < _WORTH_A_STEP
-        picks.insert(0, picks[0] if is_tie else best)
+class _Rules:
+    """Makes the rule for some rows of a table, in time that is linear in those rows."""
 
-    def step(point: _Point, pick: int) -> RuleStep:
-        return {"decision": table.choices[pick], **({"abstained": _NOISY} if point.noisy else {})}
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.of_threads = table.kind == "threads"
+        self.costs = _thread_costs(table) if self.of_threads else table.costs
+        self.noisy = table.noisy
+        self.calls = np.clip(_numbers(table, "calls", 1), 1, 1e18)
+        self.largest = {size: _numbers(table, f"max_{size}", 0) for size in table.sizes}
+        # The most threads stand for however many the program will have.
+        self.choices: Sequence[Choice] = (
+            (*table.choices[:-1], ALL) if self.of_threads else table.choices
+        )
 
-    steps = [
-        {f"max_{size}": _crossing(below, above, before, after), **step(below, before)}
-        for (below, before), (above, after) in pairwise(zip(points, picks, strict=True))
-        if step(below, before) != step(above, after)
-    ]
-    last = step(points[-1], picks[-1])
-    size_can_grow = size not in table.kernels[0].sizes and not np.isnan(table.sizes[size]).all()
-    if table.kind == "threads" and size_can_grow and last["decision"] != table.choices[-1]:
-        # Holding a far larger call to few threads could cost more than all small calls gain.
-        steps.append({f"max_{size}": int(points[-1].size) * _REACH, **last})
-        last = {"decision": table.choices[-1], "abstained": _UNMEASURED}
-    return [*steps, last]
+    def _points(self, rows: Rows, size: str) -> list[_Point]:
+        """Merge the rows of each size by time at stake. Noisy rows count only if all are."""
+        sizes, point = np.unique(np.nan_to_num(self.table.sizes[size][rows]), return_inverse=True)
+        noisy, costs = self.noisy[rows], self.costs[rows]
+        clear_rows = np.bincount(point, ~noisy)
+        weights = self.calls[rows] * (~noisy | (clear_rows[point] == 0))
+        if self.of_threads:
+            is_shared = np.bincount(point, weights > 0)[point, None] > 1
+            loss = np.maximum(costs - costs[:, -1:], 0) * is_shared
+            costs = costs + (_HARM - 1) * loss * np.minimum(loss / costs[:, -1:], 1)
+        totals = np.zeros((len(sizes), costs.shape[1]))
+        np.add.at(totals, point, costs * weights[:, None])
+        columns = (sizes.tolist(), np.log(totals).tolist(), (clear_rows == 0).tolist())
+        return [_Point(*each) for each in zip(*columns, strict=True)]
+
+    def _steps(self, rows: Rows, size: str) -> list[Step]:
+        points = self._points(rows, size)
+        picks = []
+        pick = len(self.choices) - 1 if self.of_threads else None
+        for point in reversed(points):
+            least = min(point.log_costs)
+            if pick is None or point.log_costs[pick] - least >= _WORTH_A_STEP:
+                pick = point.log_costs.index(least)
+            picks.append(pick)
+        picks.reverse()
+
+        def answer(point: _Point, pick: int) -> tuple[Choice, str | None]:
+            choice = self.choices[pick]
+            return choice, _NOISY if point.noisy and choice != ALL else None
+
+        steps = [
+            Step({size: _crossing(below, above, before, after)}, *answer(below, before))
+            for (below, before), (above, after) in pairwise(zip(points, picks, strict=True))
+            if answer(below, before) != answer(above, after)
+        ]
+        return [*steps, Step({}, *answer(points[-1], picks[-1]))]
+
+    def _size_of(self, kernel: Kernel, rows: Rows) -> str:
+        """Rules go by the demand, unless that follows the iterations or was not recorded."""
+        sizes = self.table.sizes
+        if "demand" not in sizes or np.isnan(sizes["demand"][rows]).all():
+            return "iterations"
+        demand = kernel.demand
+        if demand is None or (demand["bounds"] and not demand["follows_iterations"]):
+            return "demand"
+        return "demand" if np.isnan(sizes["iterations"][rows]).all() else "iterations"
+
+    def for_region(self, kernel: Kernel, rows: Rows) -> list[Step]:
+        size = self._size_of(kernel, rows)
+        sized = rows[~np.isnan(self.table.sizes[size][rows])]
+        *steps, last = self._steps(sized if len(sized) else rows, size)
+        is_fixed = size in kernel.sizes or (size == "demand" and kernel.fixed_demand is not None)
+        if last.choice == ALL or is_fixed or not len(sized):
+            return [*steps, last]
+        # Holding a larger call to few threads could cost more than all small calls gain.
+        largest = max(self.table.sizes[size][sized].max(), self.largest[size][sized].max())
+        bounds = {size: int(min(largest, 2**63))}
+        return [*steps, replace(last, bounds=bounds), Step({}, ALL, _UNMEASURED)]
+
+    def for_kernel(self, rows: Rows) -> list[Step]:
+        by_wgsize = defaultdict(list)
+        for row, wgsize in zip(rows, self.table.sizes["wgsize"][rows].tolist(), strict=True):
+            by_wgsize[wgsize].append(row)
+        wgsizes = sorted(by_wgsize)
+        rules = [self._steps(np.array(by_wgsize[wgsize]), "transfer") for wgsize in wgsizes]
+        bounded = [
+            replace(step, bounds={"wgsize": int(math.sqrt(small * large)), **step.bounds})
+            for (small, rule), (large, following) in pairwise(zip(wgsizes, rules, strict=True))
+            if rule != following
+            for step in rule
+        ]
+        return bounded + rules[-1]
 
 
-def _rule(table: Table) -> list[RuleStep]:
-    size = SIZES[table.kind][0]
-    if table.kind == "threads":
-        return _steps(table, size)
-    wgsizes = np.unique(table.sizes["wgsize"])
-    rules = [_steps(table.take(table.sizes["wgsize"] == wgsize), size) for wgsize in wgsizes]
-    bounded = [
-        {"max_wgsize": int(math.sqrt(small * large)), **step}
-        for (small, rule), (large, following) in pairwise(zip(wgsizes, rules, strict=True))
-        if rule != following
-        for step in rule
-    ]
-    return bounded + rules[-1]
-
-
-def measured_pins(table: Table) -> tuple[list[Decision], list[Kernel]]:
-    """Return a pin for each kernel of the table, and the kernels that were too noisy for one."""
+def _rows_by_kernel(table: Table) -> dict[Kernel, Rows]:
+    """The latest reading of a kernel stands for its earlier ones."""
     rows = defaultdict(list)
     for row, kernel in enumerate(table.kernels):
         rows[kernel.id, kernel.file, kernel.hash].append(row)
+    return {table.kernels[rows[key][-1]]: np.array(rows[key]) for key in sorted(rows)}
+
+
+def blocked_regions(table: Table, consent: Consent = _PLAIN) -> dict[Kernel, str]:
+    """Return why each region gets no pin: what its code shows, or what `measure` saw."""
+    cells = table.columns.get("blocked", np.full(len(table), "", object))
+    blocked = {}
+    for kernel, rows in _rows_by_kernel(table).items():
+        seen = [cell for cell in cells[rows] if cell]
+        if not consent.forces(kernel):
+            blocked[kernel] = consent.obstacle(kernel) or (seen[-1] if seen else "")
+        elif len(seen) == len(rows):
+            blocked[kernel] = "it was timed only with its own team: pass --force to measure too"
+    return {kernel: reason for kernel, reason in blocked.items() if reason}
+
+
+def _pin(kernel: Kernel, steps: Sequence[Step], consent: Consent) -> Decision:
+    pin = Decision(kernel.id, kernel.kind, kernel.name, kernel.file, kernel.line, "measured")
+    return replace(
+        pin.with_steps(steps),
+        hash=kernel.hash,
+        needs=kernel.needs,
+        refusal=kernel.refusal,
+        force=kernel.needs is not None and consent.forces(kernel),
+    )
+
+
+def measured_pins(table: Table, consent: Consent = _PLAIN) -> tuple[list[Decision], list[Kernel]]:
+    """Return a pin for each kernel of the table, and the kernels that were too noisy for one.
+
+    `blocked_regions` are in neither list.
+    """
+    rules, blocked = _Rules(table), blocked_regions(table, consent)
     pins, unranked = [], []
-    for key in sorted(rows):
-        measured = table.take(rows[key])
-        kernel = measured.kernels[0]
-        if measured.noisy.all():
-            unranked.append(kernel)
+    for kernel, rows in _rows_by_kernel(table).items():
+        if kernel in blocked:
             continue
-        rule = _rule(measured)
-        pins.append(
-            Decision(
-                id=kernel.id,
-                kind=kernel.kind,
-                function=kernel.name,
-                file=kernel.file,
-                line=kernel.line,
-                model="measured",
-                decision=rule[0]["decision"] if len(rule) == 1 else None,
-                confidence=None,
-                rule=None if len(rule) == 1 else rule,
-                abstained=None,
-                hash=kernel.hash,
-            )
-        )
+        if rules.noisy[rows].all():
+            unranked.append(kernel)
+        else:
+            steps = rules.for_region(kernel, rows) if rules.of_threads else rules.for_kernel(rows)
+            pins.append(_pin(kernel, steps, consent))
     return pins, unranked

@@ -1,11 +1,14 @@
 """A table on disk that measurements are added to."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pydevmap.atomic import exclusively
 from pydevmap.data.costs import find_cost_columns
 from pydevmap.data.kernel import Kernel
+from pydevmap.data.knobs import Choice
 from pydevmap.data.numbers import read_numbers
 from pydevmap.data.row_kernels import pack_kernel
 from pydevmap.data.sheet import read_sheet
@@ -22,7 +25,9 @@ def measured_row(kernel: Kernel, source: Path, program: str, cells: Mapping[str,
     return {**identity, **cells, "reading": pack_kernel(kernel)}
 
 
-def _earlier_rows(path: Path, choices: Sequence[str] | Sequence[int]) -> list[Row]:
+def _earlier_rows(path: Path, choices: Sequence[Choice]) -> list[Row]:
+    if not path.is_file() or not path.stat().st_size:
+        return []
     sheet = read_sheet(path)
     costs = find_cost_columns(sheet, "runtime")
     names = [f"runtime_{choice}" for choice in choices]
@@ -41,20 +46,40 @@ def _earlier_rows(path: Path, choices: Sequence[str] | Sequence[int]) -> list[Ro
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
 
 
-class GrowingTable:
-    """Keeps the rows that `path` has, unless told to overwrite, and writes this run's below."""
+def _content(row: Row) -> frozenset[tuple[str, object]]:
+    return frozenset((name, cell) for name, cell in row.items() if cell not in (None, ""))
 
-    def __init__(
-        self, path: Path, choices: Sequence[str] | Sequence[int], overwrite: bool = False
-    ) -> None:
+
+class GrowingTable:
+    """Keeps the rows that `path` has, unless told to overwrite, and writes this run's below.
+
+    Other commands may be adding to the same file. Their rows are among `earlier` after a save.
+    """
+
+    def __init__(self, path: Path, choices: Sequence[Choice], overwrite: bool = False) -> None:
         require_writable(path)
         self.path = path
-        has_rows = path.is_file() and path.stat().st_size > 0
-        self.earlier = _earlier_rows(path, choices) if has_rows and not overwrite else []
+        self.earlier = [] if overwrite else _earlier_rows(path, choices)
         self.rows: list[Row] = []
+        self._choices, self._overwrite = choices, overwrite
+        self._saved: list[Row] = []
+
+    def _rows_of_others(self) -> list[Row]:
+        own = Counter(map(_content, self._saved))
+        others = []
+        for row in _earlier_rows(self.path, self._choices):
+            if own[content := _content(row)]:
+                own[content] -= 1
+            else:
+                others.append(row)
+        return others
 
     def save(self, rows: Sequence[Row]) -> None:
         """Replace this run's rows. With none, the file stays as it is."""
-        if rows:
+        if not rows:
+            return
+        with exclusively(self.path):
+            self.earlier = [] if self._overwrite and not self.rows else self._rows_of_others()
             write_table(self.path, [*self.earlier, *rows])
             self.rows = list(rows)
+            self._saved = _earlier_rows(self.path, self._choices)[len(self.earlier) :]

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from scipy.special import stdtrit
 
-Choice = TypeVar("Choice", int, str)
+Choice = TypeVar("Choice", bound=int | str)
 
 # Choices this close are a tie, and no noise can make the pick between them costly.
 TOLERANCE = 0.1

@@ -5,14 +5,16 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from pydevmap.errors import PydevmapError
 
 _TAIL_BYTES = 4096
 _LAST_LINE_LENGTH = 200
+_GRACE_SECONDS = 1
 
 
 @contextmanager
@@ -36,10 +38,34 @@ def _interruptions_put_off() -> Iterator[None]:
         raise KeyboardInterrupt
 
 
-def _end_group(process: "subprocess.Popen[bytes]") -> None:
+def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:
     with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+        os.killpg(process.pid, number)
+
+
+def _end_group(process: "subprocess.Popen[bytes]") -> None:
+    """Ask first: Make then removes half-written files, and mpiexec ends its ranks."""
+    try:
+        if process.poll() is None:
+            _signal_group(process, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_GRACE_SECONDS)
+    finally:
+        _signal_group(process, signal.SIGKILL)
+        process.wait()
+
+
+@contextmanager
+def signals_as_interruptions() -> Iterator[None]:
+    """Treat a job scheduler's or a closed terminal's signal as Ctrl-C."""
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager
@@ -68,21 +94,48 @@ def describe_exit(status: int, log: IO[bytes]) -> str:
     return f"{ending}: {lines[-1][:_LAST_LINE_LENGTH]}" if lines else ending
 
 
+class Ending(NamedTuple):
+    """`status` is None after a timeout. `account` says in words how the command ended."""
+
+    status: int | None
+    seconds: float
+    account: str
+
+
+def run_timed(
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    timeout: float | None,
+    stdout: int | IO[bytes] = subprocess.DEVNULL,
+) -> Ending:
+    """Run a command with more environment variables."""
+    environment = {**os.environ, **variables}
+    with tempfile.TemporaryFile() as log:
+        start = time.perf_counter()
+        with started(command, env=environment, stdout=stdout, stderr=log) as process:
+            # Popen.wait with a timeout polls, and would add up to 50 ms.
+            ended = threading.Event()
+
+            def watch() -> None:
+                with suppress(ChildProcessError):
+                    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+                ended.set()
+
+            threading.Thread(target=watch, daemon=True).start()
+            in_time = ended.wait(timeout)
+            seconds = time.perf_counter() - start
+            if not in_time:
+                return Ending(None, seconds, f"still running after {timeout:.3g} s")
+            return Ending(process.wait(), seconds, describe_exit(process.returncode, log))
+
+
 def run_to_end(
     command: Sequence[str],
     variables: Mapping[str, str],
     timeout: float | None,
     stdout: int | IO[bytes] = subprocess.DEVNULL,
 ) -> None:
-    """Run a command with more environment variables. Raises PydevmapError unless it succeeds."""
-    environment = {**os.environ, **variables}
-    with (
-        tempfile.TemporaryFile() as log,
-        started(command, env=environment, stdout=stdout, stderr=log) as process,
-    ):
-        try:
-            status = process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            raise PydevmapError(f"{command[0]}: still running after {timeout:g} s") from None
-        if status:
-            raise PydevmapError(f"{command[0]}: {describe_exit(status, log)}")
+    """As `run_timed`, but raises PydevmapError unless the command succeeds."""
+    ending = run_timed(command, variables, timeout, stdout)
+    if ending.status != 0:
+        raise PydevmapError(f"{command[0]}: {ending.account}")

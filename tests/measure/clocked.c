@@ -1,4 +1,4 @@
-/* Usage: clocked N...   Runs scale() 20 times at each N.
+/* Usage: clocked N...   Runs scale() 20 times at each N, and prints its team.
 
    Linked with --wrap=clock_gettime, so the timing code reads an invented
    clock: a call takes 1000 ns for each thread after the first, and its
@@ -9,20 +9,23 @@
 #include <time.h>
 #include <unistd.h>
 
-static long size, calls, now = 999999000;
+static long size, calls, team = 1, now = 999999000;
 static float data[1 << 16];
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
   static long readings;
-  int threads = omp_get_max_threads();
   if (readings++ % 2)
-    now += 1000 * (threads - 1) + size / threads + (calls++ ? 0 : 1000000);
+    now += 1000 * (team - 1) + size / team + (calls++ ? 0 : 1000000);
   *time = (struct timespec){now / 1000000000, now % 1000000000};
   return 0;
 }
 
-void __wrap___kmpc_push_num_threads(void *place, int id, int threads) {
-  printf("%ld on %d\n", size, threads);
+/* Learns the team out of the plugin's sight. A serial copy never calls this. */
+void __real___kmpc_for_static_fini(void *place, int id);
+void __wrap___kmpc_for_static_fini(void *place, int id) {
+  if (omp_get_thread_num() == 0)
+    team = omp_get_num_threads();
+  __real___kmpc_for_static_fini(place, id);
 }
 
 static void scale(long n) {
@@ -34,8 +37,11 @@ static void scale(long n) {
 int main(int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
     size = atol(argv[i]);
-    for (int call = 0; call < 20; call++)
+    for (int call = 0; call < 20; call++) {
+      team = 1;
       scale(size);
+    }
+    printf("%ld on %ld\n", size, team);
   }
   printf("data[5] = %g\n", data[5]);
   fflush(stdout);

@@ -4,11 +4,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from pydevmap import PydevmapError, load, load_model, read_table
+from pydevmap.atomic import write_atomically
 from pydevmap.decisions.records import read_records
 from pydevmap.measure.growing_table import GrowingTable
 from pydevmap.measure.openmp.program import ProgramTimer
@@ -17,7 +20,7 @@ from pydevmap.toolchain.wrapper import WRAPPER, plugin_majors
 
 HERE = Path(__file__).parent
 CLOCKED = HERE / "clocked.c"
-WRAPS = "-Wl,--wrap=clock_gettime,--wrap=__kmpc_push_num_threads"
+WRAPS = "-Wl,--wrap=clock_gettime,--wrap=__kmpc_for_static_fini"
 QUICK = ["--threads", "1-2", "--repeats", "2"]
 
 
@@ -61,7 +64,7 @@ def test_measurements_become_a_rule_that_the_program_follows(cli, build, clocked
     pins = tmp_path / "pins.json"
     cli("measure", *QUICK, "-o", tmp_path / "t.csv", "--pins", pins, "--", clocked, 100, 1500, 3000)
     [pin] = json.loads(pins.read_text())["decisions"]
-    assert [step["decision"] for step in pin["rule"]] == [1, 2]
+    assert [step["decision"] for step in pin["rule"]] == [1, "all"]
     assert pin["rule"][0]["max_iterations"] == pytest.approx(2000, rel=0.03)
     assert json.loads(cli("pin", "--json", tmp_path / "t.csv").stdout)["decisions"] == [pin]
     applied = build(CLOCKED, tmp_path / "a", "-fdevmap=apply", f"-fdevmap-decisions={pins}", WRAPS)
@@ -106,8 +109,10 @@ def test_awkward_regions_are_measured_or_explained(cli_json, build, tmp_path):
     assert output_of(program) == "111 8\n"
     result = cli_json("measure", *QUICK, "-o", tmp_path / "t.csv", "--", program)
     sizes = sorted((row["kernel"].split(":")[1][:5], row["iterations"]) for row in result["rows"])
-    assert sizes == [("outer", 6), ("sizel", None), ("total", 24), ("total", 100)]
-    assert sorted(result["left_out"]) == ["awkward.cpp:clause#0", "awkward.cpp:limited#0"]
+    assert sizes == [("claus", 24), ("outer", 6), ("sizel", None), ("total", 24), ("total", 100)]
+    assert result["left_out"] == {"awkward.cpp:limited#0": "the program runs it on one thread"}
+    times = [row["calls"] * row["runtime_2"] for row in result["rows"]]
+    assert times == sorted(times, reverse=True)
 
 
 def test_each_plugin_makes_valid_ir_once_and_refuses_bare_metal(build, tmp_path, monkeypatch):
@@ -156,6 +161,7 @@ def test_an_interruption_keeps_the_rows_and_ends_the_program(clocked, rows_of, t
         (["--", "true"], 1, "ran no instrumented OpenMP region"),
         (["--", "./absent"], 1, "./absent: cannot run"),
         (["--timeout", "0.1", "--", "sleep", "600"], 1, "still running after 0.1 s"),
+        (["--accept-status", "x", "--", "true"], 2, "not `any` or a list"),
         (["--threads", "4-2", "--", "true"], 2, "not a list"),
         (["--sizes", "4", "--", "true"], 2, "--sizes is only for .cl files"),
     ],
@@ -183,8 +189,17 @@ def test_energy_comes_from_the_package_counters(clocked, tmp_path):
     start = meter.read()
     counter.write_text("2000000\n")
     assert meter.joules_since(start) == 3
+    with meter.counting() as joules:
+        for microjoules in (8, 4, 0, 6, 2):
+            write_atomically(counter, f"{microjoules}000000\n")
+            # Wait for the meter's own thread to have seen it.
+            os.utime(counter, (0, 0))
+            deadline = time.monotonic() + 2
+            while not counter.stat().st_atime and time.monotonic() < deadline:
+                time.sleep(0.01)
+        assert joules() == 30
 
-    script = 'echo $(($(cat "$1") + 1000)) > "$1"; exec "$0" 100'
+    script = 'echo $(($(cat "$1") + 1000)) > "$1.new"; mv "$1.new" "$1"; exec "$0" 100'
     table = GrowingTable(tmp_path / "t.csv", [1, 2])
     ProgramTimer(["sh", "-c", script, str(clocked), str(counter)], [1, 2], "p", meter).measure(
         table, 2
@@ -208,3 +223,44 @@ def test_the_example_runs_the_whole_loop(tmp_path):
     make("pinned")
     assert {record.model for record in read_records(folder / "pinned")} == {"pinned"}
     assert output_of(folder / "pinned", 12) == output_of(folder / "plain", 12)
+
+
+def test_an_accepted_exit_status_is_no_failure(cli, clocked, rows_of, tmp_path):
+    command = ["-o", tmp_path / "t.csv", "--", "sh", "-c", '"$0" 100; exit 3', clocked]
+    assert "status 3" in cli("measure", *QUICK, "--accept-status=1,2", *command, status=1).stderr
+    cli("measure", *QUICK, "--accept-status=3", *command)
+    assert len(rows_of(tmp_path / "t.csv")) == 1
+
+
+def test_rows_tell_the_team_that_really_ran(cli, clocked, rows_of, tmp_path):
+    table, options = tmp_path / "t.csv", ["--threads=1,2,4", "--repeats=2", "--overwrite"]
+    limited = ["env", "OMP_THREAD_LIMIT=2", clocked, 60000]
+    cli("measure", *options, "-o", table, "--pins", tmp_path / "p.json", "--", *limited)
+    assert [rows_of(table)[0][f"team_{count}"] for count in (1, 2, 4)] == ["1", "2", "2"]
+    assert float(rows_of(table)[0]["change_2"]) >= 0
+    assert json.loads((tmp_path / "p.json").read_text())["decisions"][0]["decision"] == "all"
+    environment = {**os.environ, "OMP_THREAD_LIMIT": "2"}
+    cli("measure", *options, "-o", table, "--", clocked, 60000, env=environment)
+    assert read_table(table).choices == (1, 2)
+
+
+def test_commands_that_share_a_table_lose_no_rows(rows_of, tmp_path):
+    def grow(name):
+        table = GrowingTable(tmp_path / "t.csv", [1, 2])
+        for done in range(1, 6):
+            row = {"file": "a.c", "program": name, "runtime_1": done / 3, "runtime_2": 1e-7}
+            table.save([row] * done)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(grow, "aabc"))
+    rows = rows_of(tmp_path / "t.csv")
+    assert sorted(row["program"] for row in rows) == sorted("aabc" * 5)
+    assert {row["runtime_1"] for row in rows} == {"1.66666666666667"}
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+@pytest.mark.skipif(not shutil.which("mpiexec"), reason="needs mpiexec")
+def test_the_ranks_of_mpiexec_share_rows(cli_json, clocked, tmp_path):
+    command = ["mpiexec", "-n", "2", clocked, 60000]
+    [row] = cli_json("measure", *QUICK, "-o", tmp_path / "t.csv", "--", *command)["rows"]
+    assert (row["calls"], row["runtime_1"], row["runtime_2"]) == (40, 60e-6, 31e-6)

@@ -1,4 +1,6 @@
+import math
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,8 +8,14 @@ import pytest
 from pydevmap import Kernel, read_table
 from pydevmap.data.row_kernels import pack_kernel
 from pydevmap.data.table_writer import write_table
+from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.pins import measured_pins
-from pydevmap.measure.machine import default_thread_counts, others_cpu_seconds
+from pydevmap.measure.machine import (
+    cpu_quota,
+    default_thread_counts,
+    others_cpu_seconds,
+    physical_cores,
+)
 from pydevmap.measure.timings import interleaved, spread, too_noisy
 
 
@@ -38,6 +46,36 @@ def test_each_choice_leads_a_round_in_turn():
 def test_default_thread_counts():
     counts = [default_thread_counts(cores) for cores in (1, 4, 24)]
     assert counts == [[1, 2], [1, 2, 3, 4], [1, 2, 4, 8, 16, 24]]
+    assert default_thread_counts(24, physical=12) == [1, 2, 4, 8, 12, 16, 24]
+    assert default_thread_counts(10, physical=48) == [1, 2, 4, 8, 10]
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"{text}\n")
+
+
+def test_hardware_threads_of_one_core_count_once(tmp_path, monkeypatch):
+    siblings = {f"cpu{n}/topology/thread_siblings_list": f"{n % 4},{n % 4 + 4}" for n in range(8)}
+    write_files(tmp_path, siblings)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2, 4, 5})
+    assert physical_cores(tmp_path) == 3
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "quota"),
+    [
+        ("0::/a/b", {"a/cpu.max": "250000 100000", "a/b/cpu.max": "max 100000"}, 2.5),
+        ("0::/", {"cpu.max": "max 100000"}, math.inf),
+        ("3:cpu,x:/docker/1", {"cpu,x/cpu.cfs_quota_us": 400, "cpu,x/cpu.cfs_period_us": 100}, 4),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100}, math.inf),
+    ],
+)
+def test_the_tightest_control_group_sets_the_quota(tmp_path, groups, files, quota):
+    write_files(tmp_path, {"proc/self/cgroup": groups})
+    write_files(tmp_path / "sys/fs/cgroup", files)
+    assert cpu_quota(tmp_path) == quota
 
 
 def test_the_load_of_others_leaves_out_idle_time_our_own_and_other_cores(tmp_path, monkeypatch):
@@ -51,12 +89,13 @@ def test_the_load_of_others_leaves_out_idle_time_our_own_and_other_cores(tmp_pat
 
 @pytest.fixture
 def pin(tmp_path):
-    def pin(columns, rows, kind="threads", sizes=None):
+    def pin(columns, rows, kind="threads", sizes=None, consent=None, **fields):
         kernel = Kernel("a.c:f#0", kind, "f", "a.c", None, "00", [], {"op": 1}, sizes or {}, [])
+        kernel = replace(kernel, **fields)
         cells = {"file": "a.c", "reading": pack_kernel(kernel)}
         names = columns.split()
         write_table(tmp_path / "t.csv", [cells | dict(zip(names, r, strict=False)) for r in rows])
-        pins, _ = measured_pins(read_table(tmp_path / "t.csv"))
+        pins, _ = measured_pins(read_table(tmp_path / "t.csv"), consent or Consent())
         return pins[0] if pins else None
 
     return pin
@@ -71,20 +110,22 @@ def test_a_rule_picks_the_best_count_at_each_measured_size(pin):
 
     sizes = [10, 100, 1000, 2000, 10_000, 100_000]
     decision = pin(THREADS, [(n, *costs(n)) for n in reversed(sizes)])
-    assert [decision.at(iterations=n) for n in sizes] == [(t, None) for t in (1, 1, 4, 4, 8, 8)]
+    assert [decision.at(iterations=n) for n in sizes] == [
+        (t, None) for t in (1, 1, 4, 4, "all", "all")
+    ]
     bounds = [step["max_iterations"] for step in decision.rule[:-1]]
     assert bounds == pytest.approx([400, 3200], rel=0.15)
 
 
 def test_ties_add_no_steps(pin):
     decision = pin(THREADS, [(10, 1, 1.02, 1.01), (100, 3, 1, 1.02), (1000, 8, 2, 1)])
-    assert (decision.decision, decision.rule) == (8, None)
+    assert (decision.decision, decision.rule) == ("all", None)
 
 
 def test_few_threads_are_not_forced_on_sizes_that_were_not_measured(pin):
     decision = pin(THREADS, [(100, 1, 2, 3)])
-    assert decision.at(iterations=200) == (1, None)
-    assert decision.at(iterations=201)[1]
+    assert decision.at(iterations=100) == (1, None)
+    assert decision.at(iterations=101)[1]
     assert pin(THREADS, [(100, 1, 2, 3)], sizes={"iterations": 100}).decision == 1
 
 
@@ -100,3 +141,45 @@ def test_a_device_rule_covers_both_sizes(pin):
     decision = pin("transfer wgsize runtime_cpu runtime_gpu", rows, "device")
     answers = [decision.at(transfer=row[0], wgsize=row[1])[0] for row in rows]
     assert answers == ["cpu", "cpu", "cpu", "gpu"]
+
+
+def test_a_rule_reaches_the_largest_call_of_a_row_and_no_further(pin):
+    decision = pin("iterations max_iterations runtime_1 runtime_2", [(100, 103, 1, 2)])
+    assert [decision.at(iterations=n)[0] for n in (1, 103, 104)] == [1, 1, "all"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "choice"),
+    [
+        ([(10, 40e-3, 20e-3), (50_000, 1e-7, 2e-5)], "all"),  # Short calls must not halve a long.
+        ([(1, 1.1e-3, 1e-3), (10_000, 1e-6, 2e-6)], 1),
+        ([(1, 1e-6, 9e-6), (1, 1e-6, 9e-6), (1, 1.1e-3, 1e-3)], "all"),
+    ],
+)
+def test_rows_of_one_size_are_weighed_by_the_time_at_stake(pin, rows, choice):
+    assert pin("calls runtime_1 runtime_2", rows).decision == choice
+
+
+@pytest.mark.parametrize(("change", "choice"), [(0.1, 4), (0.6, "all"), ("inf", "all")])
+def test_a_middle_count_must_pay_for_changing_the_team(pin, change, choice):
+    assert pin("runtime_1 runtime_4 runtime_8 change_4", [(4, 1, 1.5, change)]).decision == choice
+
+
+@pytest.mark.parametrize(("follows", "size"), [(True, "iterations"), (False, "demand")])
+def test_rules_go_by_demand_unless_that_follows_the_iterations(pin, follows, size):
+    demand = {"formula": "b0", "bounds": ["n"], "exact": True, "follows_iterations": follows}
+    rows = [(16, 1000, 1, 2), (32, 10**7, 2, 1)]
+    first, last = pin("iterations demand runtime_1 runtime_2", rows, demand=demand).steps
+    assert (list(first.bounds), first.choice, last.choice) == ([size], 1, "all")
+
+
+def test_a_pin_takes_no_more_trust_than_it_is_given(pin):
+    def forced(needs, consent=None, blocked=""):
+        made = pin("runtime_1 runtime_2 blocked", [(1, 2, blocked)], needs=needs, consent=consent)
+        return made and made.force
+
+    assert [forced(needs) for needs in (None, "pin", "force")] == [False, False, None]
+    assert [forced(needs, Consent(strict=True)) for needs in (None, "pin")] == [False, None]
+    assert [forced(needs, Consent(["a.c:*"])) for needs in (None, "force")] == [False, True]
+    assert forced("force", Consent(["b.c:*"])) is None
+    assert forced("pin", blocked="with fewer threads, the output differs") is None

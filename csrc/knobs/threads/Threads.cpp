@@ -28,6 +28,8 @@ struct Threads final : Knob {
   }
 
   std::optional<std::string> readChoice(StringRef Text) const override {
+    if (Text.equals_insensitive("all"))
+      return "all";
     uint64_t Count;
     if (Text.getAsInteger(10, Count) || Count < 1 || Count > MaxThreads)
       return std::nullopt;

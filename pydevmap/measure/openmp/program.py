@@ -1,110 +1,173 @@
 """Time the OpenMP regions of an instrumented program at each thread count."""
 
-import tempfile
-import time
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from statistics import median
 
+from pydevmap.data.kernel import Kernel
+from pydevmap.data.knobs import ALL, Choice
 from pydevmap.data.row_kernels import Progress
+from pydevmap.decisions.consent import Consent
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.growing_table import GrowingTable, Row, measured_row
 from pydevmap.measure.machine import machine_cells
+from pydevmap.measure.openmp.instrumented import InstrumentedProgram, Run
 from pydevmap.measure.openmp.rapl import EnergyMeter
-from pydevmap.measure.openmp.region_counts import (
-    FOLDER_VARIABLE,
-    RegionCounts,
-    Tally,
-    read_region_counts,
-)
+from pydevmap.measure.openmp.region_counts import RegionCounts, Tally
+from pydevmap.measure.openmp.team_change import team_change_seconds
+from pydevmap.measure.outputs import CheckedCommand, Comparison
 from pydevmap.measure.timings import REPEATS, interleaved, rounded, timing_cells
-from pydevmap.toolchain.processes import run_to_end
 
 
 @dataclass
 class _Series:
-    """One region at one trip count: for each thread count, a value for each run."""
+    """One region at one size: for each thread count, a tally and the mean power of each run."""
 
     region: RegionCounts
     tally: Tally
-    seconds: defaultdict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
-    joules: defaultdict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
+    runs: defaultdict[Choice, list[tuple[Tally, float]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+
+    def team(self, count: Choice) -> int:
+        return round(median(tally.thread_limit for tally, _ in self.runs[count]))
 
 
 @dataclass
 class ProgramTimer:
-    """Runs `command` at each of `counts`, and gathers its regions' times."""
+    """Runs `command` with its regions at each of `counts`, and gathers their times.
+
+    The program always believes that it has the last count, so it takes the same path in each run.
+    Regions that depend on their team keep it. Where the compiler could not show that one does not,
+    each run must end as the program does when it is left alone, or that region keeps its team too.
+
+    Attributes:
+        subject: the program, if the caller has run it already.
+        checks_every_region: let no region change the output, even by rounding.
+        spoilers: by key, the regions that have spoilt a run, and how.
+    """
 
     command: Sequence[str]
-    counts: Sequence[int]
+    counts: Sequence[Choice]
     program: str
     meter: EnergyMeter | None = None
     timeout: float | None = None
+    consent: Consent = field(default_factory=Consent)
+    comparison: Comparison = field(default_factory=Comparison)
+    statuses: Container[int] = (0,)
+    subject: InstrumentedProgram | None = None
+    checks_every_region: bool = False
+    spoilers: dict[str, str] = field(default_factory=dict)
     _series: dict[tuple[str, int], _Series] = field(default_factory=dict, init=False)
-    _overruled: set[str] = field(default_factory=set, init=False)
 
-    def _run(self, threads: int) -> tuple[list[RegionCounts], float]:
-        """Return one run's regions, and its mean power in watts."""
-        with tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
-            variables = {
-                FOLDER_VARIABLE: folder,
-                "OMP_NUM_THREADS": str(threads),
-                "OMP_DYNAMIC": "false",
-            }
-            counters = self.meter.read() if self.meter else []
-            start = time.perf_counter()
-            try:
-                run_to_end(self.command, variables, self.timeout)
-            except PydevmapError as error:
-                raise PydevmapError(f"{error} (with OMP_NUM_THREADS={threads})") from error
-            joules = self.meter.joules_since(counters) if self.meter else 0
-            watts = joules / (time.perf_counter() - start)
-            return read_region_counts(Path(folder)), watts
+    def __post_init__(self) -> None:
+        variables = {"OMP_NUM_THREADS": str(self.counts[-1]), "OMP_DYNAMIC": "false"}
+        self._subject = self.subject or InstrumentedProgram(
+            CheckedCommand(self.command, self.comparison),
+            {} if self.counts[-1] == ALL else variables,
+            self.timeout,
+            self.statuses,
+            self.meter,
+        )
 
-    def _record(self, threads: int) -> None:
-        regions, watts = self._run(threads)
-        for region in regions:
+    @property
+    def kernels(self) -> list[Kernel]:
+        return [region.kernel for region in self._subject.regions.values()]
+
+    def obstacle(self, region: RegionCounts) -> str | None:
+        """Return why the region is timed only with its own team, if it is."""
+        if region.key in self.spoilers:
+            return f"with fewer threads, {self.spoilers[region.key]}"
+        return None if region.only_clause else self.consent.obstacle(region.kernel)
+
+    def _suspects(self, keys: Sequence[str]) -> list[str]:
+        def is_suspect(region: RegionCounts) -> bool:
+            is_vouched_for = region.only_clause or self.consent.forces(region.kernel)
+            return self.checks_every_region or bool(region.kernel.needs and not is_vouched_for)
+
+        return [key for key in keys if is_suspect(self._subject.regions[key])]
+
+    def _run(self, count: Choice) -> Run | None:
+        """Return None if the run has shown that more regions must keep their team."""
+        subject = self._subject
+        if not isinstance(count, int):
+            return subject.run_unchanged()
+        plan = {key: count for key, region in subject.regions.items() if not self.obstacle(region)}
+        suspects = self._suspects(list(plan))
+        is_shown = not any(subject.regions[key].kernel.needs for key in plan)
+        run = subject.run(plan, self.timeout if is_shown else subject.patience)
+        is_spoilt = suspects and subject.command.fault(run.outcome)
+        if is_spoilt and (culprits := subject.culprits(plan, suspects, run.outcome)):
+            self.spoilers |= culprits
+            return None
+        try:
+            return subject.require_success(run)
+        except PydevmapError as error:
+            raise PydevmapError(f"{error} (on {count} thread{'s' * (count > 1)})") from error
+
+    def _record(self, count: Choice) -> bool:
+        if not (run := self._run(count)):
+            self._series.clear()
+            return False
+        for region in run.regions:
             for bucket, tally in region.tallies.items():
-                if tally.thread_limit != threads or "num_threads clause" in region.keeps_count:
-                    self._overruled.add(region.kernel.id)
-                    continue
                 series = self._series.setdefault((region.key, bucket), _Series(region, tally))
-                series.seconds[threads].append(tally.seconds)
-                # RAPL ticks once a millisecond, too seldom for a region to read it.
-                if watts:
-                    series.joules[threads].append(tally.seconds * watts)
+                series.runs[count].append((tally, run.watts))
+        return True
 
-    def _is_complete(self, series: _Series) -> bool:
-        return len(series.seconds) == len(self.counts)
+    def _flaw(self, series: _Series) -> str | None:
+        """Return why a series gets no row."""
+        if len(series.runs) < len(self.counts) or series.region.key not in self._subject.regions:
+            return "some sizes did not occur at every thread count"
+        if series.team(self.counts[-1]) == 1:
+            return "the program runs it on one thread"
+        if series.team(self.counts[0]) == series.team(self.counts[-1]):
+            return None if self.obstacle(series.region) else "its team could not be changed"
+        return None
+
+    def _row(self, series: _Series, shared: Row) -> Row:
+        region, tally = series.region, series.tally
+        runs = {count: series.runs[count] for count in self.counts}
+        cells: Row = {"iterations": tally.iterations, "demand": tally.demand, "calls": tally.calls}
+        if region.size:
+            cells[f"max_{region.size}"] = max(t.largest for each in runs.values() for t, _ in each)
+        cells |= timing_cells({n: [t.seconds for t, _ in each] for n, each in runs.items()})
+        cells |= {f"team_{count}": series.team(count) for count in self.counts}
+        # RAPL ticks once a millisecond, too seldom for a region to read it.
+        joules = {n: [t.seconds * watts for t, watts in each if watts] for n, each in runs.items()}
+        if all(joules.values()):
+            cells |= {f"energy_{count}": rounded(median(each)) for count, each in joules.items()}
+        if obstacle := self.obstacle(region):
+            # The row ranks nothing, so no model may learn from it.
+            cells |= {"noisy": True, "blocked": obstacle}
+        return measured_row(region.kernel, region.source, self.program, cells | shared)
 
     def _rows(self) -> list[Row]:
-        machine = machine_cells()
-        rows = []
-        for series in sorted(
-            filter(self._is_complete, self._series.values()),
-            key=lambda series: (series.region.kernel.id, series.tally.iterations or 0),
-        ):
-            cells: Row = {"iterations": series.tally.iterations, "calls": series.tally.calls}
-            cells |= timing_cells({count: series.seconds[count] for count in self.counts})
-            if len(series.joules) == len(self.counts):
-                cells |= {f"energy_{n}": rounded(median(series.joules[n])) for n in self.counts}
-            region = series.region
-            rows.append(measured_row(region.kernel, region.source, self.program, cells | machine))
-        return rows
+        counts = [count for count in self.counts if isinstance(count, int)]
+        team = self._subject.team if self.counts[-1] == ALL else counts[-1]
+        shared: Row = {
+            f"change_{count}": rounded(seconds, 3) if math.isfinite(seconds) else "inf"
+            for count, seconds in team_change_seconds(counts, team).items()
+        }
+        shared |= machine_cells()
+        usable = [series for series in self._series.values() if not self._flaw(series)]
+        usable.sort(key=lambda series: (series.region.kernel.id, series.tally.largest))
+        return [self._row(series, shared) for series in usable]
 
     def left_out(self) -> dict[str, str]:
         """Return the reason for each region that ran, but of which some calls got no row."""
-        uneven = {s.region.kernel.id for s in self._series.values() if not self._is_complete(s)}
-        return {
-            **dict.fromkeys(sorted(uneven), "some trip counts did not occur at every thread count"),
-            **dict.fromkeys(sorted(self._overruled), "the program sets its own thread count"),
-        }
+        flaws = ((series.region.kernel.id, self._flaw(series)) for series in self._series.values())
+        return dict(sorted((name, flaw) for name, flaw in flaws if flaw))
 
     def never_applied(self) -> dict[str, str]:
-        regions = (series.region for series in self._series.values())
-        return {region.kernel.id: region.keeps_count for region in regions if region.keeps_count}
+        """Return what blocks each region whose team only a forced pin would change."""
+        return {
+            region.kernel.id: obstacle
+            for region in self._subject.regions.values()
+            if (obstacle := self.obstacle(region) or self.consent.obstacle(region.kernel))
+        }
 
     def measure(
         self, table: GrowingTable, repeats: int = REPEATS, progress: Progress = None
@@ -113,23 +176,35 @@ class ProgramTimer:
 
         The table is saved after each round, so a failure or an interruption loses only that one.
         """
-        if not self._run(self.counts[0])[0] and not self._run(self.counts[-1])[0]:
+        if not self._subject.regions and not self._subject.run_unchanged().regions:
             raise PydevmapError(
                 f"{self.command[0]}: ran no instrumented OpenMP region: "
                 "build it with pydevmap-cc -fopenmp -fdevmap=measure"
             )
-        for done in range(2 * repeats):
-            if done >= repeats and not any(row["noisy"] for row in table.rows):
-                break
-            for position, threads in enumerate(interleaved(self.counts, done)):
+        done, runs = 0, len(self.counts)
+        while done < repeats or (done < 2 * repeats and any(map(_is_unranked, table.rows))):
+            for position, count in enumerate(interleaved(self.counts, done)):
                 if progress:
-                    runs = len(self.counts)
                     progress(done * runs + position, max(repeats, done + 1) * runs)
-                self._record(threads)
-            table.save(self._rows())
-        if not table.rows:
+                if not self._record(count):
+                    done = 0
+                    break
+            else:
+                done += 1
+                table.save(self._rows())
+        if not table.rows and not self.subject:
             reasons = "; ".join(dict.fromkeys(self.left_out().values()))
             raise PydevmapError(
                 f"{self.command[0]}: no region could be compared across thread counts: "
                 f"{reasons or 'none ran to its end outside another region'}"
             )
+
+
+def _is_unranked(row: Row) -> bool:
+    return bool(row["noisy"] and "blocked" not in row)
+
+
+def total_seconds(row: Row) -> float:
+    """The time that a row's calls take in one run, at its last choice."""
+    costs = [cell for name, cell in row.items() if name.startswith("runtime_")]
+    return float(str(costs[-1])) * int(str(row.get("calls", 1)))

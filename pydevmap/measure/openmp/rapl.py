@@ -1,11 +1,17 @@
 """Read the processor's energy counters through Linux's powercap files."""
 
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydevmap.errors import PydevmapError
 
 POWERCAP = Path("/sys/class/powercap")
+
+_MOST_WATTS = 2000
+_SHORTEST_PAUSE_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -17,9 +23,38 @@ class EnergyMeter:
     def read(self) -> list[int]:
         return [int(counter.read_text()) for counter in self.ranges]
 
-    def joules_since(self, start: list[int]) -> float:
-        counters = zip(start, self.read(), self.ranges.values(), strict=True)
+    def _joules_between(self, start: list[int], end: list[int]) -> float:
+        counters = zip(start, end, self.ranges.values(), strict=True)
         return sum((now - before) % (limit + 1) for before, now, limit in counters) / 1e6
+
+    def joules_since(self, start: list[int]) -> float:
+        """Right only if no counter has gone round in the meantime; see `counting`."""
+        return self._joules_between(start, self.read())
+
+    @contextmanager
+    def counting(self) -> Iterator[Callable[[], float]]:
+        """Yield a function that gives the joules used so far, however often the counters wrap."""
+        pause = max(min(self.ranges.values()) / 1e6 / _MOST_WATTS, _SHORTEST_PAUSE_SECONDS)
+        last, total = self.read(), 0.0
+        lock, done = threading.Lock(), threading.Event()
+
+        def joules() -> float:
+            nonlocal last, total
+            with lock:
+                now = self.read()
+                last, total = now, total + self._joules_between(last, now)
+                return total
+
+        def keep_reading() -> None:
+            while not done.wait(pause):
+                with suppress(OSError, ValueError):
+                    joules()
+
+        threading.Thread(target=keep_reading, daemon=True).start()
+        try:
+            yield joules
+        finally:
+            done.set()
 
 
 def find_energy_meter(powercap: Path = POWERCAP) -> EnergyMeter:

@@ -1,9 +1,11 @@
-"""Read the files that a program built with -fdevmap=measure leaves (see csrc/runtime)."""
+"""The files through which a program built with -fdevmap=measure takes counts and gives times."""
 
 import json
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,27 +14,34 @@ from pydevmap.data.kernel import Kernel
 from pydevmap.errors import PydevmapError
 
 _LAYOUT = _core.TALLY_LAYOUT
+_FILE: np.dtype[np.void] = np.dtype(_LAYOUT["file"])
 FOLDER_VARIABLE: str = _LAYOUT["variable"]
-_FORMAT, _BUCKETS = _LAYOUT["format"], _LAYOUT["buckets"]
-_TALLY: np.dtype[np.void] = np.dtype(_LAYOUT["tally"])
-_UNKNOWN_BUCKET, _CALLS_A_SAMPLE = _LAYOUT["unknown_bucket"], _LAYOUT["calls_a_sample"]
+
+Plan = Mapping[str, int | Mapping[int, int]]
+"""For each region's key, the most threads: for all its calls, or for those in some buckets."""
 
 
 @dataclass(frozen=True)
 class Tally:
-    """The calls of one region at about one trip count, in one run. The rest are means a call."""
+    """The calls of one region at about one size, in one run. The rest are means a call.
+
+    `thread_limit` is the team that ran. `largest` is the greatest of the calls' sizes.
+    """
 
     calls: int
     seconds: float
     iterations: int | None
     thread_limit: float
+    demand: int | None = None
+    largest: int = 0
 
 
 @dataclass(frozen=True)
 class RegionCounts:
-    """`key` is the same in each run of one build. `tallies` go by trip-count bucket.
+    """`key` is the same in each run of one build. `tallies` go by buckets of `size`.
 
     `keeps_count` is the reason, if any, why a build never changes the region's thread count.
+    With `only_clause`, that is a `num_threads` clause and nothing else.
     """
 
     key: str
@@ -40,36 +49,66 @@ class RegionCounts:
     source: Path
     keeps_count: str
     tallies: dict[int, Tally]
+    size: str | None = "iterations"
+    only_clause: bool = field(default=False, repr=False)
+
+    @property
+    def seconds(self) -> float:
+        return sum(tally.calls * tally.seconds for tally in self.tallies.values())
 
 
-def _read_region(file: Path) -> RegionCounts:
-    content = file.read_bytes()
-    both = np.frombuffer(content, _TALLY, 2 * _BUCKETS)
-    warm, first = both[:_BUCKETS], both[_BUCKETS:]
-    description = json.loads(content[warm.nbytes + first.nbytes :])
-    if description["format"] != _FORMAT:
-        raise ValueError(file)
+def _tally(warm: Any, first: Any, description: Mapping[str, Any]) -> Tally:
     # A region's first call may pay for starting threads, so it counts only if there is no other.
-    sums = first.copy()
-    np.copyto(sums, warm, where=warm["calls"] > 0)
-    tallies = {}
-    for bucket in np.flatnonzero(sums["calls"]).tolist():
-        calls, nanoseconds, iterations, threads = sums[bucket].tolist()
-        samples = math.ceil(calls / _CALLS_A_SAMPLE)
-        tallies[bucket] = Tally(
-            calls=int(warm["calls"][bucket] + first["calls"][bucket]),
-            seconds=max(nanoseconds, 1) / calls / 1e9,
-            iterations=None if bucket == _UNKNOWN_BUCKET else round(iterations / samples),
-            thread_limit=threads / samples,
-        )
-    kernel = Kernel(kind="threads", **description["kernel"])
-    source = Path(description["source"])
-    return RegionCounts(file.name, kernel, source, description["keeps_count"], tallies)
+    sums = warm if warm["calls"] else first
+    samples = math.ceil(sums["calls"] / _LAYOUT["calls_a_sample"])
+
+    def mean(size: str) -> int | None:
+        return round(int(sums[size]) / samples) if description[f"has_{size}"] else None
+
+    return Tally(
+        calls=int(warm["calls"] + first["calls"]),
+        seconds=max(int(sums["nanoseconds"]), 1) / int(sums["calls"]) / 1e9,
+        iterations=mean("iterations"),
+        thread_limit=int(sums["team"]) / samples,
+        demand=mean("demand"),
+        largest=int(max(warm["largest"], first["largest"])),
+    )
+
+
+def _read_region(file: Path, content: bytes) -> RegionCounts:
+    description = json.loads(content[_FILE.itemsize :])
+    if description["format"] != _LAYOUT["format"]:
+        raise ValueError(file)
+    [tallies] = np.frombuffer(content, _FILE, 1)
+    warm, first = tallies["warm"], tallies["first"]
+    buckets = np.flatnonzero(warm["calls"] + first["calls"]).tolist()
+    size = "demand" if description["by_demand"] else "iterations"
+    return RegionCounts(
+        key=file.name,
+        kernel=Kernel(**{**description["kernel"], "kind": "threads"}),
+        source=Path(description["source"]),
+        keeps_count=description["keeps_count"],
+        tallies={bucket: _tally(warm[bucket], first[bucket], description) for bucket in buckets},
+        size=size if description[f"has_{size}"] else None,
+        only_clause=description["only_clause"],
+    )
+
+
+def write_plan(folder: Path, plan: Plan) -> None:
+    for key, counts in plan.items():
+        content = np.zeros((), _FILE)
+        if isinstance(counts, int):
+            content["counts"] = counts
+        else:
+            content["counts"][list(counts)] = list(counts.values())
+        (folder / key).write_bytes(content.tobytes())
 
 
 def read_region_counts(folder: Path) -> list[RegionCounts]:
+    contents = {file: file.read_bytes() for file in sorted(folder.iterdir())}
     try:
-        return [_read_region(file) for file in sorted(folder.iterdir())]
+        # A file with no description is the plan for a region that did not run.
+        return [_read_region(*pair) for pair in contents.items() if len(pair[1]) != _FILE.itemsize]
     except (ValueError, LookupError, TypeError) as error:
         raise PydevmapError(
             "cannot read the program's timings: rebuild it with this version of pydevmap-cc, "

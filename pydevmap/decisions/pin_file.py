@@ -1,0 +1,100 @@
+"""Write measured pins to a file, beside the pins that it has."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydevmap import _core
+from pydevmap.atomic import write_atomically
+from pydevmap.data.table import Table
+from pydevmap.data.text import read_text
+from pydevmap.decisions.consent import Consent, callees_of
+from pydevmap.decisions.decision import ALL, Decision
+from pydevmap.decisions.pins import blocked_regions, measured_pins
+from pydevmap.errors import PydevmapError
+
+Entry = dict[str, Any]
+
+
+def lowers_a_team(pin: Decision) -> bool:
+    return pin.kind == "threads" and any(s.choice != ALL and not s.abstained for s in pin.steps)
+
+
+def write_pins(
+    path: Path, pins: Sequence[Decision], machine: str | None, others: Sequence[Entry] = ()
+) -> None:
+    entries = [*(pin.to_json() for pin in pins), *others]
+    document = {"schema": 1, "machine": machine, "decisions": entries}
+    write_atomically(path, json.dumps(document, indent=2) + "\n")
+
+
+def note_what_is_trusted(pins: Sequence[Decision], note: Callable[[str], None]) -> None:
+    for pin in filter(lowers_a_team, pins):
+        if pin.needs == "pin" and not pin.force:
+            note(
+                f"the pin for {pin.id} trusts that {callees_of(pin.refusal)} will work alike on "
+                "any team (--strict writes no such pin)"
+            )
+
+
+def pins_of_table(table: Table, consent: Consent, note: Callable[[str], None]) -> list[Decision]:
+    """As `measured_pins`, saying what gets no pin and what a pin takes on trust."""
+    for name in consent.unmatched(table.kernels):
+        raise PydevmapError(f"{table.path}: --force {name} names no region of the table")
+    pins, unranked = measured_pins(table, consent)
+    blocked = blocked_regions(table, consent)
+    if not pins and not blocked:
+        raise PydevmapError(
+            f"{table.path}: every row is too noisy to rank: measure on a quiet machine"
+        )
+    for kernel in unranked:
+        note(f"{kernel.id} gets no pin: its timings are too noisy to rank")
+    for kernel, reason in blocked.items():
+        note(f"{kernel.id} gets no pin: {reason}")
+    if any(not consent.forces(kernel) for kernel in blocked):
+        note("if you know that such a region gives the same result on any team, pass --force ID")
+    note_what_is_trusted(pins, note)
+    return pins
+
+
+def _field(entry: Entry, name: str) -> Any:
+    """The plugin reads names whatever their case and padding."""
+    value = next((value for key, value in entry.items() if key.strip().lower() == name), None)
+    return value.strip() if isinstance(value, str) else value
+
+
+class EarlierPins:
+    """What a pin file holds before it is written anew. It need not exist."""
+
+    def __init__(self, path: Path) -> None:
+        self.content = path.read_bytes() if path.is_file() else None
+        self.entries: list[Entry] = []
+        self.machine: str | None = None
+        self._pins = _core.Pins(os.fsencode(path)) if self.content else None
+        if self._pins:
+            document = json.loads(read_text(path))
+            is_list = isinstance(document, list)
+            self.entries = document if is_list else _field(document, "decisions")
+            self.machine = None if is_list else _field(document, "machine")
+
+    @property
+    def forced(self) -> list[str]:
+        return [pin["id"] for pin in self._pins.entries() if pin.get("force")] if self._pins else []
+
+    def split(self, pins: Sequence[Decision], machine: str) -> tuple[list[Entry], list[Entry]]:
+        """Return the entries that stay beside `pins`, and those made by hand that give way."""
+        if not self._pins:
+            return [], []
+        listed, find = self._pins.entries(), self._pins.find
+        found = (find(p.kind, os.fsencode(p.id), os.fsencode(p.file), p.hash) for p in pins)
+        taken = {(listed[at]["id"], listed[at]["file"]) for at in found if at is not None}
+        origin = {"machine": self.machine} if self.machine not in (None, machine) else {}
+        kept, replaced = [], []
+        for entry in self.entries:
+            if (_field(entry, "id"), _field(entry, "file") or "") not in taken:
+                kept.append(entry if _field(entry, "machine") else entry | origin)
+            elif _field(entry, "model") != "measured":
+                replaced.append(entry)
+        return kept, replaced

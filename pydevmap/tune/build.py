@@ -1,0 +1,156 @@
+"""Run the user's build through the wrappers, so that it compiles its OpenMP code anew.
+
+No build tool notices that the wrapper's mode has changed. But each remakes a file that is older
+than its sources, so the outputs that hold OpenMP code are dated back. No source is touched.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pydevmap.errors import PydevmapError
+from pydevmap.measure.openmp.region_counts import FOLDER_VARIABLE
+from pydevmap.toolchain.processes import describe_exit, started
+from pydevmap.toolchain.wrapper import WRAPPER
+from pydevmap.tune.tree import build_folders, changed_since, compiler_outputs, files_below
+
+_RECORD, _INSTRUMENTED = b"pydevmap-record:", FOLDER_VARIABLE.encode()
+_OPENMP = (b"__kmpc_fork_call", b"GOMP_parallel")
+# Make and Ninja give the very first seconds special meanings.
+_LONG_AGO_NS = 100 * 10**9
+_ERROR_LINE = re.compile(r"\berror\b|undefined reference|not found", re.IGNORECASE)
+_USE_THE_WRAPPER = (
+    'make the build use $CC and $CXX, as in --build \'make CC="$CC" CXX="$CXX"\'. CMake keeps its '
+    "first compiler: configure a new folder inside the command, as in "
+    "--build 'cmake -B tuned && cmake --build tuned'"
+)
+
+
+def wrapper_variables() -> dict[str, str]:
+    """The wrappers have `clang` in their names, which some Makefiles look for."""
+    names = {"CC": "pydevmap-clang", "CXX": "pydevmap-clang++", "FC": "pydevmap-fc"}
+    wrappers = {variable: WRAPPER.with_name(name) for variable, name in names.items()}
+    variables = {variable: str(path) for variable, path in wrappers.items() if path.exists()}
+    for variable in ("CC", "CXX"):
+        chosen = os.environ.get(variable, "")
+        if "clang" in chosen and "pydevmap-" not in chosen:
+            variables[f"PYDEVMAP_{variable}"] = os.environ.get(f"PYDEVMAP_{variable}", chosen)
+    return variables
+
+
+def _with_libtool_files(outputs: Iterable[Path]) -> set[Path]:
+    """Make sees only the text file that libtool writes for an object."""
+    paths = set(outputs)
+    for path in [path for path in paths if path.suffix == ".o"]:
+        folder = path.parent.parent if path.parent.name == ".libs" else path.parent
+        paths.update(filter(Path.is_file, [folder / f"{path.stem}.lo"]))
+    return paths
+
+
+def _date_back(outputs: Iterable[Path]) -> dict[Path, os.stat_result]:
+    earlier = {}
+    for path in _with_libtool_files(outputs):
+        with suppress(OSError):
+            earlier[path] = status = path.stat()
+            os.utime(path, ns=(status.st_atime_ns, _LONG_AGO_NS))
+    return earlier
+
+
+class Build:
+    """A shell command that builds the program.
+
+    Attributes:
+        remade: the files that the latest build wrote.
+        flags: those that the latest build was given, even if it failed.
+    """
+
+    def __init__(self, command: str) -> None:
+        self.command = command
+        self.remade: list[Path] = []
+        self.flags: Sequence[str] = ()
+        self._ever_remade: set[Path] = set()
+
+    def _execute(self, flags: Sequence[str]) -> None:
+        variables = {**os.environ, **wrapper_variables(), "PYDEVMAP_OVERRIDE": shlex.join(flags)}
+        variables["PATH"] = f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{WRAPPER.parent}"
+        with tempfile.TemporaryFile() as log:
+            command = ["sh", "-c", self.command]
+            with started(command, env=variables, stdout=log, stderr=subprocess.STDOUT) as process:
+                if not process.wait():
+                    return
+            account = describe_exit(process.returncode, log)
+            log.seek(0)
+            said = log.read()
+        if cause := next(filter(_ERROR_LINE.search, said.decode(errors="replace").split("\n")), ""):
+            account = f"{account.partition(':')[0]}: {cause.strip()[:300]}"
+        remedy = f"run it yourself with CC={variables['CC']} to see why"
+        if said:
+            file, name = tempfile.mkstemp(".log", "pydevmap-build-")
+            with os.fdopen(file, "wb") as kept:
+                kept.write(said)
+            remedy = f"all that it printed is in {name}"
+        raise PydevmapError(f"the build failed: it {account} ({remedy})")
+
+    def _run(self, flags: Sequence[str], *marks: bytes) -> None:
+        self.flags = flags
+        folders = build_folders(self.command)
+        dated = _date_back(compiler_outputs(files_below(folders), *marks))
+        before = files_below(folders)
+        try:
+            self._execute(flags)
+        finally:
+            self.remade = changed_since(before, build_folders(self.command))
+            self._ever_remade.update(self.remade)
+            for path in dated.keys() - {*self.remade}:
+                with suppress(OSError):
+                    os.utime(path, ns=(dated[path].st_atime_ns, dated[path].st_mtime_ns))
+
+    def run(self, *flags: str) -> None:
+        """Build with -fdevmap flags that overrule the build's own; with none, as it would alone."""
+        self._run(flags, _RECORD, *_OPENMP)
+
+    def run_first(self, *flags: str) -> None:
+        """As `run`. An earlier build by another compiler may have left OpenMP out altogether."""
+        had_outputs = any(compiler_outputs(files_below(build_folders(self.command))))
+        self.run(*flags)
+        if had_outputs and not any(compiler_outputs(self.remade, _RECORD, *_OPENMP)):
+            self._run(flags)
+
+    def instrumented_files(self) -> list[Path]:
+        return sorted(compiler_outputs(self._ever_remade, _INSTRUMENTED))
+
+    def mark_stale(self) -> None:
+        """Make the user's next build remake what these builds have changed."""
+        _date_back(compiler_outputs(self._ever_remade, _RECORD, _INSTRUMENTED))
+
+    def why_no_region_ran(self) -> str:
+        """Give the cause and the remedy, after an instrumented build."""
+
+        def first(*marks: bytes) -> str | None:
+            path = next(compiler_outputs(self.remade, *marks), None)
+            return os.path.relpath(path) if path else None
+
+        if found := first(_INSTRUMENTED):
+            return (
+                f"the run reached no OpenMP region, though {found} has some: "
+                "give a command that runs this build, on an input that takes the parallel path"
+            )
+        if found := first(*_OPENMP):
+            return f"the build ignored the wrapper for {found}: {_USE_THE_WRAPPER}"
+        if not (found := first()):
+            return (
+                "the build compiled nothing below this folder, and the run reached no instrumented "
+                "region: run tune above the build's outputs, or make the command rebuild, as in "
+                "--build 'make clean all'"
+            )
+        if not first(b"clang version", b"LLVM"):
+            return f"the build ignored the wrapper: clang did not make {found}; {_USE_THE_WRAPPER}"
+        return (
+            "the program has no OpenMP parallel region: "
+            "if its source has, make the build pass -fopenmp to clang"
+        )

@@ -1,0 +1,214 @@
+"""What `tune` found: the whole run's speed-up, and each region's part in it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from typing import Any, ClassVar
+
+from pydevmap.data.kernel import Kernel
+from pydevmap.data.table import Table
+from pydevmap.decisions.consent import Consent, callees_of
+from pydevmap.decisions.decision import Choice, Decision
+from pydevmap.decisions.pin_file import lowers_a_team
+from pydevmap.decisions.rules import summarise
+from pydevmap.measure.openmp.instrumented import InstrumentedProgram
+from pydevmap.measure.timings import rounded
+from pydevmap.tune.race import Speedup
+from pydevmap.tune.search import Identity, count_at, identity
+
+_WORTH_FORCING = 0.01
+
+
+@dataclass
+class Region:
+    """One region's part in the default run. Shares are of that run's time.
+
+    Attributes:
+        saving: the share that the pin saves, by the region's own timings.
+        possible: the share that its best counts would save.
+        blocked: why it has to keep its team, if it has.
+        scaling: for each size, the calls and their mean seconds at each choice.
+    """
+
+    COLUMNS: ClassVar = ("region", "line", "calls", "share", "decision", "saving", "remark")
+
+    kernel: Kernel
+    pin: Decision | None
+    calls: int = 0
+    share: float = 0
+    saving: float = 0
+    possible: float = 0
+    blocked: str | None = None
+    scaling: list[tuple[str, int, list[float]]] = field(default_factory=list)
+
+    @property
+    def is_lowered(self) -> bool:
+        return self.pin is not None and lowers_a_team(self.pin)
+
+    @property
+    def decision(self) -> str:
+        return summarise(self.pin) if self.pin and self.is_lowered else "keeps its team"
+
+    @property
+    def remark(self) -> str:
+        if self.blocked:
+            gain = f" (--force would save {self.possible:.0%})" * (self.possible >= _WORTH_FORCING)
+            return f"blocked: {self.blocked}{gain}"
+        if self.pin and self.is_lowered and self.kernel.needs:
+            return "forced" if self.pin.force else f"trusts {callees_of(self.kernel.refusal)}"
+        return ""
+
+    @property
+    def cells(self) -> list[object]:
+        place = [self.kernel.id, self.kernel.line or ""]
+        saving = f"{self.saving:.0%}" if self.is_lowered else ""
+        return [*place, f"{self.calls:,}", f"{self.share:.0%}", self.decision, saving, self.remark]
+
+    def to_json(self) -> dict[str, Any]:
+        trusts = self.is_lowered and self.kernel.refusal and self.kernel.refusal["callees"]
+        return {
+            "id": self.kernel.id,
+            "file": self.kernel.file,
+            "line": self.kernel.line,
+            "calls": self.calls,
+            "share": rounded(self.share, 3),
+            "decision": self.decision,
+            "saving": rounded(self.saving, 3),
+            "blocked": self.blocked,
+            "trusts": trusts or [],
+        }
+
+
+def _ratio(speedup: Speedup) -> dict[str, Any]:
+    interval = [rounded(speedup.low, 4), rounded(speedup.high, 4)]
+    return {"speedup": rounded(speedup.value, 4), "interval": interval}
+
+
+@dataclass(frozen=True)
+class RunTimes:
+    command: str
+    default_seconds: float
+    tuned_seconds: float
+    speedup: Speedup
+
+
+@dataclass(frozen=True)
+class Result:
+    """Speed-ups are over the program's own teams; over several runs, in the geometric mean.
+
+    Attributes:
+        fixed: for each count below `team` that ran well, the speed-up of OMP_NUM_THREADS.
+        over_best_fixed: the tuned build's speed-up over `best_fixed`, which may be `team`.
+        flags: those that give the tuned build again.
+        regions: the hottest first.
+    """
+
+    pins: Path
+    flags: Sequence[str]
+    machine: str
+    team: int
+    choices: Sequence[Choice]
+    rounds: int
+    speedup: Speedup
+    runs: Sequence[RunTimes]
+    fixed: Mapping[int, Speedup]
+    best_fixed: int
+    over_best_fixed: Speedup
+    regions: Sequence[Region]
+
+    def conclusions(self) -> list[str]:
+        lowered = sum(region.is_lowered for region in self.regions)
+        what = f"{lowered} of {len(self.regions)} regions changed"
+        if not lowered:
+            what = "No change made the whole run faster, so every region keeps its team"
+        lines = [f"{what}. Speed-up: {self.speedup}, a 95% interval over {self.rounds} rounds."]
+        for run in self.runs:
+            times = f"{run.default_seconds:.3g} s -> {run.tuned_seconds:.3g} s"
+            lines.append(f"  {run.command}: {times}" + f", {run.speedup}" * (len(self.runs) > 1))
+        if self.best_fixed == self.team:
+            return [*lines, f"The best fixed count is the default, {self.team} threads."]
+        lines.append(
+            f"The best fixed count, OMP_NUM_THREADS={self.best_fixed}, gives "
+            f"{self.fixed[self.best_fixed]}."
+        )
+        if self.over_best_fixed.high < 1:
+            lines.append("That is faster than the pins: for such runs, set it as well.")
+        return lines
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **_ratio(self.speedup),
+            "rounds": self.rounds,
+            "pins": str(self.pins),
+            "flags": list(self.flags),
+            "machine": self.machine,
+            "team": self.team,
+            "runs": [
+                {
+                    "command": run.command,
+                    "default_seconds": rounded(run.default_seconds),
+                    "tuned_seconds": rounded(run.tuned_seconds),
+                    **_ratio(run.speedup),
+                }
+                for run in self.runs
+            ],
+            "fixed": [{"threads": count, **_ratio(each)} for count, each in self.fixed.items()],
+            "best_fixed": self.best_fixed,
+            "over_best_fixed": _ratio(self.over_best_fixed),
+            "regions": [region.to_json() for region in self.regions],
+        }
+
+
+def regions_by_time(
+    table: Table | None,
+    programs: Sequence[InstrumentedProgram],
+    pins: Sequence[Decision],
+    consent: Consent,
+    reasons: Mapping[str, str],
+) -> list[Region]:
+    """`reasons` say, by id, why a region was not varied or has no rows."""
+    pinned = {identity(pin): pin for pin in pins}
+    rows: defaultdict[Identity, list[int]] = defaultdict(list)
+    for row, kernel in enumerate(table.kernels if table else ()):
+        rows[identity(kernel)].append(row)
+    regions: dict[Identity, Region] = {}
+    for counts in (counts for program in programs for counts in program.regions.values()):
+        key = identity(counts.kernel)
+        region = regions.setdefault(key, Region(counts.kernel, pinned.get(key)))
+        region.calls += sum(tally.calls for tally in counts.tallies.values())
+        region.share += 0 if key in rows else counts.seconds
+    for key, region in regions.items():
+        if not region.is_lowered:
+            region.blocked = consent.obstacle(region.kernel) or reasons.get(region.kernel.id)
+        for row in rows[key]:
+            assert table
+            _add_row(region, table, row)
+    # Regions of several processes or threads may take more than the run's time between them.
+    whole = max(
+        sum(median(program.seconds) for program in programs),
+        sum(region.share for region in regions.values()),
+    )
+    for region in regions.values():
+        region.share /= whole
+        region.saving /= whole
+        region.possible /= whole
+    return sorted(regions.values(), key=lambda region: -region.share)
+
+
+def _add_row(region: Region, table: Table, row: int) -> None:
+    """Add the row's seconds."""
+    sizes = {
+        size: None if math.isnan(values[row]) else int(values[row])
+        for size, values in table.sizes.items()
+    }
+    calls, costs = int(table.columns["calls"][row]), table.costs[row].tolist()
+    count = count_at(region.pin, sizes["iterations"], sizes.get("demand"))
+    region.share += calls * costs[-1]
+    region.saving += calls * (costs[-1] - costs[table.choices.index(count) if count else -1])
+    if "blocked" not in table.columns or not table.columns["blocked"][row]:
+        region.possible += calls * (costs[-1] - min(costs))
+        known = [f"{size} {value:,}" for size, value in sizes.items() if value is not None]
+        region.scaling.append((", ".join(known) or "any size", calls, costs))

@@ -1,0 +1,62 @@
+import math
+import re
+
+import numpy as np
+import pytest
+
+from pydevmap.measure.outputs import STDOUT, CheckedCommand, Comparison, Outcome
+from pydevmap.toolchain.processes import Ending
+from pydevmap.tune.race import Race, paired_speedup
+
+
+@pytest.mark.parametrize("rounds", [7, 20])
+def test_the_interval_holds_the_true_ratio_95_times_in_100(rounds):
+    before, after = np.exp(np.random.default_rng(0).standard_t(3, (2, 2000, rounds)) / 10)
+    found = [paired_speedup(1.3 * slow, fast) for slow, fast in zip(before, after, strict=True)]
+    assert 0.935 < np.mean([each.low <= 1.3 <= each.high for each in found]) < 0.98
+    assert np.median([each.value for each in found]) == pytest.approx(1.3, rel=0.01)
+
+
+def test_a_race_drops_the_slow_and_the_faulty_and_outlasts_drift():
+    noise, runs = np.random.default_rng(0), []
+
+    def variant(name, seconds):
+        def run():
+            runs.append(name)
+            drift = 1 + len(runs) / 100
+            return seconds and [seconds * drift * math.exp(noise.normal(0, 0.03))]
+
+        return run
+
+    times = {"near": 1.1, "best": 1, "slow": 3, "faulty": None}
+    race = Race({name: variant(name, seconds) for name, seconds in times.items()})
+    race.run()
+    assert race.running == ["best"]
+    assert runs.count("faulty") == 1 < runs.count("slow") < runs.count("near")
+
+
+def fault(plain, text, status=0, **comparison):
+    def outcome(text, status=0):
+        return Outcome(Ending(status, 1, f"exited with status {status}"), {STDOUT: text.encode()})
+
+    command = CheckedCommand([], Comparison(**comparison))
+    for each in plain:
+        command.learn(outcome(each))
+    return command.fault(outcome(text, status))
+
+
+def test_outputs_are_compared_line_by_line():
+    assert fault(["a\nb\n"], "a\nb\n") is None
+    assert "line 2 of the output is 'c', not 'b'" in fault(["a\nb\n"], "a\nc\n")
+    assert "is nothing, not 'b'" in fault(["a\nb\n"], "a\n")
+    assert "status 4" in fault(["a\n"], "a\n", status=4)
+    assert fault(["a\ntook 1\n"], "a\ntook 2\n", ignored=[re.compile("^took")]) is None
+    assert fault(["a\n1\n", "a\n2\n"], "a\n3\n") is None
+    assert fault(["a\n1\n", "a\n2\n"], "b\n3\n")
+
+
+def test_a_tolerance_covers_rounding_and_not_counts():
+    assert "--tolerance" in fault(["sum 1.0000001\n"], "sum 1.0000002\n")
+    assert fault(["sum 1.0000001, 1e-3\n"], "sum 1.0000002, 0.001\n", tolerance=1e-6) is None
+    assert fault(["sum 1.0000001\n"], "sum 1.00001\n", tolerance=1e-6)
+    assert fault(["10000000 hits\n"], "10000001 hits\n", tolerance=1e-6)

@@ -1,0 +1,156 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pydevmap.decisions.records import read_records
+from pydevmap.tune.build import Build
+from pydevmap.tune.tree import build_folders
+
+WRAP = "-Wl,--wrap=__kmpc_for_static_init_4"
+MAKEFILE = f"""
+CFLAGS = -O1 -fopenmp -MD $(EXTRA)
+naps: naps.o team.o
+\t$(CC) -fopenmp {WRAP} $^ -o $@
+-include *.d
+"""
+CMAKE = f"""
+cmake_minimum_required(VERSION 3.20)
+project(naps C)
+add_executable(naps naps.c team.c)
+target_compile_options(naps PRIVATE -fopenmp)
+target_link_options(naps PRIVATE -fopenmp "{WRAP}")
+"""
+TEAM = "#include <omp.h>\nint team_size(void) { return omp_get_num_threads(); }\n"
+OWN_PINS = """[{"ID": "other.cl:saxpy", "decision": "gpu", "why": "mine"},
+ {"id": "naps.c:heavy#0", "decision": 1}]"""
+ONE_REGION = """
+#include <stdio.h>
+#include <unistd.h>
+int a[64];
+int main(int count, char **words) {
+#pragma omp parallel for
+  for (int i = 0; i < 64; i++) a[i] = i;
+  %s
+}
+"""
+COMPILE = "$CC -fopenmp a.c -o a"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    shutil.copy(Path(__file__).with_name("naps.c"), tmp_path)
+    for name, text in {"Makefile": MAKEFILE, "CMakeLists.txt": CMAKE, "team.c": TEAM}.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    for name in ("CC", "CXX", "MAKEFLAGS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def is_instrumented(path):
+    return b"PYDEVMAP_MEASURE" in Path(path).read_bytes()
+
+
+def test_make_is_tuned_and_what_depends_on_its_team_keeps_it(cli):
+    subprocess.run(["make", "CC=clang-19"], check=True)
+    sources = {path: path.stat().st_mtime_ns for path in Path().glob("*.c")}
+    Path("pins.json").write_text(OWN_PINS)
+    # A build that already applies the pins must still be measured.
+    build = "make EXTRA='-fdevmap=apply -fdevmap-decisions=pins.json'"
+    options = ["--json", "--html=t.html", "--repeats=4", "--build", build, "-o", "pins.json"]
+    finished = cli("tune", *options, "--", "./naps", "8")
+    result = json.loads(finished.stdout)
+    assert result["interval"][0] <= result["speedup"] <= result["interval"][1]
+    assert result["interval"][0] > 1
+    regions = {each["id"].removeprefix("naps.c:"): each for each in result["regions"]}
+    assert next(iter(regions)) == "tiny#0"
+    assert regions["tiny#0"]["decision"] == "serial below 9 iterations"
+    assert regions["heavy#0"]["decision"] == "keeps its team"
+    assert "is '120 1 1', not '120 2 1'" in regions["hidden#0"]["blocked"]
+    assert regions["by_id#0"]["blocked"]
+    assert "OMP_NUM_THREADS=1 is not compared" in finished.stderr
+
+    ran = subprocess.run(["./naps", "8"], capture_output=True, text=True)
+    assert (ran.stdout, ran.returncode) == ("120 2 1\n", 3)
+    assert not is_instrumented("naps")
+    assert "naps.c:tiny#0" in {each.id for each in read_records("naps") if each.applied}
+    assert subprocess.run(["make", "-q"]).returncode == 0
+    assert sources == {path: path.stat().st_mtime_ns for path in sources}
+    pins = json.loads(Path("pins.json").read_text())
+    assert json.loads(OWN_PINS)[0] in pins["decisions"]
+    assert pins["machine"] == result["machine"]
+    assert Path("pins.json.old").read_text() == OWN_PINS
+    assert Path("t.html").read_text().count("<svg") == 3
+
+
+@pytest.mark.skipif(not shutil.which("ninja"), reason="needs Ninja")
+def test_ninja_rebuilds_for_each_mode_in_a_folder_elsewhere(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("build")
+    Build(f"cmake -G Ninja -B {folder} && cmake --build {folder}").run()
+    build = Build(f"ninja -C{folder}")
+    assert build_folders(build.command) == [Path.cwd(), folder]
+    for mode in ("measure", "annotate"):
+        build.run(f"-fdevmap={mode}")
+        assert is_instrumented(folder / "naps") == (mode == "measure")
+        assert "team.c.o" not in [path.name for path in build.remade]
+
+
+def test_an_earlier_build_without_openmp_is_remade_and_other_files_keep_their_dates():
+    Path("a.c").write_text(ONE_REGION % "")
+    Path("Makefile").write_text("a: a.c\n\t$(CC) $(if $(findstring clang,$(CC)),-fopenmp) a.c -o a")
+    subprocess.run(["make", "CC=gcc"], check=True)
+    os.utime(shutil.copy("a", "bought"), (5000, 5000))
+    Build("make").run_first("-fdevmap=annotate")
+    assert [each.id for each in read_records("a")] == ["a.c:main#0"]
+    assert Path("bought").stat().st_mtime == 5000
+
+
+@pytest.mark.parametrize(
+    ("build", "body", "cause"),
+    [
+        (COMPILE, "oops;", "the build failed: it exited with status 1: a.c:8:3: error"),
+        ("gcc -fopenmp a.c -o a", "", "the build ignored the wrapper for a: make the build use"),
+        ("$CC a.c -o a", "", "has no OpenMP parallel region"),
+        (f"{COMPILE} && mv a b && cp /bin/true a", "", "reached no OpenMP region, though b"),
+        (COMPILE, 'printf("%d", getpid());', "the output differs between plain runs"),
+        (COMPILE, "__builtin_trap();", "./a: crashed"),
+        ("true", "", "./a: cannot run"),
+    ],
+)
+def test_bad_input_gets_its_cause_and_loses_nothing(cli, build, body, cause):
+    Path("a.c").write_text(ONE_REGION % body)
+    Path("pins.json").write_text(OWN_PINS)
+    result = cli("tune", "--build", build, "-o", "pins.json", "--", "./a", status=1)
+    assert cause in result.stderr.splitlines()[-1]
+    assert Path("pins.json").read_text() == OWN_PINS
+    assert not any(map(is_instrumented, Path().glob("[ab]")))
+
+
+def test_a_file_that_is_no_pin_file_is_not_overwritten(cli):
+    Path("notes.txt").write_text("precious")
+    result = cli("tune", "--build=touch built", "-o", "notes.txt", "--", "true", status=1)
+    assert "notes.txt: not valid JSON" in result.stderr
+    assert (Path("notes.txt").read_text(), Path("built").exists()) == ("precious", False)
+
+
+def test_after_an_interruption_the_next_build_drops_the_timers():
+    script = "[ -z $PYDEVMAP_MEASURE ] || { kill -INT $PPID; exec sleep 600; }; exec ./naps 8"
+    result = subprocess.run(
+        [sys.executable, "-m", "pydevmap", "tune", "--build=make", "-o", "p.json", "--run", script],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert result.returncode == 130
+    assert "may still be instrumented" in result.stderr
+    assert is_instrumented("naps") and not Path("p.json").exists()
+    subprocess.run(["make", "CC=clang-19"], check=True)
+    assert not is_instrumented("naps")
