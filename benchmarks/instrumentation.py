@@ -42,7 +42,7 @@ def main() -> None:
     print(
         f"a region entry: {plain:.0f} ns plain, {measured:.0f} ns measured: "
         f"{measured - plain:.0f} ns more, {measured / plain:.2f}x "
-        f"({region.tallies[1].calls:,} entries recorded)"
+        f"({sum(tally.calls for tally in region.tallies.values()):,} entries recorded)"
     )
 
 

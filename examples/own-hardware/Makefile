@@ -1,3 +1,4 @@
+# make tune      let pydevmap find the pins, and leave ./multigrid built with them
 # make plain     every region on all cores
 # make pinned    measure each region, and rebuild with rules taken from the timings
 # make learnt    measure, train a model, and rebuild with it
@@ -6,6 +7,11 @@ CFLAGS = -O2 -fopenmp
 LDLIBS = -lm
 LEVELS = 20
 BUILD = pydevmap-cc $(CFLAGS) multigrid.c $(LDLIBS) -o $@
+
+multigrid: multigrid.c
+
+tune:
+	pydevmap tune --build 'make multigrid' -o pins.json -- ./multigrid $(LEVELS)
 
 plain: multigrid.c
 	$(BUILD)
@@ -29,6 +35,6 @@ learnt: multigrid.c machine.safetensors
 	$(BUILD) -fdevmap=apply -fdevmap-model=machine.safetensors
 
 clean:
-	rm -f plain instrumented pinned learnt multigrid.csv pins.json machine.safetensors
+	rm -f multigrid plain instrumented pinned learnt multigrid.csv pins.json machine.safetensors
 
-.PHONY: clean
+.PHONY: clean tune
