@@ -66,15 +66,17 @@ def _top_parser() -> argparse.ArgumentParser:
 
 @contextmanager
 def _printing_warnings() -> Iterator[None]:
-    """Print each of our warnings once, in one line."""
+    """Print each warning once, and ours in one line."""
     shown, show_others = set(), warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *origin: Any) -> None:
-        if category is not PydevmapWarning:
-            show_others(message, category, *origin)
-        elif str(message) not in shown:
-            shown.add(str(message))
+        if str(message) in shown:
+            return
+        shown.add(str(message))
+        if category is PydevmapWarning:
             print(f"pydevmap: warning: {message}", file=sys.stderr)
+        else:
+            show_others(message, category, *origin)
 
     with warnings.catch_warnings(action="always", category=PydevmapWarning):
         warnings.showwarning = show  # type: ignore[assignment]
