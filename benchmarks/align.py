@@ -87,7 +87,7 @@ def main():
     alphabet = PADDING + "".join(LETTERS[: len(numbers)])
     scores = parasail.matrix_create(alphabet, 1, -1, case_sensitive=True)
 
-    agreed = [compare_matrices(sequences, scores), compare_one_pair(len(numbers), scores)]
+    agreed = [compare_one_pair(len(numbers), scores), compare_matrices(sequences, scores)]
     one, two = (
         timed(lambda n=n: align.similarity_matrix(sequences, n), 20, time.perf_counter)[1]
         for n in (1, 2)

@@ -1,7 +1,9 @@
 """One 10-fold run of the CNN on DevMap, beside the same network on torch's plain Conv1d.
 
-Times are CPU time on one thread. The plain run would take about an hour, so its time is the
-fastest of a few steps, times the number of steps. --clgen also trains on CLgen's 15,919 rows.
+Times are CPU time on one thread. After each of our fits, torch runs one epoch on the same rows,
+which is multiplied by the number of epochs. It convolves each stream at its own length, which is
+faster than padding, packing or sorting a batch, with the faster of its two back ends.
+--clgen also trains on CLgen's 15,919 rows.
 """
 
 import argparse
@@ -17,11 +19,12 @@ from pydevmap.methods.networks.cnn import Cnn
 from pydevmap.methods.networks.siamese import Siamese
 
 
-def plain_step_seconds(shape, steps=12):
+def plain_epoch_seconds(fitted, table):
     import torch
     from torch import nn
 
     torch.set_num_threads(1)
+    shape = fitted.network_.shape
     embedding = nn.Embedding(shape.vocabulary, shape.embedding, padding_idx=0)
     convolution = nn.Conv1d(shape.embedding, shape.filters, shape.width)
     size_layer = nn.Linear(shape.sizes, shape.size_layer)
@@ -34,31 +37,41 @@ def plain_step_seconds(shape, steps=12):
     )
     layers = nn.ModuleList([embedding, convolution, size_layer, head])
     optimiser = torch.optim.Adam(layers.parameters(), weight_decay=Cnn.WEIGHT_DECAY)
-    # A dense convolution takes the same time whatever the tokens are.
-    tokens = torch.randint(shape.vocabulary, (Cnn.BATCH, shape.length))
-    sizes, labels = torch.rand(Cnn.BATCH, shape.sizes), torch.randint(2, (Cnn.BATCH,))
-    times = []
-    for _ in range(steps):
-        start = time.process_time()
-        code = convolution(embedding(tokens).mT).max(dim=2).values
-        outputs = head(torch.cat([code, size_layer(sizes)], dim=1).relu())
+    numbers = {token: number for number, token in enumerate(fitted.vocabulary_, 1)}
+    # One window of padding stands for all the rest, as it does in ours.
+    streams = [
+        torch.tensor(([numbers.get(t, 0) for t in k.tokens] + [0] * shape.width)[: shape.length])
+        for k in table.kernels
+    ]
+    sizes, labels = torch.from_numpy(fitted.samples(table).sizes), torch.from_numpy(table.labels)
+    batches = torch.randperm(len(table)).tensor_split(math.ceil(len(table) / Cnn.BATCH))
+
+    def step(rows):
+        code = torch.stack([convolution(embedding(streams[r]).T).max(dim=1).values for r in rows])
+        outputs = head(torch.cat([code, size_layer(sizes[rows])], dim=1).relu())
         optimiser.zero_grad()
-        nn.functional.cross_entropy(outputs, labels).backward()
+        nn.functional.cross_entropy(outputs, labels[rows]).backward()
         optimiser.step()
-        times.append(time.process_time() - start)
-    return min(times)
+
+    def epoch(one_dnn):
+        torch.backends.mkldnn.enabled = one_dnn
+        step(batches[0])
+        start = time.process_time()
+        for rows in batches:
+            step(rows)
+        return time.process_time() - start
+
+    return min(epoch(True), epoch(False))
 
 
 def compare_with_plain(table):
-    start, rows_seen, right = time.process_time(), 0, 0
-    for train, test in StratifiedKFold(10, shuffle=True, random_state=0).split(
-        table.labels, table.labels
-    ):
-        fitted = Cnn().fit(table.take(train))
-        right += (fitted.predict(table.take(test)) == table.labels[test]).sum()
-        rows_seen += fitted.epochs * len(train)
-    ours = time.process_time() - start
-    plain = plain_step_seconds(fitted.network_.shape) * math.ceil(rows_seen / Cnn.BATCH)
+    ours, plain, right = 0, 0, 0
+    for train, test in StratifiedKFold(10, shuffle=True, random_state=0).split(table, table.labels):
+        start = time.process_time()
+        fitted = Cnn().fit(table[train])
+        right += (fitted.predict(table[test]) == table.labels[test]).sum()
+        ours += time.process_time() - start
+        plain += fitted.epochs * plain_epoch_seconds(fitted, table[train])
     print(f"10-fold CNN run: {ours:.1f} s ({right / len(table):.1%} right)")
     print(f"plain Conv1d: {plain:.0f} s, extrapolated; ratio {plain / ours:.0f}x (target 40x)")
 

@@ -1,4 +1,4 @@
-"""Energy that pulp-8c4f wastes on kernels that GVSoC measured, beside always using 8 cores."""
+"""Energy that pulp-8c4f wastes on kernels that GVSoC measured, beside each fixed count."""
 
 import argparse
 import csv
@@ -15,7 +15,7 @@ from pydevmap.pulp.toolchain import target_flags
 
 
 def excess_energy(reference: Path) -> dict[str, list[float]]:
-    """Return each sample's energy over its least, less one, for the model and for 8 cores."""
+    """Return each sample's energy over its least, less one, for the model and for each count."""
     energies: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
     with (reference / "counts.csv").open(newline="") as file:
         for row in csv.DictReader(file):
@@ -30,7 +30,7 @@ def excess_energy(reference: Path) -> dict[str, list[float]]:
         (region,) = pydevmap.load(reference / "kernels" / f"{name}.c", flags)
         answer = model.decide(region)
         applied = 8 if answer.abstained else int(answer.decision or 8)
-        for policy, cores in (("pulp-8c4f", applied), ("always 8", 8)):
+        for policy, cores in (("pulp-8c4f", applied), *((f"always {n}", n) for n in range(1, 9))):
             excess[policy].append(by_cores[cores] / min(by_cores.values()) - 1)
     return excess
 

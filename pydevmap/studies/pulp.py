@@ -202,7 +202,8 @@ def reproduce(
 ) -> Study:
     """Run the study on a table from `pydevmap label`, and write its report into `folder`.
 
-    Beyond the paper, the trees also meet the default method, and kernels that they have not seen.
+    Beyond the paper, the trees also meet the best fixed count, the default method, and kernels
+    that they have not seen.
     """
     if table.kind != "threads":
         raise PydevmapError(f"{table.path}: this study needs a table of thread counts")
@@ -223,6 +224,8 @@ def reproduce(
     ]
     done = runner.map(_classify, [task for _, task in tasks], (sets, table.labels), progress)
     widest = np.full(len(table), len(table.choices) - 1)
+    ratios = table.costs / table.costs.min(axis=1, keepdims=True)
+    best_fixed = np.full(len(table), ratios.mean(axis=0).argmin())
     study = Study({}, {})
     for split, of_split in folds.items():
         results = [result for (name, _), result in zip(tasks, done, strict=True) if name == split]
@@ -232,6 +235,7 @@ def reproduce(
                 name: np.array([slowdowns(table.costs, result[name][0]) for result in results])
                 for name in sets
             },
+            f"always {table.choices[best_fixed[0]]}": slowdowns(table.costs, best_fixed)[None],
             _COST_MODEL: _cost_model_slowdowns(table, of_split[: extra * FOLDS], runner),
         }
     for name in filter(sets.__contains__, _MOST_RELEVANT):

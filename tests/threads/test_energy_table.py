@@ -62,9 +62,11 @@ def test_the_shipped_model_still_fits_the_features_that_builds_compute(table):
     assert np.mean(chosen / table.costs.min(axis=1)) < 1.01
 
 
-def test_the_cost_model_wastes_little_on_unseen_kernels(study):
+def test_the_cost_model_wastes_little_on_unseen_kernels(study, table):
     wasted = {name: ratios.mean() - 1 for name, ratios in study[1].slowdowns["program"].items()}
     assert wasted["cost model"] < 0.02 < min(wasted["always 8"], wasted["pruned"])
+    fixed = [np.mean(costs / table.costs.min(axis=1)) - 1 for costs in table.costs.T]
+    assert wasted[f"always {np.argmin(fixed) + 1}"] == pytest.approx(min(fixed))
 
 
 def test_the_study_scores_always_8_as_the_table_does(study, table):
