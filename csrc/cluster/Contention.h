@@ -31,9 +31,17 @@ public:
 
   /// The cycles until the first word arrives.
   Cycle request(uint32_t Address, unsigned Words, Cycle Now) {
-    uint32_t Plain = (Address - L2.Base) >> 15;
-    return Latency +
-           Banks[Plain < 2 ? Plain : 2 + (Address >> 2 & 3)].claim(Now, Words);
+    if (!isInterleaved(Address))
+      return Latency + Banks[(Address - L2.Base) >> 15].claim(Now, Words);
+    // Here the wait for a bank overlaps the latency of the bus.
+    Cycle Longest = Latency;
+    for (uint32_t Word = Address / 4; Words--; ++Word)
+      Longest = std::max(Longest, Banks[2 + Word % 4].claim(Now, 1));
+    return Longest;
+  }
+
+  static bool isInterleaved(uint32_t Address) {
+    return Address - L2.Base >= 2 << 15;
   }
 
 private:
@@ -100,7 +108,8 @@ public:
       ++Totals.PrivateRefills;
       return Shared[Line % 2].request(Line / 2, Now, [&] {
         ++Totals.SharedRefills;
-        return Memory.request(Address, Words, Now) + Words;
+        return Memory.request(Address, Words, Now) +
+               (L2Port::isInterleaved(Address) ? 1 : Words);
       });
     });
   }
@@ -113,7 +122,7 @@ public:
   }
 
 private:
-  std::array<Cache<8>, NumCores> Private;
+  std::array<Cache<8>, MaxCores> Private;
   std::array<Cache<32>, 2> Shared;
   L2Port &Memory;
   Counts &Totals;

@@ -125,16 +125,22 @@ void Machine::accessDevice(Core &C, uint32_t Address, unsigned Size,
                            bool IsWrite, uint32_t &Value) {
   bool IsWord = Size == 4 && Address % 4 == 0;
   bool Exists =
-      EventRegisters.contains(Address)
+      Address == DmaCommand || Address == DmaStatus
+          ? IsWord && C.Id != Controller &&
+                accessDma(C, Address, IsWrite, Value)
+      : EventRegisters.contains(Address)
           ? IsWord && C.Id != Controller &&
                 accessEvents(C, Address - EventRegisters.Base, IsWrite, Value)
           : (IsWord || Console.contains(Address)) &&
                 accessPeripheral(C, Address, IsWrite, Value);
   if (!Exists) {
     bool IsPastTcdm = Address >= Tcdm.Base && Address < TestAndSet.Base;
-    fault(C, std::string(IsWrite ? "store to" : "load from") +
-                 " the wild address " + hex(Address) +
-                 (IsPastTcdm ? ": the data overflow the 64 KiB of TCDM" : ""));
+    fault(C,
+          std::string(IsWrite ? "store to" : "load from") +
+              " the wild address " + hex(Address) +
+              (IsPastTcdm ? ": the data overflow the " +
+                                std::to_string(Tcdm.Size >> 10) + " KiB of TCDM"
+                          : ""));
   }
   // A read that waits counts when it ends, which is when GVSoC traces it.
   CoreCounts &Own = Counted.Totals.Cores[C.Id];
@@ -154,12 +160,53 @@ bool Machine::accessEvents(Core &C, uint32_t Offset, bool IsWrite,
     Counted.sleep(C.Id, Now);
   if (Result == Outcome::Sleeps || Result == Outcome::Pauses)
     suspend(C);
+  releaseSleepers(Now);
+  return Result != Outcome::NoSuchRegister;
+}
+
+void Machine::releaseSleepers(Cycle EventAt) {
   for (unsigned Id : Events.Released) {
-    Wakeups.push_back({Now + WakeupLatency, Id});
-    setAlarm(Now + WakeupLatency + 1);
+    Wakeups.push_back({EventAt + WakeupLatency, Id});
+    setAlarm(EventAt + WakeupLatency + 1);
   }
   Events.Released.clear();
-  return Result != Outcome::NoSuchRegister;
+}
+
+bool Machine::accessDma(Core &C, uint32_t Address, bool IsWrite,
+                        uint32_t &Value) {
+  setAlarm(Now + 1);
+  if (Address == DmaStatus) {
+    if (IsWrite)
+      Engine.freeCounters(Value);
+    Value = Engine.status();
+  } else if (IsWrite) {
+    C.WaitingRd = Discard;
+    try {
+      if (!Engine.pushWord(C.Id, Value, Now))
+        suspend(C);
+    } catch (const Error &BadCommand) {
+      fault(C, BadCommand.what());
+    }
+  } else if (auto Counter = Engine.allocateCounter(C.Id)) {
+    Value = *Counter;
+  } else {
+    suspend(C);
+  }
+  return true;
+}
+
+Cycle Machine::moveForDma(const Dma::Piece &Part) {
+  uint8_t *Near = &TcdmBytes[Part.Near - TcdmBase];
+  uint8_t *Far = &L2Bytes[Part.Far - L2.Base];
+  if (Part.ToTcdm) {
+    std::memcpy(Near, Far, Part.Size);
+    ++Counted.Totals.DmaWordsIn;
+  } else {
+    std::memcpy(Far, Near, Part.Size);
+    forgetCode(Part.Far);
+    ++Counted.Totals.DmaWordsOut;
+  }
+  return claimBank(Part.Near, /*IsWrite=*/Part.ToTcdm, Now - 1);
 }
 
 bool Machine::accessPeripheral(Core &C, uint32_t Address, bool IsWrite,
@@ -191,7 +238,7 @@ bool Machine::accessPeripheral(Core &C, uint32_t Address, bool IsWrite,
 
 bool Machine::accessControl(uint32_t Offset, bool IsWrite, uint32_t &Value) {
   constexpr uint32_t FetchEnable = 0x08;
-  constexpr Region BootAddresses{0x40, 4 * NumCores};
+  const Region BootAddresses{0x40, 4 * NumCores};
   if (BootAddresses.contains(Offset)) {
     uint32_t &Boot = Cores[(Offset - BootAddresses.Base) / 4].BootAddress;
     Value = Boot = IsWrite ? Value : Boot;

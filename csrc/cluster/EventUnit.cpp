@@ -62,7 +62,7 @@ bool EventUnit::releaseIfDue(unsigned Core) {
 
 /// An empty set of targets stands for all cores.
 void EventUnit::raise(unsigned Event, uint32_t Targets) {
-  for (unsigned Core = 0; Core < NumCores; ++Core)
+  for (unsigned Core = 0; Core < MaxCores; ++Core)
     if (!Targets || Targets >> Core & 1) {
       Cores[Core].Events |= 1u << Event;
       releaseIfDue(Core);
@@ -88,7 +88,7 @@ bool EventUnit::takeJob(unsigned Core) {
 void EventUnit::pushJob(uint32_t Value) {
   Fifo[FifoHead] = {Value, Team, ~0u};
   FifoHead = (FifoHead + 1) % FifoDepth;
-  for (unsigned Core = 0; Core < NumCores; ++Core)
+  for (unsigned Core = 0; Core < MaxCores; ++Core)
     if (FifoWaiters >> Core & 1 && takeJob(Core)) {
       FifoWaiters &= ~(1u << Core);
       raise(DispatchEvent, 1u << Core);

@@ -28,6 +28,7 @@ public:
 
   Outcome read(unsigned Core, uint32_t Offset);
   Outcome write(unsigned Core, uint32_t Offset, uint32_t Value);
+  void raise(unsigned Event, uint32_t Targets);
 
   /// What the core's last read gave, once that read has ended.
   uint32_t answer(unsigned Core) const { return Cores[Core].Answer; }
@@ -58,7 +59,6 @@ private:
 
   Outcome wait(unsigned Core, const char *What, uint32_t ClearOnWake);
   bool releaseIfDue(unsigned Core);
-  void raise(unsigned Event, uint32_t Targets);
 
   bool takeJob(unsigned Core);
   void pushJob(uint32_t Value);
@@ -68,7 +68,7 @@ private:
   Outcome writeBarrier(unsigned Core, Barrier &Gate, uint32_t Offset,
                        uint32_t Value);
 
-  std::array<CoreState, NumCores> Cores;
+  std::array<CoreState, MaxCores> Cores;
   std::array<Job, FifoDepth> Fifo;
   unsigned FifoHead = 0;
   uint32_t Team = 0, FifoWaiters = 0;

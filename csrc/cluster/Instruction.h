@@ -40,7 +40,7 @@ struct alignas(16) Instruction {
   uint8_t Cycles = 1;
   uint32_t Imm = 0;
   /// For the simulator: a bit for each core that has met this instruction.
-  uint16_t SeenBy = 0;
+  uint32_t SeenBy = 0;
 
   bool reads(unsigned Register) const {
     return Rs1 == Register || Rs2 == Register || Rs3 == Register;

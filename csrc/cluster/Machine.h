@@ -9,6 +9,7 @@
 #define PYDEVMAP_CLUSTER_MACHINE_H
 
 #include "cluster/Contention.h"
+#include "cluster/Dma.h"
 #include "cluster/EventUnit.h"
 #include "cluster/FloatUnit.h"
 #include "cluster/Instruction.h"
@@ -29,9 +30,9 @@ struct Core {
   Cycle ReadyAt = Never;
   std::array<uint32_t, 33> X{};
   FloatUnit Fpu;
-  uint8_t RoundingMode = 0;
+  uint8_t RoundingMode = 0, SharedFpu = 0;
 
-  uint32_t BootAddress = 0, StackLimit = 0;
+  uint32_t BootAddress = 0, StackTop = 0, StackLimit = 0;
   bool Started = false;
   /// The read that it sleeps on, or the wfi that halted it.
   uint32_t WaitingPc = 0;
@@ -64,7 +65,7 @@ public:
 
 private:
   void rebuild(Core *Newcomer, const Core *Leaver) {
-    std::array<Core *, NumCores> Order{Newcomer};
+    std::array<Core *, MaxCores> Order{Newcomer};
     Size = std::remove_copy(begin(), end(), Order.begin() + bool(Newcomer),
                             Leaver) -
            Order.begin();
@@ -74,7 +75,7 @@ private:
   }
 
   /// The order twice over, so that each rotation of it is contiguous.
-  std::array<Core *, 2 * NumCores> Twice{};
+  std::array<Core *, 2 * MaxCores> Twice{};
   unsigned First = 0, Size = 0;
 };
 
@@ -95,10 +96,13 @@ private:
   void handleAlarm();
   void resumeCores();
   void removeSuspended();
+  void runDma();
+  void releaseSleepers(Cycle EventAt);
   void start(Core &C, uint32_t Address);
   void suspend(Core &C);
   [[noreturn]] void fault(const Core &C, const std::string &Cause) const;
   [[noreturn]] void illegalInstruction(const Core &C) const;
+  [[noreturn]] void stackOverflow(const Core &C) const;
   [[noreturn]] void stop(const std::string &Cause) const;
 
   // Instructions.
@@ -114,6 +118,7 @@ private:
   void jump(Core &C, const Instruction &I, uint32_t Target);
   Rounding roundingOf(const Core &C, const Instruction &I) const;
   uint32_t executeFloat(Core &C, const Instruction &I);
+  Cycle claimBank(uint32_t Address, bool IsWrite, Cycle At);
   void accessBank(Core &C, uint32_t Address, bool IsWrite, bool Waits = true);
   template <typename T> void read(Core &C, const Instruction &I);
   template <typename T> void write(Core &C, const Instruction &I);
@@ -124,6 +129,8 @@ private:
   uint8_t *accessMemory(Core &C, uint32_t Address, unsigned Size, bool IsWrite);
   void forgetCode(uint32_t Address);
   bool accessEvents(Core &C, uint32_t Offset, bool IsWrite, uint32_t &Value);
+  bool accessDma(Core &C, uint32_t Address, bool IsWrite, uint32_t &Value);
+  Cycle moveForDma(const Dma::Piece &Part);
   bool accessPeripheral(Core &C, uint32_t Address, bool IsWrite,
                         uint32_t &Value);
   bool accessControl(uint32_t Offset, bool IsWrite, uint32_t &Value);
@@ -136,12 +143,14 @@ private:
   uint64_t eventTotal(const Core &C, unsigned Event) const;
 
   const Program &Image;
+  const unsigned NumCores, BankMask;
+  const Region Tcdm;
   const Cycle MaxCycles;
   const std::function<void()> &Poll;
 
   Cycle Now = 0, Alarm = 0, NextPoll = 0;
   Rotation Running;
-  std::array<Core, NumCores + 1> Cores;
+  std::array<Core, MaxCores + 1> Cores;
   std::vector<Core *> Starting;
   std::deque<Wakeup> Wakeups;
 
@@ -156,25 +165,31 @@ private:
   /// One entry for each halfword of Code.
   std::vector<Instruction> Decoded;
 
-  std::array<Resource, NumTcdmBanks> Banks;
-  std::array<Resource, NumFpus> Fpus;
+  std::array<Resource, MaxTcdmBanks> Banks;
+  std::array<Resource, MaxCores> Fpus;
   Resource FloatDivider;
   L2Port L2Timing;
   InstructionCache Icache{L2Timing, Counted.Totals};
   EventUnit Events;
+  Dma Engine{Tcdm, Events};
   std::array<Stopwatch, 2> Timers;
 
   std::string Output;
   std::optional<uint32_t> ExitStatus;
 };
 
-inline void Machine::accessBank(Core &C, uint32_t Address, bool IsWrite,
-                                bool Waits) {
+inline Cycle Machine::claimBank(uint32_t Address, bool IsWrite, Cycle At) {
   Counts &Totals = Counted.Totals;
   ++(IsWrite ? Totals.TcdmWrites : Totals.TcdmReads);
-  Cycle Wait = Banks[Address / 4 % NumTcdmBanks].claim(Now, 1);
+  Cycle Wait = Banks[Address / 4 & BankMask].claim(At, 1);
   Totals.TcdmConflicts += Wait != 0;
   Totals.TcdmConflictCycles += Wait;
+  return Wait;
+}
+
+inline void Machine::accessBank(Core &C, uint32_t Address, bool IsWrite,
+                                bool Waits) {
+  Cycle Wait = claimBank(Address, IsWrite, Now);
   if (Waits) {
     C.ConflictCycles += Wait;
     C.ReadyAt += Wait;

@@ -6,7 +6,8 @@
 
 using namespace pydevmap::cluster;
 
-std::vector<std::pair<std::string, uint64_t>> Call::columns() const {
+std::vector<std::pair<std::string, uint64_t>>
+Call::columns(unsigned NumCores) const {
   auto Shared = [&](uint64_t Counts::*Field) {
     return End.Totals.*Field - Start.Totals.*Field;
   };
@@ -46,7 +47,10 @@ std::vector<std::pair<std::string, uint64_t>> Call::columns() const {
       {"l2_reads", Sum(&CoreCounts::L2Reads)},
       {"l2_writes", Sum(&CoreCounts::L2Writes)},
       {"icache_private_refills", Shared(&Counts::PrivateRefills)},
-      {"icache_shared_refills", Shared(&Counts::SharedRefills)}};
+      {"icache_shared_refills", Shared(&Counts::SharedRefills)},
+      {"dma_cycles", Shared(&Counts::DmaCycles)},
+      {"dma_words_in", Shared(&Counts::DmaWordsIn)},
+      {"dma_words_out", Shared(&Counts::DmaWordsOut)}};
   for (unsigned Core = 0; Core < NumCores; ++Core)
     Columns.emplace_back("insn_pe" + std::to_string(Core),
                          OfCore(Core, &CoreCounts::Instructions));
@@ -70,7 +74,7 @@ void Meter::wake(unsigned Core, Cycle Now) {
 
 Reading Meter::read(Cycle Now) const {
   Reading Result{Now, Totals};
-  for (unsigned Core = 0; Core < NumCores; ++Core)
+  for (unsigned Core = 0; Core < MaxCores; ++Core)
     if (!Awake[Core])
       Result.Totals.Cores[Core].SleepCycles += Now - AsleepSince[Core];
   return Result;
@@ -78,8 +82,8 @@ Reading Meter::read(Cycle Now) const {
 
 void Meter::leaveKernel(const Reading &Now) {
   if (Calls.size() == MaxCalls)
-    throw Error("kernel() is called more than " + std::to_string(MaxCalls) +
-                " times, which is the limit");
+    throw Error("the counted function is called more than " +
+                std::to_string(MaxCalls) + " times, which is the limit");
   Calls.push_back({*CallStart, Now});
   CallStart.reset();
 }

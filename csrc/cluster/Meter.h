@@ -22,10 +22,12 @@ struct CoreCounts {
 /// Running totals since reset.
 struct Counts {
   /// The last entry takes the controller's events, which are not reported.
-  std::array<CoreCounts, NumCores + 1> Cores;
+  std::array<CoreCounts, MaxCores + 1> Cores;
   uint64_t TcdmReads = 0, TcdmWrites = 0;
   uint64_t TcdmConflicts = 0, TcdmConflictCycles = 0;
   uint64_t PrivateRefills = 0, SharedRefills = 0;
+  /// The cycles in which the DMA moves data, and its accesses to TCDM.
+  uint64_t DmaCycles = 0, DmaWordsIn = 0, DmaWordsOut = 0;
 };
 
 /// The totals as they stood when a cycle began.
@@ -39,7 +41,8 @@ struct Reading {
 struct Call {
   Reading Start, End;
 
-  std::vector<std::pair<std::string, uint64_t>> columns() const;
+  std::vector<std::pair<std::string, uint64_t>>
+  columns(unsigned NumCores) const;
 };
 
 class Meter {
@@ -62,8 +65,8 @@ public:
   const std::vector<Call> &calls() const { return Calls; }
 
 private:
-  std::array<bool, NumCores> Awake{};
-  std::array<Cycle, NumCores> AsleepSince{};
+  std::array<bool, MaxCores> Awake{};
+  std::array<Cycle, MaxCores> AsleepSince{};
   std::optional<Reading> CallStart;
   std::vector<Call> Calls;
 };

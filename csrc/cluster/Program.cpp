@@ -30,23 +30,27 @@ static std::string machineName(unsigned Machine) {
   }
 }
 
-static void checkFits(uint32_t Address, uint32_t Size) {
+void Program::checkFits(uint32_t Address, uint32_t Size) const {
+  const Region &Tcdm = Cluster.Tcdm;
   if (Tcdm.contains(Address, Size) || L2.contains(Address, Size))
     return;
   std::string What = std::to_string(Size) + " bytes at " + hex(Address);
   if (Tcdm.contains(Address))
-    throw Error(What + " overflow the 64 KiB of TCDM");
+    throw Error(What + " overflow the " + std::to_string(Tcdm.Size >> 10) +
+                " KiB of TCDM");
   if (L2.contains(Address))
     throw Error(What + " overflow the 512 KiB of L2");
   throw Error(What + " lie outside TCDM (" + hex(Tcdm.Base) + ") and L2 (" +
               hex(L2.Base) + "): it was not linked for PULP");
 }
 
-Program::Program(std::string Elf) : File(std::move(Elf)) {
+Program::Program(std::string Elf, std::string Counted)
+    : File(std::move(Elf)), Counted(std::move(Counted)) {
   checkHeader();
   Entry = FIELD(0, Elf32_Ehdr, e_entry);
-  readSegments();
   readSymbols();
+  readShape();
+  readSegments();
   if (Entry % 2 || !instructionSize(Entry))
     throw Error("the entry point " + hex(Entry) + " is not code in L2");
 }
@@ -133,6 +137,21 @@ void Program::readSymbols() {
     }
     return;
   }
+}
+
+void Program::readShape() {
+  auto Read = [&](const std::string &Name, unsigned &Value, unsigned Most) {
+    Value = findSymbol(Name).value_or(Value);
+    if (Value < 1 || Value > Most)
+      throw Error("its symbol " + Name + " is not from 1 to " +
+                  std::to_string(Most));
+  };
+  Read("__cluster_cores", Cluster.Cores, MaxCores);
+  Read("__cluster_fpus", Cluster.Fpus, MaxCores);
+  Read("__cluster_banks", Cluster.Banks, MaxTcdmBanks);
+  Read("__cluster_tcdm_bytes", Cluster.Tcdm.Size, MaxTcdmSize);
+  if (Cluster.Banks & (Cluster.Banks - 1) || Cluster.Tcdm.Size % 1024)
+    throw Error("its cluster needs a power of two of banks, and whole KiB");
 }
 
 std::string_view Program::contents(const Segment &Part) const {

@@ -22,7 +22,12 @@ public:
   };
 
   /// Throws Error unless \p Elf is a program that fits the cluster's memories.
-  explicit Program(std::string Elf);
+  /// Calls of the function \p Counted are measured.
+  explicit Program(std::string Elf, std::string Counted = "kernel");
+
+  /// The cluster that it was linked for.
+  const Shape &shape() const { return Cluster; }
+  const std::string &counted() const { return Counted; }
 
   uint32_t entry() const { return Entry; }
   const std::vector<Segment> &segments() const { return Segments; }
@@ -47,8 +52,11 @@ private:
   void checkHeader() const;
   void readSegments();
   void readSymbols();
+  void readShape();
+  void checkFits(uint32_t Address, uint32_t Size) const;
 
-  std::string File;
+  std::string File, Counted;
+  Shape Cluster;
   uint32_t Entry = 0;
   std::vector<Segment> Segments;
   std::vector<Symbol> Symbols;

@@ -34,7 +34,7 @@ bool hasLateResult(Opcode Op) {
 /// The serial divider starts at the divisor's leading one.
 Cycle divideCycles(uint32_t Divisor, bool IsSigned) {
   if (Divisor == 0)
-    return IsSigned ? 1 : 32 + 3;
+    return IsSigned ? 1 : 31 + 3;
   if (IsSigned && int32_t(Divisor) < 0)
     return __builtin_clz(-Divisor) + 2;
   return __builtin_clz(Divisor) + 3;
@@ -57,8 +57,9 @@ uint32_t divide(Opcode Op, uint32_t A, uint32_t B) {
 
 Machine::Machine(const Program &Image, Cycle MaxCycles,
                  const std::function<void()> &Poll)
-    : Image(Image), MaxCycles(MaxCycles), Poll(Poll),
-      TcdmBytes(Tcdm.Size, Unwritten),
+    : Image(Image), NumCores(Image.shape().Cores),
+      BankMask(Image.shape().Banks - 1), Tcdm(Image.shape().Tcdm),
+      MaxCycles(MaxCycles), Poll(Poll), TcdmBytes(Tcdm.Size, Unwritten),
       // The margin is for the decoder, which looks past the last instruction.
       L2Bytes(L2.Size + 2 * LineSize, Unwritten) {
   uint32_t CodeStart = ~0u, CodeEnd = 0;
@@ -73,22 +74,29 @@ Machine::Machine(const Program &Image, Cycle MaxCycles,
   // A core that holds a line runs to its end without asking again.
   Decoded.resize(Code.Size / 2 + LineSize);
 
-  Kernel = WatchedTarget = Image.findSymbol("kernel").value_or(Kernel);
+  Kernel = WatchedTarget = Image.findSymbol(Image.counted()).value_or(Kernel);
+  // The stacks lie a step apart. Only core 0's may be of another size.
   auto StackTop = Image.findSymbol("__stack_top");
   auto StackSize = Image.findSymbol("__stack_size");
+  auto StackStep = Image.findSymbol("__stack_step");
   for (unsigned Id = 0; Id < Cores.size(); ++Id) {
     Core &C = Cores[Id];
     C.Id = Id;
     std::memset(&C.X[1], Unwritten, 31 * sizeof C.X[1]);
-    if (StackTop && StackSize && Id != Controller)
-      C.StackLimit = *StackTop - (Id + 1) * *StackSize;
+    C.SharedFpu = Id % Image.shape().Fpus;
+    if (StackTop && StackSize && Id < NumCores) {
+      C.StackTop = *StackTop - Id * StackStep.value_or(*StackSize);
+      C.StackLimit = C.StackTop - *StackSize;
+    }
   }
+  Cores[0].StackLimit =
+      Image.findSymbol("__stack_floor").value_or(Cores[0].StackLimit);
   start(Cores[Controller], Image.entry());
 }
 
 void Machine::load(const Program::Segment &Part) {
   uint32_t Address = Part.Loaded.Base;
-  uint8_t *Place = Tcdm.contains(Address) ? &TcdmBytes[Address - Tcdm.Base]
+  uint8_t *Place = Tcdm.contains(Address) ? &TcdmBytes[Address - TcdmBase]
                                           : &L2Bytes[Address - L2.Base];
   std::memset(Place, 0, Part.Loaded.Size);
   std::memcpy(Place, Image.contents(Part).data(), Part.FileSize);
@@ -113,6 +121,16 @@ void Machine::illegalInstruction(const Core &C) const {
         "illegal instruction " + hex((Bits & 3) == 3 ? Bits : Bits & 0xFFFF));
 }
 
+void Machine::stackOverflow(const Core &C) const {
+  fault(C, "stack overflow: it has " +
+               std::to_string(C.StackTop - C.StackLimit) +
+               " bytes and needs at least " +
+               std::to_string(C.StackTop - C.X[StackPointer]) +
+               ". Set the bytes with --stack " +
+               (C.Id ? "CORE0,OTHERS" : "CORE0[,OTHERS]") +
+               ", or make large arrays static");
+}
+
 /// Says where each core is, but for idle workers and the halted controller.
 void Machine::stop(const std::string &Cause) const {
   std::string Places;
@@ -120,7 +138,9 @@ void Machine::stop(const std::string &Cause) const {
     bool IsRunning = C.ReadyAt != Never;
     if (!C.Started || (C.Id == Controller && !IsRunning && !Places.empty()))
       continue;
-    const char *Awaited = C.Id == Controller ? nullptr : Events.awaited(C.Id);
+    const char *Awaited = C.Id == Controller           ? nullptr
+                          : Engine.awaitsCounter(C.Id) ? "a free DMA counter"
+                                                       : Events.awaited(C.Id);
     if (Awaited && Events.isIdle(C.Id) && !Places.empty())
       continue;
     Places += (Places.empty() ? ": " : "; ") + nameOf(C) +
@@ -198,7 +218,7 @@ template <typename T> inline void Machine::read(Core &C, const Instruction &I) {
   if (Tcdm.contains(Address) && Address % sizeof Value == 0) {
     ++Counted.Totals.Cores[C.Id].Tcdm;
     accessBank(C, Address, /*IsWrite=*/false);
-    std::memcpy(&Value, &TcdmBytes[Address - Tcdm.Base], sizeof Value);
+    std::memcpy(&Value, &TcdmBytes[Address - TcdmBase], sizeof Value);
   } else {
     Value = T(readSlowly(C, Address, sizeof Value, I.Rd));
   }
@@ -213,7 +233,7 @@ inline void Machine::write(Core &C, const Instruction &I) {
   if (Tcdm.contains(Address) && Address % sizeof Value == 0) {
     ++Counted.Totals.Cores[C.Id].Tcdm;
     accessBank(C, Address, /*IsWrite=*/true);
-    std::memcpy(&TcdmBytes[Address - Tcdm.Base], &Value, sizeof Value);
+    std::memcpy(&TcdmBytes[Address - TcdmBase], &Value, sizeof Value);
   } else {
     writeSlowly(C, Address, sizeof Value, Value);
   }
@@ -234,7 +254,7 @@ inline uint32_t Machine::executeFloat(Core &C, const Instruction &I) {
   if (I.Op < O::Feq && C.Id != Controller)
     C.ReadyAt += I.Op == O::Fdiv || I.Op == O::Fsqrt
                      ? FloatDivider.claim(Now, FloatDivideCycles)
-                     : Fpus[C.Id % NumFpus].claim(Now, 1);
+                     : Fpus[C.SharedFpu].claim(Now, 1);
 
   FloatUnit &Fpu = C.Fpu;
   uint32_t A = C.X[I.Rs1], B = C.X[I.Rs2], Addend = C.X[I.Rs3];
@@ -354,7 +374,7 @@ __attribute__((always_inline)) inline void Machine::step(Core &C) {
   case O::MoveStack:
     Result = A - B + I.Imm;
     if (Result < C.StackLimit)
-      fault(C, "stack overflow: this core's share of TCDM is full");
+      stackOverflow(C);
     break;
   case O::Wfi:     suspend(C); break;
   case O::Ecall:   fault(C, "ecall, which nothing here answers");
@@ -422,6 +442,26 @@ void Machine::removeSuspended() {
     Running.remove(**std::find_if(Running.begin(), Running.end(), IsSuspended));
 }
 
+/// Lets the DMA act in the cycle that has just ended, and ends its stalls.
+void Machine::runDma() {
+  if (Engine.isBusy()) {
+    Counted.Totals.DmaCycles += Engine.tick(
+        Now - 1, [this](const Dma::Piece &Part) { return moveForDma(Part); });
+    releaseSleepers(Now - 1);
+    setAlarm(Now + 1);
+  }
+  for (auto [Id, Value] : Engine.Released) {
+    Core &C = Cores[Id];
+    C.X[C.WaitingRd] = Value;
+    C.ReadyAt = Now;
+    ++Counted.Totals.Cores[Id].Instructions;
+    ++Counted.Totals.Cores[Id].Peripheral;
+    if (!Running.contains(C))
+      Running.add(C);
+  }
+  Engine.Released.clear();
+}
+
 /// Runs as a cycle begins, before any core of the cluster acts.
 void Machine::handleAlarm() {
   if (Now >= MaxCycles)
@@ -433,6 +473,7 @@ void Machine::handleAlarm() {
   }
   Alarm = std::min(NextPoll, MaxCycles);
 
+  runDma();
   resumeCores();
   for (Core *C : Starting) {
     Counted.wake(C->Id, Now);
@@ -453,7 +494,8 @@ void Machine::handleAlarm() {
     setAlarm(Cores[0].ReadyAt);
 
   Core &Boss = Cores[Controller];
-  if (Running.empty() && Wakeups.empty() && Boss.ReadyAt == Never)
+  if (Running.empty() && Wakeups.empty() && !Engine.isBusy() &&
+      Boss.ReadyAt == Never)
     stop("deadlock, no core can go on");
   if (Boss.ReadyAt == Now)
     step(Boss);
@@ -477,8 +519,10 @@ Run Machine::run() {
     Running.advance(Next - Now);
     Now = Next;
   }
+  if (Counted.inKernel() && Image.counted() == "main")
+    Counted.leaveKernel(Counted.read(Now));
   if (Counted.inKernel() && *ExitStatus == 0)
-    throw Error("the program ended inside kernel()");
+    throw Error("the program ended inside " + Image.counted() + "()");
 
   Run Result{Counted.calls(), std::move(Output), *ExitStatus, Now};
   for (unsigned Id = 0; Id < NumCores; ++Id)

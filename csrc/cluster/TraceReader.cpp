@@ -4,6 +4,7 @@
 
 #include "cluster/Error.h"
 
+#include <algorithm>
 #include <charconv>
 
 using namespace pydevmap::cluster;
@@ -70,10 +71,14 @@ template <size_t N> std::string firstMissing(const std::bitset<N> &Seen) {
 } // namespace
 
 TraceReader::TraceReader(const Program &Image) : Image(Image) {
-  auto Address = Image.findSymbol("kernel");
+  auto Address = Image.findSymbol(Image.counted());
   if (!Address)
-    throw Error("the program has no symbol `kernel`, so its calls cannot be "
-                "found: was it stripped?");
+    throw Error("the program has no symbol `" + Image.counted() +
+                "`, so its calls cannot be found: was it stripped?");
+  const Shape &Linked = Image.shape(), Traced;
+  if (Linked.Cores != Traced.Cores || Linked.Fpus != Traced.Fpus ||
+      Linked.Banks != Traced.Banks || Linked.Tcdm.Size != Traced.Tcdm.Size)
+    throw Error("it was built for another cluster than GVSoC's");
   Kernel = *Address;
 }
 
@@ -157,7 +162,17 @@ void TraceReader::advanceTo(Cycle Stamp) {
   if (Stamp < CycleStart.At && Counted.inKernel())
     fail("time runs backwards inside kernel(), from cycle " +
          std::to_string(CycleStart.At) + " to " + std::to_string(Stamp));
+  creditDma();
   CycleStart = Counted.read(Stamp);
+}
+
+void TraceReader::creditDma() {
+  if (SawDma) {
+    Counted.Totals.DmaWordsIn += std::max(OtherWrites, 0);
+    Counted.Totals.DmaWordsOut += std::max(OtherReads, 0);
+    Counted.Totals.DmaCycles += OtherWrites > 0 || OtherReads > 0;
+  }
+  OtherReads = OtherWrites = 0;
 }
 
 void TraceReader::readInstruction(unsigned Core, string_view Message) {
@@ -191,13 +206,18 @@ void TraceReader::readInstruction(unsigned Core, string_view Message) {
   if (!consumeNumber<16>(Message, Address))
     fail("a damaged instruction line");
   // Other builds of GVSoC have larger memories, and TCDM also at address 0.
-  constexpr uint32_t PeripheralOffset = ClusterControl.Base - Tcdm.Base;
-  if ((Address & ~Tcdm.Base) < PeripheralOffset)
+  constexpr uint32_t PeripheralOffset = ClusterControl.Base - TcdmBase;
+  if ((Address & ~TcdmBase) < PeripheralOffset) {
     ++Own.Tcdm;
-  else if (Address >> 24 == L2.Base >> 24)
+    bool Stores = isStore(Mnemonic);
+    OtherReads -= !Stores;
+    OtherWrites -= Stores || TestAndSet.contains(Address);
+  } else if (Address >> 24 == L2.Base >> 24) {
     ++(isStore(Mnemonic) ? Own.L2Writes : Own.L2Reads);
-  else
+  } else {
     ++Own.Peripheral;
+  }
+  SawDma |= Address == DmaCommand;
   SawExit |= Address == ExitRegister;
 }
 
@@ -239,6 +259,7 @@ void TraceReader::readBank(unsigned Bank, string_view Message) {
         !consumeNumber(Message, Value))
       fail("a damaged memory access line");
     ++(Value ? Totals.TcdmWrites : Totals.TcdmReads);
+    ++(Value ? OtherWrites : OtherReads);
   } else if (consume(Message, "Delayed packet (latency: ")) {
     if (!consumeNumber(Message, Value))
       fail("a damaged conflict line");
@@ -316,7 +337,7 @@ const std::vector<Call> &TraceReader::finish() {
     if (!Counted.isAsleep(Core) || SawInstruction.none())
       throw Error(Cut + ", before the program does");
   if (Counted.calls().empty())
-    throw Error("core 0 never calls kernel() at " + hex(Kernel) +
-                ": is the ELF file the program that was traced?");
+    throw Error("core 0 never calls " + Image.counted() + "() at " +
+                hex(Kernel) + ": is the ELF file the program that was traced?");
   return Counted.calls();
 }

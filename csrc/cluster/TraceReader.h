@@ -31,8 +31,13 @@ public:
   const std::vector<Call> &finish();
 
 private:
+  /// Only the default cluster is traced.
+  static constexpr unsigned NumCores = Shape().Cores,
+                            NumTcdmBanks = Shape().Banks;
+
   void readLine(std::string_view Line);
   void advanceTo(Cycle Stamp);
+  void creditDma();
   void readInstruction(unsigned Core, std::string_view Message);
   void followCalls(uint32_t Pc, std::string_view Operands);
   void readClock(unsigned Core, std::string_view Message);
@@ -54,6 +59,11 @@ private:
   std::bitset<2> SawSharedCache;
   bool SawPrivateCache = false, HasPrivateCaches = false;
   bool SawCluster = false, SawGating = false, SawExit = false;
+
+  /// The banks' accesses of this cycle that no instruction explains. Once a
+  /// core has given the DMA a command, they are the DMA's.
+  int OtherReads = 0, OtherWrites = 0;
+  bool SawDma = false;
 };
 
 } // namespace pydevmap::cluster

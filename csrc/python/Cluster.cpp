@@ -11,11 +11,11 @@ namespace py = pybind11;
 using namespace py::literals;
 using namespace pydevmap::cluster;
 
-static py::list toPython(const std::vector<Call> &Calls) {
+static py::list toPython(const std::vector<Call> &Calls, unsigned Cores) {
   py::list Result;
   for (const Call &One : Calls) {
     py::dict Columns;
-    for (const auto &[Name, Count] : One.columns())
+    for (const auto &[Name, Count] : One.columns(Cores))
       Columns[py::str(Name)] = Count;
     Result.append(Columns);
   }
@@ -33,10 +33,11 @@ static py::dict simulateUntilInterrupted(const Program &Image,
         throw py::error_already_set();
     });
   }
-  return py::dict(
-      "calls"_a = toPython(Result.Calls), "stdout"_a = py::bytes(Result.Output),
-      "exit_status"_a = Result.ExitStatus, "cycles"_a = Result.Cycles,
-      "instructions"_a = Result.Instructions);
+  return py::dict("calls"_a = toPython(Result.Calls, Image.shape().Cores),
+                  "stdout"_a = py::bytes(Result.Output),
+                  "exit_status"_a = Result.ExitStatus,
+                  "cycles"_a = Result.Cycles,
+                  "instructions"_a = Result.Instructions);
 }
 
 PYBIND11_MODULE(_cluster, Module) {
@@ -45,7 +46,14 @@ PYBIND11_MODULE(_cluster, Module) {
       py::module_::import("pydevmap.errors").attr("PydevmapError"));
 
   py::class_<Program>(Module, "Program")
-      .def(py::init<std::string>(), "elf"_a)
+      .def(py::init<std::string, std::string>(), "elf"_a,
+           "counted"_a = "kernel")
+      .def("shape",
+           [](const Program &Image) {
+             const Shape &Linked = Image.shape();
+             return py::make_tuple(Linked.Cores, Linked.Fpus, Linked.Banks,
+                                   Linked.Tcdm.Size >> 10);
+           })
       .def("find_symbol", &Program::findSymbol, "name"_a)
       .def("file_offset_of_word", &Program::fileOffsetOfWord, "address"_a);
 
@@ -53,8 +61,9 @@ PYBIND11_MODULE(_cluster, Module) {
       .def(py::init<const Program &>(), "program"_a, py::keep_alive<1, 2>())
       .def("feed", &TraceReader::feed, "text"_a,
            py::call_guard<py::gil_scoped_release>())
-      .def("finish",
-           [](TraceReader &Reader) { return toPython(Reader.finish()); });
+      .def("finish", [](TraceReader &Reader) {
+        return toPython(Reader.finish(), Shape().Cores);
+      });
 
   Module.def("simulate", simulateUntilInterrupted, "program"_a, "max_cycles"_a);
 }

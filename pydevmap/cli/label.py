@@ -3,6 +3,7 @@
 import argparse
 import shlex
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from pydevmap.cli import pulp_options
@@ -11,8 +12,10 @@ from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.data.table_writer import require_writable, write_table
 from pydevmap.errors import UsageError
 from pydevmap.pulp.bundled import SIZES_IN_BYTES, Sample, bundled_samples
-from pydevmap.pulp.energy import read_energy_table
+from pydevmap.pulp.energy import EnergyTable, read_energy_table
 from pydevmap.pulp.labels import Label, Settings, label
+from pydevmap.pulp.layout import Layout
+from pydevmap.toolchain.processes import signals_as_interruptions
 
 TAKES_CLANG_FLAGS = True
 
@@ -45,16 +48,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-check", action="store_true", help="do not compare checksums with a native run"
     )
+    parser.add_argument(
+        "--with",
+        dest="more_sources",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="SOURCE",
+        help="another source file to build into each kernel's program",
+    )
+    parser.add_argument(
+        "--train", type=Path, metavar="MODEL", help="also train a thread model on the table"
+    )
     pulp_options.add_simulation_options(parser)
     add_runner_options(parser, jobs=-1)
 
 
-def _samples(args: argparse.Namespace) -> list[Sample]:
+def _samples(args: argparse.Namespace, layout: Layout) -> list[Sample]:
     flags = tuple(args.clang_flags)
     is_sized = any(flag.startswith(("-DBYTES=", "BYTES=")) for flag in flags)
     if is_sized and args.bytes:
         raise UsageError("give either -DBYTES or --bytes")
-    sizes = [()] if is_sized else [(f"-DBYTES={size}",) for size in args.bytes or SIZES_IN_BYTES]
+    # Kernels keep a little more than BYTES, so the default sizes leave some room.
+    room = layout.cluster.tcdm_kib * 1024 - layout.stack_bytes
+    fitting = [size for size in SIZES_IN_BYTES if 1.25 * size < room] or SIZES_IN_BYTES[:1]
+    sizes = [()] if is_sized else [(f"-DBYTES={size}",) for size in args.bytes or fitting]
     if args.kernels:
         unsized = [Sample(path, (), path.stem, "") for path in args.kernels]
     else:
@@ -87,23 +105,58 @@ def _summary(one: Label, energies: list[float]) -> dict[str, object]:
     }
 
 
+def _write(
+    args: argparse.Namespace, labels: list[Label], table: EnergyTable, path: Path
+) -> list[Label]:
+    if args.kernels and not args.bytes:
+        labels = _without_repeats(labels)
+    write_table(path, [one.row(table, args.dynamic) for one in labels])
+    return labels
+
+
+def _keep_finished(
+    args: argparse.Namespace, finished: dict[int, Label], table: EnergyTable
+) -> None:
+    """An earlier table may be whole, so a part never replaces it."""
+    path = args.output
+    if path.exists():
+        path = path.with_stem(f"{path.stem}.partial")
+    kept = _write(args, [finished[index] for index in sorted(finished)], table, path)
+    print(f"pydevmap: kept {len(kept)} finished rows in {path}", file=sys.stderr)
+
+
+def _train(args: argparse.Namespace, layout: Layout) -> int:
+    from pydevmap.cli.main import main
+
+    card = ["--target=riscv32", f"--hardware=PULP cluster with {layout.cluster}, simulated"]
+    with redirect_stdout(sys.stderr):
+        return main(["train", f"--output={args.train}", *card, "--", str(args.output)])
+
+
 def run(args: argparse.Namespace) -> int:
-    samples = _samples(args)
-    if any(args.output.resolve() == path.resolve() for path in args.kernels):
-        raise UsageError(f"{args.output}: the table would replace a kernel")
+    layout = pulp_options.layout_from(args)
+    samples = _samples(args, layout)
     require_writable(args.output)
-    table = read_energy_table(args.energy)
+    if args.train:
+        require_writable(args.train)
+    table = read_energy_table(args.energy or layout.cluster.energy)
     settings = Settings(
         compiler=pulp_options.compiler_for(args.clang_flags),
         backend=pulp_options.BACKENDS[args.backend],
         max_cycles=args.max_cycles,
         check=not args.no_check,
+        more_sources=args.more_sources,
+        layout=layout,
     )
-    with progress_bar("compiling and simulating") as progress:
-        labels = label(samples, settings, runner_from(args), progress)
-    if args.kernels and not args.bytes:
-        labels = _without_repeats(labels)
-    write_table(args.output, [one.row(table, args.dynamic) for one in labels])
+    finished: dict[int, Label] = {}
+    try:
+        with signals_as_interruptions(), progress_bar("compiling and simulating") as progress:
+            labels = label(samples, settings, runner_from(args), progress, finished)
+    except KeyboardInterrupt:
+        if finished:
+            _keep_finished(args, finished, table)
+        raise
+    labels = _write(args, labels, table, args.output)
 
     for path in dict.fromkeys(one.sample.path for one in labels if not one.region):
         print(
@@ -111,10 +164,11 @@ def run(args: argparse.Namespace) -> int:
             "to train on its rows, name one in their `kernel` column",
             file=sys.stderr,
         )
+    status = _train(args, layout) if args.train else 0
     energies = [one.energies(table) for one in labels]
     if args.json:
         print_json({"table": str(args.output), "samples": list(map(_summary, labels, energies))})
-        return 0
+        return status
     rows = [
         (
             one.sample.path.name,
@@ -125,5 +179,8 @@ def run(args: argparse.Namespace) -> int:
         )
         for one, costs in zip(labels, energies, strict=True)
     ]
-    print_table(["kernel", "flags", "best cores", "energy (nJ)", "saved against 8"], rows)
-    return 0
+    print_table(
+        ["kernel", "flags", "best cores", "energy (nJ)", f"saved against {layout.cluster.cores}"],
+        rows,
+    )
+    return status

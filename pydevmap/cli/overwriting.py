@@ -8,7 +8,7 @@ from pathlib import Path
 from pydevmap.errors import UsageError
 from pydevmap.toolchain.compiler import IR_SUFFIXES, SOURCE_SUFFIXES
 
-_OUTPUTS = ("output", "html", "header", "plot", "pins")
+_OUTPUTS = ("output", "html", "header", "plot", "pins", "train")
 _WRITE_CODE = ("annotate", "simulate")
 _COMPILED = (b"\x7fELF", b"!<arch>", b"!<thin>")
 

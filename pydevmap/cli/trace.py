@@ -1,6 +1,7 @@
 """pydevmap trace: counts, dynamic features and energy from a GVSoC trace."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from pydevmap.cli import pulp_options
@@ -16,13 +17,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--elf", type=Path, required=True, metavar="PROGRAM.elf", help="the program that was traced"
     )
     pulp_options.add_energy_option(parser)
+    pulp_options.add_count_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     table = read_energy_table(args.energy)
     path = Path("/dev/stdin") if str(args.trace) == "-" else args.trace
     with progress_bar("reading") as progress:
-        calls = read_trace(path, Program.read(args.elf), progress)
+        calls = read_trace(path, replace(Program.read(args.elf), counted=args.count), progress)
     if args.json:
         print_json({"calls": [pulp_options.describe_call(counts, table) for counts in calls]})
     else:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydevmap import _cluster
 from pydevmap.errors import PydevmapError
+from pydevmap.pulp.cluster import Cluster
 
 _MAX_ELF_BYTES = 256 << 20
 
@@ -22,10 +23,11 @@ def blaming(name: object) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Program:
-    """`name` is for messages."""
+    """`name` is for messages. The calls of the function `counted` are measured."""
 
     name: str
     elf: bytes = field(repr=False)
+    counted: str = "kernel"
 
     @classmethod
     def read(cls, path: Path) -> "Program":
@@ -40,7 +42,15 @@ class Program:
 
     def parse(self) -> _cluster.Program:
         with blaming(self.name):
-            return _cluster.Program(self.elf)
+            return _cluster.Program(self.elf, self.counted)
+
+    def cluster(self) -> Cluster:
+        """The one that it was linked for."""
+        shape = self.parse().shape()
+        try:
+            return Cluster(*shape)
+        except PydevmapError as error:
+            raise PydevmapError(f"{self.name}: its cluster is impossible: {error}") from None
 
     def has(self, symbol: str) -> bool:
         return self.parse().find_symbol(symbol) is not None
@@ -53,7 +63,7 @@ class Program:
         if offset is None:
             raise PydevmapError(f"{self.name}: has no initialised variable {variable} to set")
         patched = self.elf[:offset] + value.to_bytes(4, "little") + self.elf[offset + 4 :]
-        return Program(self.name, patched)
+        return replace(self, elf=patched)
 
     def on_cores(self, cores: int) -> "Program":
         """Return a copy whose OpenMP regions have `cores` threads unless they ask otherwise."""

@@ -14,12 +14,21 @@ from pathlib import Path
 
 from pydevmap.atomic import write_atomically
 from pydevmap.errors import PydevmapError
+from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
+from pydevmap.pulp.library import INSTALL_HINT, find_library
 from pydevmap.pulp.program import Program
 from pydevmap.toolchain.compiler import find_clang
 from pydevmap.toolchain.wrapper import first_error
 
 RUNTIME = Path(__file__).parent / "runtime"
 _RUNTIME_SOURCES = ("start.S", "team.c", "loops.c", "sync.c", "libc.c", "main.c")
+_PMSIS_SOURCES = ("pmsis.c", "dma.c")
+_LIBRARY_SUPPORT = ("hosted.c", "float.c")
+# The same code as -ffreestanding gives, but main() may end without a return.
+_ORDINARY_MAIN = ("-fhosted", "-fno-builtin", "-fno-unwind-tables")
+_ALWAYS_LINKED = ("-lm", "-lc", "-lgcc")
+_OWN_HEADERS = ("-isystem", str(RUNTIME / "include"))
+_C_HEADERS = ("assert", "ctype", "errno", "inttypes", "math", "stdio", "stdlib", "time")
 _NATIVE_SECONDS = 60
 _FOR_THE_CLUSTER_ONLY = ("-fdevmap", "-fopenmp", "-m", "--target=", "-O", "-R")
 
@@ -33,8 +42,9 @@ def target_flags() -> list[str]:
 
 
 def header_flags() -> list[str]:
-    """Return the flags that find the runtime's omp.h and string.h."""
-    return ["-isystem", str(RUNTIME / "include")]
+    """Return the flags that find the runtime's headers, and the C library's if it is there."""
+    library = find_library()
+    return [*_OWN_HEADERS, *(["-idirafter", str(library.headers)] if library else [])]
 
 
 @cache
@@ -50,15 +60,22 @@ def _explain_failure(messages: str) -> str | None:
     if excess := re.findall(r"region 'TCDM': overflowed by (\d+) bytes", messages):
         return (
             f"the data overflow TCDM by {max(map(int, excess))} bytes "
-            "(of its 64 KiB, 8 are kept for the stacks)"
+            "beside the stacks: put some in L2, or shrink the stacks with --stack"
         )
+    if excess := re.findall(r"region 'L2': overflowed by (\d+) bytes", messages):
+        return f"the code and data overflow L2 by {max(map(int, excess))} bytes"
+    header = re.search(r"'(\w+)\.h' file not found", messages)
+    if header and header[1] in _C_HEADERS and not find_library():
+        return f"includes {header[1]}.h, and so {INSTALL_HINT}"
     if missing := re.search(r"undefined symbol: (\S+)", messages):
         symbol = missing[1]
         if symbol in ("setup", "kernel", "checksum"):
             return f"defines no {symbol}(); a kernel file has setup(), kernel() and checksum()"
+        if find_library() or symbol.startswith(("__kmpc", "omp_", "pi_")):
+            return f"uses {symbol}, which the PULP runtime lacks and no source defines"
         if re.fullmatch(r"__\w+df\w*", symbol):
-            return f"computes in double precision ({symbol}), which the cores lack: use float"
-        return f"uses {symbol}, which the PULP runtime lacks"
+            return f"computes in double precision ({symbol}), and so {INSTALL_HINT}"
+        return f"uses {symbol}, which no source defines; a standard function {INSTALL_HINT}"
     if "undeclared identifier 'BYTES'" in messages:
         return "needs its size, such as -DBYTES=2048"
     return None
@@ -74,23 +91,22 @@ def _run_tool(command: Sequence[str | Path], subject: object, folder: Path | Non
     return messages
 
 
-def _compile_runtime(folder: Path) -> None:
-    sources = [RUNTIME / name for name in _RUNTIME_SOURCES]
+def _compile_runtime(folder: Path, *arguments: str) -> None:
     flags = [*target_flags(), "-fno-openmp", *header_flags(), "-ffunction-sections"]
-    _run_tool([find_clang(), *flags, "-fdata-sections", "-c", *sources], RUNTIME, folder)
-    objects = [f"{source.stem}.o" for source in sources]
+    _run_tool([find_clang(), *flags, "-fdata-sections", "-c", *arguments], RUNTIME, folder)
+    objects = [f"{Path(word).stem}.o" for word in arguments if not word.startswith("-")]
     _run_tool([_find_lld(), "-r", *objects, "-o", "out.o"], RUNTIME, folder)
 
 
 def _compile_native_driver(folder: Path) -> None:
-    command = [find_clang(), *header_flags(), "-c", str(RUNTIME / "native.c"), "-o", "out.o"]
+    command = [find_clang(), *_OWN_HEADERS, "-c", str(RUNTIME / "native.c"), "-o", "out.o"]
     _run_tool(command, RUNTIME, folder)
 
 
 @cache
-def _prebuilt(make: Callable[[Path], None]) -> bytes:
+def _prebuilt(make: Callable[..., None], *arguments: str) -> bytes:
     """Return the object that `make` writes, from the user's cache folder if it is there."""
-    digest = hashlib.sha256(f"{make.__name__} {platform.machine()}".encode())
+    digest = hashlib.sha256(f"{make.__name__} {platform.machine()} {arguments!a}".encode())
     clang = Path(shutil.which(find_clang()) or "").resolve()
     digest.update(os.fsencode(f"{clang} {clang.stat().st_mtime_ns}"))
     for source in [Path(__file__), *sorted(RUNTIME.rglob("*.[chS]"))]:
@@ -101,7 +117,7 @@ def _prebuilt(make: Callable[[Path], None]) -> bytes:
         if content := kept.read_bytes():
             return content
     with tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
-        make(Path(folder))
+        make(Path(folder), *arguments)
         content = Path(folder, "out.o").read_bytes()
     with suppress(OSError, PydevmapError):
         kept.parent.mkdir(parents=True, exist_ok=True)
@@ -109,28 +125,64 @@ def _prebuilt(make: Callable[[Path], None]) -> bytes:
     return content
 
 
+def _link(objects: Sequence[Path], layout: Layout, folder: Path, subject: Path) -> bytes:
+    """Only a program that needs the C library gets it, and its longer start."""
+    names = b"".join(each.read_bytes() for each in objects)
+    script, elf = folder / "link.ld", folder / "out"
+
+    def runtime(sources: Sequence[str]) -> Path:
+        path = folder / f"runtime-{Path(sources[0]).stem}.o"
+        paths = [str(RUNTIME / name) for name in sources]
+        path.write_bytes(_prebuilt(_compile_runtime, f"-DCORES={layout.cluster.cores}", *paths))
+        return path
+
+    def link(*more: str | Path) -> bytes:
+        command = [_find_lld(), "--no-relax", "--gc-sections", "--threads=1", "-T", str(script)]
+        _run_tool([*command, *inputs, *more, "-o", elf], subject)
+        return elf.read_bytes()
+
+    script.write_text(
+        (layout.leaving_a_heap() if b"l1_malloc" in names else layout).linker_script()
+    )
+    inputs = [runtime(_RUNTIME_SOURCES), *objects]
+    if b"pi_" in names or b"pmsis_" in names:
+        inputs.append(runtime(_PMSIS_SOURCES))
+    library = find_library()
+    if not re.search(rb"\.(init|fini)_array", names):
+        try:
+            return link()
+        except PydevmapError:
+            if not library:
+                raise
+    if not library:
+        raise PydevmapError(f"{subject}: has constructors, and so {INSTALL_HINT}")
+    return link("--wrap=main", "--strip-debug", runtime(_LIBRARY_SUPPORT), *library.archives)
+
+
 def build_kernel(
     source: Path,
     flags: Sequence[str] = (),
     compiler: Sequence[str | Path] = (),
     report: Callable[[str], object] | None = None,
+    more_sources: Sequence[Path] = (),
+    layout: Layout = DEFAULT_LAYOUT,
 ) -> Program:
-    """Compile `source` and link it to the runtime, whose main() calls kernel() twice.
+    """Compile the sources and link them to the runtime, whose main() calls kernel() twice.
 
     `compiler` is a command to use in place of clang, and `report` gets its warnings and remarks.
     """
-    if not source.is_file():
-        raise PydevmapError(f"{source}: {'not a file' if source.exists() else 'no such file'}")
+    command = [*(compiler or [find_clang()]), *target_flags(), *_ORDINARY_MAIN, *header_flags()]
+    command += [flag for flag in flags if flag not in _ALWAYS_LINKED]
     with tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
-        runtime, kernel, elf = (Path(folder, name) for name in ("runtime.o", "kernel.o", "out"))
-        command = [*(compiler or [find_clang()]), *target_flags(), *header_flags(), *flags]
-        messages = _run_tool([*command, "-c", "-o", kernel, _operand(source)], source)
-        if report and messages:
-            report(messages)
-        runtime.write_bytes(_prebuilt(_compile_runtime))
-        link = [_find_lld(), "--no-relax", "--gc-sections", "--threads=1"]
-        _run_tool([*link, "-T", RUNTIME / "link.ld", runtime, kernel, "-o", elf], source)
-        return Program(str(source), elf.read_bytes())
+        objects: list[Path] = []
+        for each in (source, *more_sources):
+            if not each.is_file():
+                raise PydevmapError(f"{each}: {'not a file' if each.exists() else 'no such file'}")
+            objects.append(Path(folder, f"{len(objects)}-{each.stem[:100]}.o"))
+            messages = _run_tool([*command, "-c", "-o", objects[-1], _operand(each)], each)
+            if report and messages:
+                report(messages)
+        return Program(str(source), _link(objects, layout, Path(folder), source))
 
 
 def _operand(source: Path) -> str:
@@ -143,7 +195,9 @@ def checksum_in(output: str) -> str | None:
     return found[-1] if found else None
 
 
-def native_checksum(source: Path, flags: Sequence[str] = ()) -> str:
+def native_checksum(
+    source: Path, flags: Sequence[str] = (), more_sources: Sequence[Path] = ()
+) -> str:
     """Return the checksum after one serial call of kernel() on this machine."""
     # As on the cluster, char is unsigned and a * b + c is rounded once (given the hardware).
     like_the_cluster = ["-funsigned-char", "-fno-math-errno", "-ffreestanding"]
@@ -154,8 +208,9 @@ def native_checksum(source: Path, flags: Sequence[str] = ()) -> str:
     with tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
         driver, program = Path(folder, "driver.o"), Path(folder, "out")
         driver.write_bytes(_prebuilt(_compile_native_driver))
-        command = [find_clang(), "-O1", *like_the_cluster, *header_flags(), *own]
-        command += [f"--ld-path={_find_lld()}", _operand(source), "-xnone", str(driver), "-lm"]
+        command = [find_clang(), "-O1", *like_the_cluster, *_OWN_HEADERS, *own]
+        command += [f"--ld-path={_find_lld()}", *map(_operand, [source, *more_sources])]
+        command += ["-xnone", str(driver), "-lm"]
         _run_tool([*command, "-o", program], subject)
         try:
             result = subprocess.run(

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pydevmap.pulp import toolchain
+from pydevmap.pulp.library import find_library
 from pydevmap.pulp.program import Program
 from pydevmap.pulp.simulator import simulate
 from pydevmap.toolchain.compiler import find_clang
@@ -62,6 +63,32 @@ def reference_programs():
             for member in archive
             if member.isfile()
         }
+
+
+@pytest.fixture(scope="session")
+def runtime_programs():
+    """The programs on our own runtime that GVSoC ran, by file name."""
+    with tarfile.open(REFERENCE / "runtime-elf.tar.xz") as archive:
+        return {
+            Path(member.name).name: Program(member.name, archive.extractfile(member).read())
+            for member in archive
+            if member.isfile()
+        }
+
+
+@pytest.fixture
+def needs_library():
+    if not find_library():
+        pytest.skip("needs picolibc-riscv64-unknown-elf")
+
+
+@pytest.fixture
+def source(tmp_path):
+    def write(text, name="main.c"):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return write
 
 
 @pytest.fixture(scope="session")

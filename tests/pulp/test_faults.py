@@ -104,7 +104,6 @@ def test_damaged_programs_run_or_are_refused(traced_program):
     ("body", "size", "cause"),
     [
         ("", 60000, r"the data overflow TCDM by \d+ bytes"),
-        ("a[0] = a[1] * 0.1;", 512, "double precision"),
         ("#pragma omp task\na[0]++;", 512, "uses __kmpc_omp_task.*, which the PULP runtime lacks"),
         ("a[0] = b;", 512, "mine.c:6:8: error: use of undeclared identifier"),
     ],
@@ -117,5 +116,5 @@ def test_kernels_that_cannot_be_built(kernel_file, body, size, cause):
 def test_a_stack_overflow_is_caught_before_it_spoils_a_neighbour(kernel_file):
     deep = "int f(int n) { volatile int v[50]; v[n % 50] = n; return n ? f(n - 1) + v[0] : 0; }"
     program = build_kernel(kernel_file("a[0] = f(a[100]);", before=deep), ["-DBYTES=512"])
-    with pytest.raises(PydevmapError, match=r"core 0 at pc \w+ in f: stack overflow"):
+    with pytest.raises(PydevmapError, match=r"core 0 at pc \w+ in f: stack overflow.*--stack"):
         simulate(program)

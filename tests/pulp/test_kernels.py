@@ -1,6 +1,10 @@
 """Kernel files: the OpenMP runtime, `simulate KERNEL.c` and `label`."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -136,3 +140,26 @@ def test_labels_hold_under_the_reference_runtime(shared_data, reference_programs
         ours = one.energies(table)
         assert theirs[ours.index(min(ours))] < 1.01 * min(theirs)
         assert ours == pytest.approx(theirs, rel=0.1)
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_an_interrupted_label_keeps_its_finished_rows(earlier, kernel_file, tmp_path):
+    """The second kernel includes a pipe, so its build waits there for the signal."""
+    os.mkfifo(tmp_path / "never.h")
+    kernels = [kernel_file(SCALE), kernel_file(SCALE, '#include "never.h"', "waits.c")]
+    if earlier:
+        (tmp_path / "t.csv").write_text("earlier")
+    command = [sys.executable, "-m", "pydevmap", "label", *kernels, "-DBYTES=64", "--jobs=1"]
+    # Opening the pipe returns once clang reads it. The shell then signals, and holds it open.
+    when_read = 'exec 3> "$0"; kill -$1 $2; read _'
+    with subprocess.Popen(
+        [*command, "-o", tmp_path / "t.csv"],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        words = [tmp_path / "never.h", "TERM" if earlier else "INT", str(process.pid)]
+        with subprocess.Popen(["sh", "-c", when_read, *words], stdin=subprocess.PIPE) as shell:
+            status = process.wait()
+            shell.kill()
+    assert status == 130
+    assert len(read_table(tmp_path / ("t.partial.csv" if earlier else "t.csv"))) == 1
+    assert not earlier or (tmp_path / "t.csv").read_text() == "earlier"

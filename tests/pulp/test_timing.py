@@ -1,6 +1,7 @@
 """The simulator against GVSoC's recorded counts, and against its timing rules one by one."""
 
 import csv
+import gzip
 import json
 
 import pytest
@@ -23,6 +24,18 @@ def test_every_count_equals_gvsocs(reference, reference_programs):
         lines = runs[name].stdout.split()
         assert lines[call] == f"timer={int(row['timer_cycles']):08x}"
         assert lines[-1] == f"checksum={row['checksum']}"
+
+
+def test_counts_on_our_own_runtime_equal_gvsocs(reference, runtime_programs):
+    """The bundled kernels, and programs with code or data in L2's interleaved banks."""
+    with gzip.open(reference / "runtime-counts.csv.gz", "rt") as file:
+        rows = [row for row in csv.DictReader(file) if "unaligned" not in row["source"]]
+    assert (len(rows), sum("programs/" not in row["source"] for row in rows)) == (824, 664)
+    for cold, warm in zip(rows[::2], rows[1::2], strict=True):
+        run = simulate(runtime_programs[cold["elf"]].on_cores(int(cold["cores"])))
+        for row, call in zip((cold, warm), run.calls, strict=True):
+            names = row.keys() - NOT_COUNTS - {"elf", "source", "flags", "builtin_equal"}
+            assert {name: int(row[name]) for name in names}.items() <= call.items(), row["elf"]
 
 
 def test_the_simulator_and_the_trace_give_the_same_columns(reference, traced_program):

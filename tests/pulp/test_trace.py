@@ -3,7 +3,9 @@ import json
 import os
 import random
 import re
+import select
 import shlex
+import signal
 import subprocess
 import sys
 
@@ -155,6 +157,9 @@ def test_memory_does_not_grow_with_the_trace(reference, traces):
     assert peak_kilobytes(150) < peak_kilobytes(1) + 10_000
 
 
+BANNER = "echo 'Launching GVSOC with command: '; echo gvsoc_launcher --config=gvsoc_config.json"
+
+
 @pytest.fixture
 def fake_gvsoc(tmp_path):
     """Return an environment whose `gvsoc` runs a shell script."""
@@ -170,7 +175,7 @@ def fake_gvsoc(tmp_path):
 
 def test_the_gvsoc_backend_on_recorded_output(cli_json, reference, fake_gvsoc, tmp_path):
     trace = reference / f"{NAME}.gvsoc2023.trace.gz"
-    env = fake_gvsoc(f"gzip -dc {shlex.quote(str(trace))}")
+    env = fake_gvsoc(f"{BANNER}; gzip -dc {shlex.quote(str(trace))}")
     theirs = cli_json("simulate", reference / f"{NAME}.elf", "--backend", "gvsoc", env=env)
     ours = cli_json("simulate", reference / f"{NAME}.elf")
     assert theirs["calls"] == cli_json("trace", trace, "--elf", reference / f"{NAME}.elf")["calls"]
@@ -184,8 +189,53 @@ def test_the_gvsoc_backend_on_recorded_output(cli_json, reference, fake_gvsoc, t
     [
         ("echo no such target >&2; exit 4", "gvsoc ended with status 4: no such target"),
         ("yes '9: 2000: [/chip/cluster/pe0/exec] x'", "limit of 1000 cycles"),
+        (
+            r"printf '9: 9: [\033[31m/chip/cluster/pe1/lsu/warning  \033[0m] "
+            r"Invalid access (pc: 1)\n'; sleep 100",
+            "pe1/lsu: Invalid access (pc: 1)",
+        ),
+        (
+            "echo '9: 9: [/chip/cluster/dma/warning ] No counter'; echo failed >&2; exit 1",
+            "status 1: /chip/cluster/dma: No counter",
+        ),
     ],
 )
 def test_a_failing_gvsoc(cli, reference, fake_gvsoc, script, cause):
     command = ["simulate", reference / f"{NAME}.elf", "--backend=gvsoc", "--max-cycles=1000"]
     assert cause in cli(*command, status=1, env=fake_gvsoc(script)).stderr
+
+
+def test_gvsoc_falling_silent_in_a_deadlock(cli, assemble, fake_gvsoc):
+    program = assemble("li t0, 3; sw t0, 0x200(s1); lw t0, 0x21c(s1)")
+    env = fake_gvsoc("echo '9: 9: [/chip/cluster/pe0/exec] Setting clock (active: 0)'; sleep 100")
+    message = cli("simulate", program.name, "--backend=gvsoc", status=1, env=env).stderr
+    assert "deadlock, no core can go on: core 0 waits for a barrier" in message
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_gvsoc_does_not_outlive_the_command(ending, reference, fake_gvsoc, tmp_path):
+    os.mkfifo(tmp_path / "alive")
+    env = fake_gvsoc(f"(echo started; sleep 100) > {shlex.quote(str(tmp_path / 'alive'))} & wait")
+    command = ["-m", "pydevmap", "simulate", reference / f"{NAME}.elf", "--backend=gvsoc"]
+    with (
+        os.fdopen(os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as alive,
+        subprocess.Popen([sys.executable, *command], env={**env, "TMPDIR": tmp_path}) as process,
+    ):
+        assert select.select([alive], [], [], 60)[0] and alive.read(8) == b"started\n"
+        process.send_signal(ending)
+        assert select.select([alive], [], [], 60)[0] and alive.read(1) == b""
+
+
+def test_accesses_that_no_core_made_are_the_dmas(traces, traced_program):
+    def counted(lines):
+        (call,) = count_calls(lines, traced_program, "trace")
+        return [call[f"dma_{name}"] for name in ("cycles", "words_in", "words_out")], call["start"]
+
+    # An early write to the event mask stands in for a DMA command.
+    lines = traces[2023].replace(b"PA:10204000", b"PA:10204400", 1).splitlines(keepends=True)
+    nothing, start = counted(lines)
+    assert nothing == [0, 0, 0]
+    at = next(n for n, line in enumerate(lines) if re.match(rb" *\d+: +%d: " % start, line))
+    access = b"0: %d: [/chip/cluster/l1/bank3/trace] Memory access (size: 0x4, is_write: %d)\n"
+    lines[at:at] = [access % (start, is_write) for is_write in (1, 1, 0)]
+    assert counted(lines)[0] == [1, 2, 1]

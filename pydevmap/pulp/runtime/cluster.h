@@ -4,10 +4,15 @@
 
 #include <stdint.h>
 
-#define CORES 8
+/* CORES comes from the command line. */
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 
 #define EVENT_MASK 0x10204000u
+#define EVENT_MASK_CLEAR 0x10204004u
+#define EVENT_MASK_SET 0x10204008u
+#define EVENT_WAIT 0x1020403cu
+#define DMA_COMMAND 0x10204400u
+#define DMA_STATUS 0x10204404u
 #define DISPATCH_FIFO 0x10204080u
 #define DISPATCH_TEAM 0x10204084u
 /* GVSoC's 2021 model has only this one mutex. */
@@ -54,6 +59,15 @@ static inline void unlock(void) {
 static inline void barrier(void) {
   if (team_size)
     sleep_on(BARRIER_WAIT);
+}
+
+void __kmpc_critical(void *location, int thread, void *name);
+void __kmpc_end_critical(void *location, int thread, void *name);
+
+/* Unlike lock(), these may nest. */
+static inline void enter_critical(void) { __kmpc_critical(0, core_id(), 0); }
+static inline void leave_critical(void) {
+  __kmpc_end_critical(0, core_id(), 0);
 }
 
 void rt_forget_loops(void);

@@ -16,9 +16,12 @@ WEAK void abort(void) { __builtin_debugtrap(); }
 WEAK int putchar(int letter) { return REGISTER(CONSOLE) = letter; }
 
 WEAK int puts(const char *text) {
+  enter_critical();
   while (*text)
     putchar(*text++);
-  return putchar('\n');
+  putchar('\n');
+  leave_critical();
+  return '\n';
 }
 
 WEAK void *memcpy(void *to, const void *from, size_t size) {

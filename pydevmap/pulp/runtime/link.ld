@@ -1,10 +1,10 @@
 /* Code runs from L2; data and stacks fill TCDM. GVSoC's loader cannot write
-   TCDM, so .data is loaded into L2 and copied, and .bss is in no segment. */
+   TCDM, so .data is loaded into L2 and copied, and .bss is in no segment.
+   layout.py fills in the sizes. */
 ENTRY(_start)
 MEMORY {
   L2   (rx) : ORIGIN = 0x1C008000, LENGTH = 480K
-  /* Each core is left at least 1 KiB of stack. */
-  TCDM (rw) : ORIGIN = 0x10000040, LENGTH = 56K - 0x40
+  TCDM (rw) : ORIGIN = 0x10000040, LENGTH = $data_bytes - 0x40
 }
 PHDRS { text PT_LOAD; image PT_LOAD; private PT_TLS; data PT_LOAD; }
 SECTIONS {
@@ -21,6 +21,14 @@ SECTIONS {
     __data = .;
     *(.rodata .rodata.* .srodata .srodata.* .data .data.* .sdata .sdata.*)
     . = ALIGN(4);
+    __init_array_start = .;
+    KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*)))
+    KEEP(*(.init_array))
+    __init_array_end = .;
+    __fini_array_start = .;
+    KEEP(*(SORT_BY_INIT_PRIORITY(.fini_array.*)))
+    KEEP(*(.fini_array))
+    __fini_array_end = .;
     __data_end = .;
   } > TCDM AT> L2 :data
   .bss (NOLOAD) : ALIGN(64) {
@@ -33,6 +41,22 @@ SECTIONS {
 __data_image = LOADADDR(.data);
 __private_image_size = SIZEOF(.tdata);
 __private_size = ALIGN(ADDR(.tbss) + SIZEOF(.tbss) - ADDR(.tdata), 16);
-/* The stacks share what is left, each starting in the same bank. */
-__stack_top = 0x10010000;
-__stack_size = ABSOLUTE((__stack_top - ABSOLUTE(__bss_end)) / 8 & ~63);
+/* malloc has the rest of L2. */
+__heap_start = ALIGN(ABSOLUTE(__data_image + SIZEOF(.data)), 16);
+__heap_end = ORIGIN(L2) + LENGTH(L2);
+
+/* The simulator reads these. */
+__cluster_cores = $cores;
+__cluster_fpus = $fpus;
+__cluster_banks = $banks;
+__cluster_tcdm_bytes = ${tcdm_kib}K;
+
+/* Core 0's stack is the lowest, from __stack_top down to __stack_floor. Stacks
+   of size 0 share what is left. */
+__tcdm_end = 0x10000000 + __cluster_tcdm_bytes;
+__sharers = MAX(1, $cores - ($first_stack ? 1 : 0));
+__stack_size = $other_stacks ? $other_stacks
+  : ABSOLUTE((__tcdm_end - ABSOLUTE(__bss_end) - $first_stack) / __sharers & ~63);
+__stack_step = (0 - __stack_size) & 0xffffffff;
+__stack_top = __tcdm_end - ($cores - 1) * __stack_size;
+__stack_floor = $first_stack ? __stack_top - $first_stack : ABSOLUTE(__bss_end);

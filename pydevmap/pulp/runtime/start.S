@@ -7,12 +7,12 @@ _start:
     sw   t1, 0(t0)
     li   t0, 0x10200040         /* a boot address for each core */
     la   t1, core_start
-    addi t2, t0, 32
+    addi t2, t0, 4 * CORES
 1:  sw   t1, 0(t0)
     addi t0, t0, 4
     bne  t0, t2, 1b
-    li   t0, 0x10200008         /* let all eight fetch */
-    li   t1, 0xff
+    li   t0, 0x10200008         /* let them all fetch */
+    li   t1, (1 << CORES) - 1
     sw   t1, 0(t0)
 2:  wfi
     j    2b
@@ -20,11 +20,11 @@ _start:
     .balign 256
 core_start:
     csrr s0, mhartid
-    lui  t0, %hi(__stack_size)
-    addi t0, t0, %lo(__stack_size)
+    lui  t0, %hi(__stack_step)
+    addi t0, t0, %lo(__stack_step)
     mul  t0, t0, s0
-    la   sp, __stack_top
-    sub  sp, sp, t0
+    la   t1, __stack_top
+    sub  sp, t1, t0
     li   gp, 0
 
     /* Each core keeps its threadprivate variables at the top of its stack. */

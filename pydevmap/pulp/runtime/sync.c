@@ -95,36 +95,33 @@ void omp_unset_lock(omp_lock_t *handle) {
   result rt_atomic_##name(__VA_ARGS__) __asm__("__atomic_" #name);             \
   result rt_atomic_##name(__VA_ARGS__)
 
-static void enter(void) { __kmpc_critical(0, core_id(), 0); }
-static void leave(void) { __kmpc_end_critical(0, core_id(), 0); }
-
 ATOMIC(void, load, size_t size, void *place, void *result, int order) {
-  enter();
+  enter_critical();
   memcpy(result, place, size);
-  leave();
+  leave_critical();
 }
 
 ATOMIC(void, store, size_t size, void *place, void *value, int order) {
-  enter();
+  enter_critical();
   memcpy(place, value, size);
-  leave();
+  leave_critical();
 }
 
 ATOMIC(bool, compare_exchange, size_t size, void *place, void *expected,
        void *value, int order, int failure_order) {
-  enter();
+  enter_critical();
   bool matches = memcmp(place, expected, size) == 0;
   memcpy(matches ? place : expected, matches ? value : place, size);
-  leave();
+  leave_critical();
   return matches;
 }
 
 #define DEFINE_UPDATE(name, type, result)                                      \
   ATOMIC(type, name, type *place, type value, int order) {                     \
-    enter();                                                                   \
+    enter_critical();                                                          \
     type old = *place;                                                         \
     *place = result;                                                           \
-    leave();                                                                   \
+    leave_critical();                                                          \
     return old;                                                                \
   }
 
@@ -141,12 +138,12 @@ ATOMIC(bool, compare_exchange, size_t size, void *place, void *expected,
   }                                                                            \
   ATOMIC(bool, compare_exchange_##size, type *place, type *expected,           \
          type value, int order, int failure_order) {                           \
-    enter();                                                                   \
+    enter_critical();                                                          \
     type old = *place;                                                         \
     bool matches = old == *expected;                                           \
     if (matches)                                                               \
       *place = value;                                                          \
-    leave();                                                                   \
+    leave_critical();                                                          \
     *expected = old;                                                           \
     return matches;                                                            \
   }

@@ -1,5 +1,7 @@
-/* The string functions that the PULP runtime has. */
-#ifndef PYDEVMAP_STRING_H
+/* The string functions that the PULP runtime has without a C library. */
+#if __has_include_next(<string.h>)
+#include_next <string.h>
+#elif !defined(PYDEVMAP_STRING_H)
 #define PYDEVMAP_STRING_H
 
 #include <stddef.h>
