@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "program", type=Path, help="PROGRAM.elf, or a source file with clang and -fdevmap flags"
     )
-    parser.add_argument("more_sources", type=Path, nargs="*", metavar="SOURCE")
+    parser.add_argument("more_sources", type=Path, nargs="*", default=[], metavar="SOURCE")
     parser.add_argument(
         "--cores",
         type=int,

@@ -1,4 +1,4 @@
-// sources: csrc/cluster/Program.cpp csrc/cluster/Simulator.cpp csrc/cluster/Devices.cpp csrc/cluster/EventUnit.cpp csrc/cluster/FloatUnit.cpp csrc/cluster/Instruction.cpp csrc/cluster/Meter.cpp
+// sources: csrc/cluster/Program.cpp csrc/cluster/Simulator.cpp csrc/cluster/Devices.cpp csrc/cluster/Dma.cpp csrc/cluster/EventUnit.cpp csrc/cluster/FloatUnit.cpp csrc/cluster/Instruction.cpp csrc/cluster/Meter.cpp
 //
 // Any bytes, as an ELF file or as the code in one, run or give an error.
 
@@ -15,7 +15,7 @@ static void check(std::string Elf) {
     if (auto Address = Image.findSymbol("rt_team_size"))
       Image.fileOffsetOfWord(*Address);
     for (const Call &One : simulate(Image, 300, [] {}).Calls)
-      One.columns();
+      One.columns(Image.shape().Cores);
   } catch (const Error &) {
   }
 }

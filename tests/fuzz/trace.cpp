@@ -16,7 +16,7 @@ static std::string outcome(std::string_view Text, size_t PieceSize) {
       Reader.feed(Text.substr(At, PieceSize));
     std::string Counts;
     for (const Call &One : Reader.finish())
-      for (const auto &Column : One.columns())
+      for (const auto &Column : One.columns(Image.shape().Cores))
         Counts += std::to_string(Column.second) + ' ';
     return Counts;
   } catch (const Error &Refusal) {

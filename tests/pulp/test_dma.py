@@ -110,3 +110,25 @@ def test_a_program_in_the_sdks_style(needs_library, source):
     """)
     run = simulate(build_kernel(program))
     assert (run.stdout, run.exit_status) == (f"{3 * sum(range(192))} 1\n1 0\n", 5)
+
+
+def test_a_fork_of_no_cores_repeats_the_last_team(source):
+    program = source("""
+        #include "pmsis/cluster/cluster_team/cl_team.h"
+        int (putchar)(int), arrived;
+        static void arrive(void *unused) {
+          pi_cl_team_critical_enter(), arrived++, pi_cl_team_critical_exit();
+        }
+        static void fork_teams(void *sizes) {
+          for (char *size = sizes; *size; size++, arrived = 0) {
+            pi_cl_team_fork(*size - '0', arrive, 0);
+            putchar(arrived == pi_cl_team_nb_cores() ? '0' + arrived : '?');
+          }
+        }
+        int main(void) {
+          struct pi_cluster_task task; pi_task_t done;
+          pi_cluster_task(&task, fork_teams, "0308010");
+          pi_cluster_send_task_to_cl_async(0, &task, pi_task_callback(&done, fork_teams, "2"));
+        }
+    """)
+    assert simulate(build_kernel(program).on_cores(5)).stdout == "5338811" + "2"

@@ -7,9 +7,13 @@ void __kmpc_push_num_threads(void *location, int thread, int threads);
 void __kmpc_fork_call(void *location, int count, void *region, ...);
 void exit(int status), *malloc(size_t size), free(void *block);
 
+static int last_team;
+
 int pi_core_id(void) { return core_id(); }
 int pi_cl_cluster_nb_cores(void) { return omp_get_max_threads(); }
-int pi_cl_team_nb_cores(void) { return omp_get_num_threads(); }
+int pi_cl_team_nb_cores(void) {
+  return team_size ? team_size : last_team ? last_team : omp_get_max_threads();
+}
 void(pi_cl_team_barrier)(void) { barrier(); }
 void pi_cl_team_critical_enter(void) { enter_critical(); }
 void pi_cl_team_critical_exit(void) { leave_critical(); }
@@ -21,7 +25,9 @@ static void run_member(int *thread, int *bound, void (*entry)(void *),
 
 void pi_cl_team_fork(int cores, void (*entry)(void *), void *argument) {
   if (cores)
-    __kmpc_push_num_threads(0, core_id(), cores);
+    last_team = cores < CORES ? cores : CORES;
+  if (last_team)
+    __kmpc_push_num_threads(0, core_id(), last_team);
   __kmpc_fork_call(0, 2, run_member, entry, argument);
 }
 
@@ -35,8 +41,24 @@ int pi_cluster_send_task_to_cl(struct pi_device *device,
                                struct pi_cluster_task *task) {
   int usual = omp_get_max_threads();
   omp_set_num_threads(task->nb_cores ? task->nb_cores : usual);
+  last_team = 0;
   task->entry(task->arg);
   omp_set_num_threads(usual);
+  return 0;
+}
+
+pi_task_t *pi_task_callback(pi_task_t *done, void (*callback)(void *),
+                            void *argument) {
+  *done = (pi_task_t){callback, argument};
+  return done;
+}
+
+int pi_cluster_send_task_to_cl_async(struct pi_device *device,
+                                     struct pi_cluster_task *task,
+                                     pi_task_t *done) {
+  pi_cluster_send_task_to_cl(device, task);
+  if (done->callback)
+    done->callback(done->argument);
   return 0;
 }
 

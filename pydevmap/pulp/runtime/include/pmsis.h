@@ -24,8 +24,9 @@ int pi_core_id(void);
 static inline int pi_cluster_id(void) { return 0; }
 /* The default team size, which `simulate --cores` sets. */
 int pi_cl_cluster_nb_cores(void);
+/* The size of the last team; before a task's first fork, the default. */
 int pi_cl_team_nb_cores(void);
-/* 0 cores stand for the default team size. */
+/* 0 cores stand for pi_cl_team_nb_cores(). */
 void pi_cl_team_fork(int cores, void (*entry)(void *), void *argument);
 /* Some SDKs pass it a barrier's number. */
 void pi_cl_team_barrier(void);
@@ -91,6 +92,23 @@ struct pi_cluster_task *pi_cluster_task(struct pi_cluster_task *task,
                                         void (*entry)(void *), void *argument);
 int pi_cluster_send_task_to_cl(struct pi_device *device,
                                struct pi_cluster_task *task);
+
+/* What to do when an asynchronous call is done, which here is as it returns. */
+typedef struct pi_task {
+  void (*callback)(void *), *argument;
+} pi_task_t;
+
+pi_task_t *pi_task_callback(pi_task_t *done, void (*callback)(void *),
+                            void *argument);
+static inline pi_task_t *pi_task_block(pi_task_t *done) {
+  return pi_task_callback(done, 0, 0);
+}
+static inline void pi_task_wait_on(pi_task_t *done) {}
+static inline void pi_yield(void) {}
+int pi_cluster_send_task_to_cl_async(struct pi_device *device,
+                                     struct pi_cluster_task *task,
+                                     pi_task_t *done);
+
 int pmsis_kickoff(void *entry);
 void pmsis_exit(int status);
 
