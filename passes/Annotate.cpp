@@ -11,6 +11,7 @@
 #include "Annotate.h"
 #include "Options.h"
 
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -51,6 +52,37 @@ void removeRecords(Module &M, const Triple &Target) {
 } // namespace
 
 bool hasRecords(const Module &M) { return M.getNamedMetadata(RecordsName); }
+
+bool forgetTrackedLocations(Module &M) {
+  constexpr unsigned SizeField = 3, TextField = 4;
+  constexpr StringLiteral Unknown = ";unknown;unknown;0;0;;";
+  if (!M.getNamedMetadata("llvm.dbg.cu") || !M.debug_compile_units().empty())
+    return false;
+  Constant *Text = nullptr;
+  for (GlobalVariable &Location : M.globals()) {
+    auto *Fields = dyn_cast_or_null<ConstantStruct>(
+        Location.hasInitializer() ? Location.getInitializer() : nullptr);
+    if (!Fields || !Fields->getType()->hasName() ||
+        Fields->getType()->getName() != "struct.ident_t" ||
+        !Location.hasPrivateLinkage())
+      continue;
+    IRBuilder<> B(M.getContext());
+    SmallVector<Constant *> Values(map_range(
+        Fields->operands(), [](Value *V) { return cast<Constant>(V); }));
+    auto *Old = dyn_cast<GlobalVariable>(Values[TextField]);
+    if (!Old)
+      continue;
+    Values[SizeField] = B.getInt32(Unknown.size());
+    Values[TextField] = Text =
+        Text ? Text
+             : B.CreateGlobalString(Unknown, "", Old->getAddressSpace(), &M);
+    Location.setInitializer(ConstantStruct::get(Fields->getType(), Values));
+    Old->removeDeadConstantUsers();
+    if (Old->use_empty())
+      Old->eraseFromParent();
+  }
+  return Text;
+}
 
 void annotate(Module &M, ArrayRef<Record> Records) {
   Triple Target(M.getTargetTriple());

@@ -14,6 +14,11 @@ bool hasRecords(const llvm::Module &M);
 /// Replaces the module's records. Nothing that a program loads is changed.
 void annotate(llvm::Module &M, llvm::ArrayRef<Record> Records);
 
+/// The wrapper has clang track source lines, so that refusals have them without
+/// -g. Clang then also puts them into the runtime's arguments, which this
+/// undoes. Returns whether it changed anything.
+bool forgetTrackedLocations(llvm::Module &M);
+
 } // namespace pydevmap
 
 #endif

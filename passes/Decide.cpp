@@ -44,6 +44,10 @@ private:
 void remark(const Record &R) {
   const Kernel &K = *R.About;
   LLVMContext &Context = K.Entry->getContext();
+  if (R.Refused &&
+      Context.getDiagHandlerPtr()->isMissedOptRemarkEnabled(PassName))
+    Context.diagnose(OptimizationRemarkMissed(PassName, "Refusal", K.Forks[0])
+                     << K.Id + " keeps its team: " + R.Refused->sentence());
   if (!Context.getDiagHandlerPtr()->isPassedOptRemarkEnabled(PassName))
     return;
   OptimizationRemark Remark =
@@ -67,7 +71,7 @@ void readAll(MutableArrayRef<Kernel> Kernels, Decider &Decides,
   Reader = std::make_unique<KernelReader>();
   for (Kernel &K : Kernels) {
     K.Canonical = nullptr;
-    K.MainLoop = nullptr;
+    K.Region = nullptr;
     K.Reading.Doubts = {
         "not analysed: pydevmap failed internally on this file"};
   }
@@ -97,7 +101,7 @@ PreservedAnalyses decideAll(Module &M) {
   if (Kernels.empty())
     return PreservedAnalyses::all();
 
-  auto Reader = std::make_unique<KernelReader>();
+  auto Reader = std::make_unique<KernelReader>(Given.Safety);
   readAll(Kernels, *Decides, Reader);
   std::vector<Record> Records;
   bool Patched = false;
@@ -107,16 +111,18 @@ PreservedAnalyses decideAll(Module &M) {
         continue;
       Record &R = Records.emplace_back(Decides->decide(K, *Kind));
       if (Given.Action == Mode::Apply && !R.Made.Abstained)
-        Kind->apply(R, *Reader);
+        R.Applied = Kind->apply(R);
       Patched |= R.Applied;
       remark(R);
     }
   if (Given.Action == Mode::Measure) {
-    if (Error Failure = instrumentRegions(M, Kernels, *Reader))
+    if (Error Failure = instrumentRegions(M, Kernels))
       M.getContext().diagnose(Message(DS_Error, toString(std::move(Failure))));
     Patched = true;
   }
   annotate(M, Records);
+  if (Given.Action != Mode::Annotate)
+    Patched |= forgetTrackedLocations(M);
   if (!Patched)
     return PreservedAnalyses::all();
   M.getOrInsertNamedMetadata(PatchedName)

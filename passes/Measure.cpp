@@ -9,7 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Measure.h"
-#include "dialects/openmp/TripCount.h"
+#include "knobs/threads/SetTeam.h"
 #include "runtime/CallRuntime.h"
 #include "runtime/tallies.h"
 
@@ -53,9 +53,10 @@ struct Sizing {
   bool ByDemand;
 };
 
-Sizing emitSizes(const Kernel &Region, const KernelReader &Reader,
-                 CallBase &Fork) {
-  return {emitTripCount(Region, Reader, Fork), nullptr, false};
+Sizing emitSizes(const Kernel &Region, CallBase &Fork) {
+  Value *Demand = emitDemand(Region, Fork);
+  return {emitTripCount(Region, Fork), Demand,
+          Demand && !isa<Constant>(Demand) && !Region.Region->demandAt(1)};
 }
 
 /// All that a table needs of a region. "kernel" has the fields of a Python
@@ -78,19 +79,21 @@ std::string describe(const Kernel &Region, const Sizing &Sizes) {
                        {"features", std::move(Features)},
                        {"sizes", std::move(Known)},
                        {"doubts", eachAsUTF8(Region.Reading.Doubts)}};
-  if (Region.Veto)
-    Reading["needs"] = "force";
+  for (auto &[Name, Field] : regionFields(Region))
+    Reading[Name] = std::move(Field);
+  const RegionFacts &Facts = *Region.Region;
   std::string Text;
   raw_string_ostream Out(Text);
-  Out << json::Value(
-      json::Object{{"format", int(TallyFormat)},
-                   {"source", asUTF8(Source)},
-                   {"keeps_count", asUTF8(Region.Veto.value_or(""))},
-                   {"only_clause", false},
-                   {"has_iterations", Sizes.Iterations != nullptr},
-                   {"has_demand", Sizes.Demand != nullptr},
-                   {"by_demand", Sizes.ByDemand},
-                   {"kernel", std::move(Reading)}});
+  Out << json::Value(json::Object{
+      {"format", int(TallyFormat)},
+      {"source", asUTF8(Source)},
+      {"keeps_count",
+       asUTF8(Facts.needs() == Trust::Force ? Facts.refusal()->Cause : "")},
+      {"only_clause", Facts.Clause && Facts.bodyNeeds() < Trust::Force},
+      {"has_iterations", Sizes.Iterations != nullptr},
+      {"has_demand", Sizes.Demand != nullptr},
+      {"by_demand", Sizes.ByDemand},
+      {"kernel", std::move(Reading)}});
   return Text;
 }
 
@@ -110,7 +113,8 @@ GlobalVariable *addRegionState(Module &M, StringRef Description) {
                             GlobalValue::InternalLinkage, Fields, RegionName);
 }
 
-void timeFork(CallInst &Fork, GlobalVariable &State, const Sizing &Sizes) {
+void timeFork(const Kernel &Region, CallInst &Fork, GlobalVariable &State,
+              const Sizing &Sizes) {
   IRBuilder<> Builder(&*Fork.getFunction()->getEntryBlock().begin());
   Value *Call = Builder.CreateAlloca(ArrayType::get(
       Builder.getInt64Ty(), sizeof(MeasuredCall) / sizeof(int64_t)));
@@ -123,7 +127,8 @@ void timeFork(CallInst &Fork, GlobalVariable &State, const Sizing &Sizes) {
   Value *Count =
       callRuntime(Builder, "measure_start",
                   {&State, Call, Sizes.ByDemand ? Demand : Iterations});
-  callRuntime(Builder, "limit_threads", {Fork.getArgOperand(0), Count});
+  setTeam(Region, Fork, Count,
+          std::max(Trust::Pin, Region.Region->bodyNeeds()));
 }
 
 /// The outlined body's second parameter points to the thread's number.
@@ -139,9 +144,8 @@ void reportTeam(Function &Body, GlobalVariable &State) {
 
 } // namespace
 
-Error instrumentRegions(Module &M, ArrayRef<Kernel> Kernels,
-                        const KernelReader &Reader) {
-  auto IsRegion = [](const Kernel &K) { return !K.Forks.empty(); };
+Error instrumentRegions(Module &M, ArrayRef<Kernel> Kernels) {
+  auto IsRegion = [](const Kernel &K) { return K.Region != nullptr; };
   if (none_of(Kernels, IsRegion) || M.getNamedGlobal(RegionName))
     return Error::success();
   Triple Target(M.getTargetTriple());
@@ -155,12 +159,12 @@ Error instrumentRegions(Module &M, ArrayRef<Kernel> Kernels,
     for (CallBase *Fork : Region.Forks) {
       if (!isa<CallInst>(Fork))
         continue;
-      Sizing Sizes = emitSizes(Region, Reader, *Fork);
+      Sizing Sizes = emitSizes(Region, *Fork);
       if (!State) {
         State = addRegionState(M, describe(Region, Sizes));
         Bodies.emplace_back(Region.Entry, State);
       }
-      timeFork(*cast<CallInst>(Fork), *State, Sizes);
+      timeFork(Region, *cast<CallInst>(Fork), *State, Sizes);
     }
   }
   // Last, so that no serial copy has it.

@@ -10,10 +10,9 @@
 
 namespace pydevmap {
 
-/// Times each fork of the regions among Kernels, which Reader has read in full.
+/// Times each fork of the regions among Kernels, which were read in full.
 /// Fails, changing nothing, on a target that the timing code does not run on.
-llvm::Error instrumentRegions(llvm::Module &M, llvm::ArrayRef<Kernel> Kernels,
-                              const KernelReader &Reader);
+llvm::Error instrumentRegions(llvm::Module &M, llvm::ArrayRef<Kernel> Kernels);
 
 } // namespace pydevmap
 

@@ -26,6 +26,13 @@ static cl::opt<uint64_t>
                    cl::desc("A kernel's payload in bytes"));
 static cl::opt<uint64_t> WgsizeOption("pydevmap-wgsize", cl::cat(Category),
                                       cl::desc("A kernel's work-group size"));
+static cl::list<std::string>
+    HarmlessOption("pydevmap-harmless", cl::cat(Category), cl::CommaSeparated,
+                   cl::desc("Callees that do not depend on the team"));
+static cl::list<std::string>
+    SkipOption("pydevmap-skip-check", cl::cat(Category), cl::CommaSeparated,
+               cl::Hidden,
+               cl::desc("For testing the tests: a safety check to switch off"));
 static cl::opt<std::string>
     StampOption("pydevmap-stamp", cl::cat(Category),
                 cl::desc("Ignored; lets ccache see that a model has changed"));
@@ -57,7 +64,8 @@ std::string recordedName(StringRef Compiled) {
 }
 
 Options optionsFromCommandLine() {
-  Options Given{ModeOption, ModelOption, PinOption, {}};
+  Options Given{
+      ModeOption, ModelOption, PinOption, {}, {HarmlessOption, SkipOption}};
   if (TransferOption.getNumOccurrences())
     Given.Known["transfer"] = TransferOption;
   if (WgsizeOption.getNumOccurrences())

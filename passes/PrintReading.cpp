@@ -4,8 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Options.h"
 #include "Passes.h"
 #include "dialects/Dialect.h"
+#include "dialects/openmp/ForkText.h"
 #include "ir/KernelReader.h"
 #include "knobs/Knob.h"
 
@@ -17,14 +19,23 @@ using namespace llvm;
 namespace pydevmap {
 
 PreservedAnalyses ReadingPrinterPass::run(Module &M, ModuleAnalysisManager &) {
-  KernelReader Reader;
+  KernelReader Reader(optionsFromCommandLine().Safety);
   for (Kernel &K : findKernels(M)) {
     Reader.read(K, OptionalParts());
     outs() << mainKnob(*K.Language).Name.str() << ' ' << K.Id << '\n';
     for (const auto &[Size, Value] : K.Known)
       outs() << "  size " << Size << " = " << Value << '\n';
-    if (K.Veto)
-      outs() << "  keeps its count: " << *K.Veto << '\n';
+    if (const RegionFacts *Facts = K.Region.get()) {
+      if (Facts->refusal())
+        outs() << (Facts->needs() == Trust::Pin ? "  needs a pin: "
+                                                : "  keeps its count: ")
+               << Facts->refusal()->sentence() << '\n';
+      else
+        outs() << "  independent\n";
+      if (Facts->OnlyIf)
+        outs() << "  only if: " << describeAtFork(Facts->OnlyIf, K) << '\n';
+      outs() << "  demand: " << regionFields(K)["demand"] << '\n';
+    }
     for (const std::string &Doubt : K.Reading.Doubts)
       outs() << "  doubt: " << Doubt << '\n';
     for (const auto &[Name, Value] : K.Reading.Features)

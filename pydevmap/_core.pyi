@@ -13,7 +13,9 @@ LLVM_MAJOR: int
 MODEL_FORMAT_VERSION: int
 TALLY_LAYOUT: dict[str, Any]
 
-def read_kernels(ir: bytes, name: bytes, keep_ir: bool) -> list[dict[str, Any]]: ...
+def read_kernels(
+    ir: bytes, name: bytes, keep_ir: bool, harmless: list[str] = ...
+) -> list[dict[str, Any]]: ...
 
 class Model:
     @staticmethod

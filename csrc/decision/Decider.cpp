@@ -82,11 +82,15 @@ Decider::Slot &Decider::slotFor(const Knob &Kind) {
   Slot &Default = Place->second;
   if (!IsNew)
     return Default;
-  StringRef Name = Kind.defaultModel(Target);
+  auto [Name, YieldsToPins] = Kind.defaultModel(Target);
   StringRef Architecture = Triple::getArchTypeName(Target.getArch());
   if (Error Failed = Model::load(shippedPath(Name)).moveInto(Default.Loaded))
     Default.Abstention =
         "the default model is unusable: " + toString(std::move(Failed));
+  else if (YieldsToPins && !Given.PinFile.empty())
+    Default.Abstention =
+        ("it has no pin; to let the model decide, add -fdevmap-model=" + Name)
+            .str();
   else if (!Default.Loaded->targets().empty() &&
            !is_contained(Default.Loaded->targets(), Architecture))
     Default.Abstention =
@@ -113,16 +117,21 @@ OptionalParts Decider::partsFor(const Kernel &K) {
 }
 
 Record Decider::decide(Kernel &K, const Knob &Kind) {
-  Sizes Known = K.Known;
+  Sizes Known = Kind.fixedSizes(K);
   Known.insert(Given.Known.begin(), Given.Known.end());
-  Record R{&K, &Kind, "", {}};
+  constexpr StringLiteral Modes[] = {"annotate", "apply", "measure"};
+  Record R{&K, &Kind, "", {}, Modes[int(Given.Action)]};
   if (const Pin *Fixed = Pinned.find(Kind, K.Id, K.File, K.Hash)) {
     R.Model = "pinned";
+    R.Trusts = Fixed->Force ? Trust::Force : Trust::Pin;
     R.Made = narrow(Fixed->Made, Known);
   } else {
     const Slot &Asked = slotFor(Kind);
     if (Asked.Loaded)
       R.Model = Asked.Loaded->name();
+    for (StringRef Size : Kind.SizeNames)
+      if (Asked.Loaded && Asked.Loaded->readsSize(Size))
+        R.ReadsSizes.insert(Size);
     if (!K.Canonical)
       R.Made.Abstained = join(K.Reading.Doubts, "; ");
     else if (Asked.Loaded)
@@ -130,7 +139,7 @@ Record Decider::decide(Kernel &K, const Knob &Kind) {
     if (Asked.Abstention)
       R.Made.abstain(*Asked.Abstention);
   }
-  Kind.veto(R);
+  Kind.review(R);
   return R;
 }
 

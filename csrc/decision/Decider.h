@@ -21,10 +21,11 @@ struct Options {
   std::string PinFile;
   /// The sizes that flags give.
   Sizes Known;
+  SafetyOptions Safety;
 
   bool areDefaults() const {
     return Action == Mode::Annotate && Models.empty() && PinFile.empty() &&
-           Known.empty();
+           Known.empty() && Safety.Harmless.empty();
   }
 };
 

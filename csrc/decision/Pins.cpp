@@ -175,7 +175,17 @@ Expected<const Knob *> statedKind(const Members &Object, StringRef Id) {
   return nullptr;
 }
 
+const json::Value *ruleOf(const Members &Object) {
+  const json::Value *Extended = member(Object, "extended_rule");
+  return Extended ? Extended : member(Object, "rule");
+}
+
 Error readDecision(const Members &Object, Pin &Result) {
+  if (const json::Value *Force = member(Object, "force")) {
+    if (!Force->getAsBoolean())
+      return fail("\"force\" must be true or false, without quotes");
+    Result.Force = *Force->getAsBoolean();
+  }
   const Knob *&Kind = Result.Kind;
   if (Error Bad = statedKind(Object, Result.Id).moveInto(Kind))
     return Bad;
@@ -183,7 +193,7 @@ Error readDecision(const Members &Object, Pin &Result) {
   if (const json::Value *Chosen = member(Object, "decision")) {
     if (Error Bad = readChoice(*Chosen, Kind).moveInto(Result.Made.Choice))
       return Bad;
-  } else if (const json::Value *Rule = member(Object, "rule")) {
+  } else if (const json::Value *Rule = ruleOf(Object)) {
     if (Error Bad = readRule(*Rule, Kind).moveInto(Result.Made.Rule))
       return Bad;
   } else {
@@ -209,7 +219,7 @@ Expected<std::optional<Pin>> readPin(const json::Value &Value, size_t Number) {
                         "such as \"blur.c:smooth#0\"");
   Result.Hash = StringRef(Result.Hash).lower();
   if (member(*Object, "abstained") && !member(*Object, "decision") &&
-      !member(*Object, "rule"))
+      !ruleOf(*Object))
     return std::nullopt;
   if (Error Bad = readDecision(*Object, Result))
     return within(Place + " (" + Result.Id + ")", std::move(Bad));
@@ -237,7 +247,7 @@ bool agree(const Pin &A, const Pin &B) {
     return X.Bounds == Y.Bounds && X.Choice == Y.Choice &&
            X.Abstained.has_value() == Y.Abstained.has_value();
   };
-  return A.Made.Choice == B.Made.Choice &&
+  return A.Force == B.Force && A.Made.Choice == B.Made.Choice &&
          std::equal(A.Made.Rule.begin(), A.Made.Rule.end(), B.Made.Rule.begin(),
                     B.Made.Rule.end(), SameStep);
 }

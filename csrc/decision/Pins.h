@@ -16,6 +16,8 @@ struct Pin {
   /// File and Hash may be empty. They only tell equal ids apart.
   std::string Id, File, Hash;
   const Knob *Kind = nullptr;
+  /// The programmer vouches for the kernel.
+  bool Force = false;
   /// Never abstained as a whole, though a step of its rule may be.
   Decision Made;
 };

@@ -43,6 +43,16 @@ json::Value ruleValue(const Knob &Kind, ArrayRef<Step> Rule) {
   return Steps;
 }
 
+/// A reader of the first release would take a step with another bound to match
+/// everything.
+bool isExtended(ArrayRef<Step> Rule) {
+  return any_of(Rule, [](const Step &S) {
+    return any_of(make_first_range(S.Bounds), [](StringRef Size) {
+      return !is_contained({"transfer", "wgsize", "iterations"}, Size);
+    });
+  });
+}
+
 std::string toJson(const Record &R) {
   const Kernel &K = *R.About;
   const Decision &D = R.Made;
@@ -60,9 +70,24 @@ std::string toJson(const Record &R) {
     Out.attribute("decision",
                   D.Choice ? choiceValue(*R.Kind, *D.Choice) : nullptr);
     Out.attribute("confidence", D.Confidence);
-    Out.attribute("rule", ruleValue(*R.Kind, D.Rule));
+    if (isExtended(D.Rule)) {
+      Step Unknown{{},
+                   D.Rule.back().Choice,
+                   "the rule bounds other sizes: see extended_rule"};
+      Out.attribute("rule", ruleValue(*R.Kind, Unknown));
+      Out.attribute("extended_rule", ruleValue(*R.Kind, D.Rule));
+    } else {
+      Out.attribute("rule", ruleValue(*R.Kind, D.Rule));
+    }
     Out.attribute("abstained", textOrNull(D.Abstained));
     Out.attribute("applied", R.Applied);
+    Out.attribute("mode", R.Mode);
+    if (R.Trusts == Trust::Force)
+      Out.attribute("force", true);
+    for (const json::Object::value_type *Field :
+         json::sortedElements(R.Details))
+      if (!Field->second.getAsNull())
+        Out.attribute(Field->first, Field->second);
   });
   return Text;
 }

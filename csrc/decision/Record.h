@@ -10,6 +10,10 @@
 
 #include "decision/Decision.h"
 #include "knobs/Knob.h"
+#include "safety/Refusal.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/JSON.h"
 
 namespace pydevmap {
 
@@ -22,6 +26,14 @@ struct Record {
   /// Empty where there was no model to ask.
   std::string Model;
   Decision Made;
+  /// "annotate", "apply" or "measure".
+  llvm::StringRef Mode;
+  Trust Trusts = Trust::Shown;
+  /// The sizes that the model reads; none for a pin.
+  llvm::StringSet<> ReadsSizes = {};
+  std::optional<Refusal> Refused = {};
+  /// More fields, from the knob.
+  llvm::json::Object Details = {};
   bool Applied = false;
 };
 

@@ -13,6 +13,15 @@ namespace pydevmap {
 class Analyses;
 class Flattener;
 
+struct SafetyOptions;
+
+/// Finds what may be changed about the kernels of one module.
+class Examiner {
+public:
+  virtual ~Examiner() = default;
+  virtual void examine(Kernel &K) = 0;
+};
+
 class Dialect {
 public:
   virtual ~Dialect() = default;
@@ -29,6 +38,12 @@ public:
 
   /// Adds the doubts and fixed sizes that only this dialect has.
   virtual void finishReading(Kernel &, const Analyses &) const {}
+
+  /// Null where no knob changes the code.
+  virtual std::unique_ptr<Examiner> examiner(const llvm::Module &,
+                                             const SafetyOptions &) const {
+    return nullptr;
+  }
 
   llvm::StringRef Name;
   Execution RunsAs = Execution::Grid;

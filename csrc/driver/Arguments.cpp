@@ -76,6 +76,8 @@ bool Options::read(const std::string &Argument) {
     Require(!Value.empty(), "NAME or FILE");
     if (!std::count(Models.begin(), Models.end(), Value))
       Models.push_back(Value);
+  } else if (Name == "-fdevmap-harmless") {
+    Harmless.push_back(Require(!Value.empty(), "NAME[,NAME...]"));
   } else if (Name == "-fdevmap-transfer") {
     Transfer = Require(isWholeNumber(Value), "BYTES, a whole number");
   } else if (Name == "-fdevmap-wgsize") {
@@ -85,10 +87,11 @@ bool Options::read(const std::string &Argument) {
   } else if (Argument == "-fdevmap-print-plan") {
     PrintPlan = true;
   } else {
-    throw Failure("unknown argument '" + Argument +
-                  "'; the flags are -fdevmap=, -fdevmap-model=, "
-                  "-fdevmap-transfer=, -fdevmap-wgsize= and "
-                  "-fdevmap-decisions=");
+    throw Failure(
+        "unknown argument '" + Argument +
+        "'; the flags are -fdevmap=, -fdevmap-model=, "
+        "-fdevmap-transfer=, -fdevmap-wgsize=, -fdevmap-harmless= and "
+        "-fdevmap-decisions=");
   }
   return true;
 }

@@ -9,7 +9,7 @@ namespace pydevmap::driver {
 
 struct Options {
   std::string Mode = "annotate";
-  Words Models;
+  Words Models, Harmless;
   std::string Transfer, WorkGroupSize, Decisions;
   /// -Rpass flags from PYDEVMAP_FLAGS.
   Words Remarks;

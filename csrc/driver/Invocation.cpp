@@ -119,7 +119,8 @@ std::string Invocation::stamp() const {
   std::string State = fileIdentity(realPath(Real.Path)) +
                       fileIdentity(Installed.plugin(What.Major));
   State += joinWords({Own.Mode, Own.Transfer, Own.WorkGroupSize}) +
-           joinWords(Own.Models) + joinWords(Own.Remarks);
+           joinWords(Own.Models) + joinWords(Own.Harmless) +
+           joinWords(Own.Remarks);
   for (const std::string &Name : Installed.shippedModels())
     State += fileIdentity(Installed.shippedModel(Name));
   for (const std::string &Path : NamedFiles)
@@ -149,6 +150,8 @@ Words Invocation::pluginFlags() const {
   Option("mode", Own.Mode);
   for (const std::string &Model : Own.Models)
     Option("model", Model);
+  for (const std::string &Names : Own.Harmless)
+    Option("harmless", Names);
   Option("transfer", Own.Transfer);
   Option("wgsize", Own.WorkGroupSize);
   Option("decisions", Own.Decisions);
@@ -166,6 +169,10 @@ Words Invocation::pluginFlags() const {
     Option("stamp", stamp());
   for (const std::string &Path : NamedFiles)
     append(Flags, {"-Xclang", "-fdepfile-entry=" + Path});
+  // Makes clang track lines for refusals. Under annotate that would change the
+  // object.
+  if (Own.changesCode())
+    Flags.push_back("-Rpass-analysis=pydevmap");
   append(Flags, Own.Remarks);
   Flags.push_back("--end-no-unused-arguments");
   return Flags;
@@ -174,9 +181,12 @@ Words Invocation::pluginFlags() const {
 Words Invocation::command() const {
   Words Forwarded = Rest.Forwarded;
   if (What.Family == Identity::Gcc)
-    Forwarded.erase(
-        std::remove(Forwarded.begin(), Forwarded.end(), "-Rpass=pydevmap"),
-        Forwarded.end());
+    Forwarded.erase(std::remove_if(Forwarded.begin(), Forwarded.end(),
+                                   [](const std::string &Word) {
+                                     return startsWith(Word, "-Rpass") &&
+                                            endsWith(Word, "=pydevmap");
+                                   }),
+                    Forwarded.end());
   Words Command = Real.Command;
   // Ours go first, since `--` ends the options.
   append(Command, pluginFlags());

@@ -52,6 +52,8 @@ std::string describeSettings(const Options &Own, const Words &Files,
   Add("mode", Own.Mode == Options().Mode ? "" : Own.Mode);
   for (const std::string &Model : Own.Models)
     Add("model", Model);
+  for (const std::string &Names : Own.Harmless)
+    Add("harmless", Names);
   Add("transfer", Own.Transfer);
   Add("wgsize", Own.WorkGroupSize);
   Add("decisions", Own.Decisions);

@@ -23,6 +23,10 @@ struct Facts {
   std::vector<std::string> Doubts;
 };
 
+/// Starts a doubt that is lifted where the calls turn out to be harmless.
+inline constexpr char OpaqueCallsDoubt[] =
+    "it makes calls whose bodies are opaque";
+
 } // namespace pydevmap
 
 #endif

@@ -9,12 +9,11 @@
 using namespace llvm;
 
 namespace pydevmap {
-namespace {
 
-std::string sourceName(const Function &F) {
-  std::string Name = F.getName().str();
+std::string sourceName(StringRef Symbol) {
+  std::string Name = Symbol.str();
   ItaniumPartialDemangler Demangler;
-  if (!F.getName().starts_with("_Z") || Demangler.partialDemangle(Name.c_str()))
+  if (!Symbol.starts_with("_Z") || Demangler.partialDemangle(Name.c_str()))
     return Name;
   std::unique_ptr<char, void (*)(void *)> Plain(
       Demangler.getFunctionName(nullptr, nullptr), std::free);
@@ -27,11 +26,9 @@ std::string sourceName(const Function &F) {
   return Name;
 }
 
-} // namespace
-
 Kernel::Kernel(const Dialect &Language, Function &Entry, const Function &Owner,
                unsigned Ordinal)
-    : Language(&Language), Name(sourceName(Owner)),
+    : Language(&Language), Name(sourceName(Owner.getName())),
       File(Entry.getParent()->getSourceFileName()), Entry(&Entry) {
   Id = (sys::path::filename(File) + ":" + Name + "#" + Twine(Ordinal)).str();
 }

@@ -7,6 +7,7 @@
 
 #include "llvm/ADT/StringRef.h"
 
+#include <memory>
 #include <optional>
 
 namespace llvm {
@@ -18,6 +19,7 @@ class Module;
 namespace pydevmap {
 
 class Dialect;
+struct RegionFacts;
 
 /// Many work-items that each run the kernel once, or a team of threads that
 /// shares out its loops.
@@ -42,8 +44,8 @@ struct Kernel {
   llvm::Function *Entry = nullptr;
   /// The calls that start a region. Optimised IR may have several.
   std::vector<llvm::CallBase *> Forks;
-  /// Why the region's thread count must be left alone.
-  std::optional<std::string> Veto;
+  /// The calls that pass a region's num_threads and proc_bind clauses on.
+  std::vector<llvm::CallBase *> Clauses;
 
   // Filled by KernelReader::read.
   std::string Hash;
@@ -52,9 +54,14 @@ struct Kernel {
   Sizes Known;
   /// Lives as long as the reader. Null where the kernel could not be read.
   llvm::Function *Canonical = nullptr;
-  /// In Canonical, the marker of the loop whose trip count is "iterations".
-  llvm::CallBase *MainLoop = nullptr;
+  /// Which worksharing loop's trip count is "iterations".
+  unsigned MainLoop = 0;
+  /// Null unless it is a region. Refers to IR that lives as long as the reader.
+  std::shared_ptr<const RegionFacts> Region;
 };
+
+/// A function's or variable's name without parameters or ABI tags.
+std::string sourceName(llvm::StringRef Symbol);
 
 } // namespace pydevmap
 

@@ -42,8 +42,8 @@ std::vector<std::string> findDoubts(const Function &Canonical) {
   }
   std::vector<std::string> Doubts;
   if (!Opaque.empty())
-    Doubts.push_back("it makes calls whose bodies are opaque (not in this "
-                     "compile, or recursive): " +
+    Doubts.push_back(OpaqueCallsDoubt +
+                     std::string(" (not in this compile, or recursive): ") +
                      listed(Opaque.getArrayRef()));
   if (!Unknown.empty())
     Doubts.push_back("it uses intrinsics of unknown cost: " +
@@ -53,17 +53,19 @@ std::vector<std::string> findDoubts(const Function &Canonical) {
 
 } // namespace
 
-KernelReader::KernelReader() = default;
+KernelReader::KernelReader(SafetyOptions Safety) : Safety(std::move(Safety)) {}
 KernelReader::~KernelReader() = default;
 
-GlobalValue *KernelReader::original(const Value *Copy) const {
-  for (auto &[Language, Copier] : Copiers)
-    if (GlobalValue *Found = Copier->original(Copy))
-      return Found;
-  return nullptr;
+void KernelReader::read(Kernel &K, OptionalParts Wanted) {
+  readCanonical(K, Wanted);
+  auto [Known, IsNew] = Examiners.try_emplace(K.Language);
+  if (IsNew)
+    Known->second = K.Language->examiner(*K.Entry->getParent(), Safety);
+  if (Known->second)
+    Known->second->examine(K);
 }
 
-void KernelReader::read(Kernel &K, OptionalParts Wanted) {
+void KernelReader::readCanonical(Kernel &K, OptionalParts Wanted) {
   const Dialect &Language = *K.Language;
   std::unique_ptr<Flattener> &Copier = Copiers[&Language];
   if (!Copier)

@@ -8,16 +8,13 @@
 #define PYDEVMAP_IR_KERNELREADER_H
 
 #include "ir/Kernel.h"
+#include "safety/Refusal.h"
 
 #include <memory>
 
-namespace llvm {
-class GlobalValue;
-class Value;
-} // namespace llvm
-
 namespace pydevmap {
 
+class Examiner;
 class Flattener;
 
 /// The parts of a reading that cost enough to be left out when no model asks.
@@ -29,18 +26,19 @@ struct OptionalParts {
 /// Serves the kernels of one module.
 class KernelReader {
 public:
-  KernelReader();
+  explicit KernelReader(SafetyOptions Safety = {});
   ~KernelReader();
 
   /// Fills in K's reading, from a copy. A kernel that cannot be read is left
   /// with no Canonical, and with the reason as a doubt.
   void read(Kernel &K, OptionalParts Wanted);
 
-  /// The user's global for one that a canonical kernel refers to.
-  llvm::GlobalValue *original(const llvm::Value *Copy) const;
-
 private:
+  void readCanonical(Kernel &K, OptionalParts Wanted);
+
+  const SafetyOptions Safety;
   std::map<const Dialect *, std::unique_ptr<Flattener>> Copiers;
+  std::map<const Dialect *, std::unique_ptr<Examiner>> Examiners;
 };
 
 } // namespace pydevmap

@@ -4,6 +4,8 @@
 #define PYDEVMAP_IR_LLVMVERSION_H
 
 #include "llvm/Config/llvm-config.h"
+#include "llvm/IR/Attributes.h"
+#include "llvm/Support/ModRef.h"
 #include "llvm/TargetParser/Triple.h"
 
 #if LLVM_VERSION_MAJOR >= 22
@@ -20,6 +22,15 @@ inline llvm::Triple tripleArgument(const llvm::Triple &T) { return T; }
 #else
 inline std::string tripleArgument(const llvm::Triple &T) { return T.str(); }
 #endif
+
+inline llvm::Attribute notCaptured(llvm::LLVMContext &Context) {
+#if LLVM_VERSION_MAJOR >= 21
+  return llvm::Attribute::getWithCaptureInfo(Context,
+                                             llvm::CaptureInfo::none());
+#else
+  return llvm::Attribute::get(Context, llvm::Attribute::NoCapture);
+#endif
+}
 
 } // namespace pydevmap
 

@@ -144,6 +144,12 @@ bool isNamesake(StringRef Symbol, const Dialect &Language) {
          (!Language.OverloadsBuiltins && !Symbol.starts_with(Found.Name));
 }
 
+bool isMathOfC(StringRef Symbol) {
+  Builtin Found = findBuiltin(Symbol);
+  return !Found.Owner && Symbol.starts_with(Found.Name) &&
+         isPureBuiltin(Symbol);
+}
+
 bool isPureBuiltin(StringRef Symbol) {
   Operation Class = findBuiltin(Symbol).Class;
   return Class <= Operation::Shuffle || Class == Operation::MulAdd ||

@@ -112,6 +112,9 @@ bool isNamesake(llvm::StringRef Symbol, const Dialect &Language);
 /// Starts the name of such a function's copy.
 inline constexpr llvm::StringLiteral NamesakePrefix = "own.";
 
+/// Whether Symbol is a function of C's mathematics library.
+bool isMathOfC(llvm::StringRef Symbol);
+
 /// Whether a built-in only computes a value.
 bool isPureBuiltin(llvm::StringRef Symbol);
 

@@ -32,8 +32,8 @@ struct Device final : Knob {
     return Text.lower();
   }
 
-  StringRef defaultModel(const Triple &Target) const override {
-    return Target.isNVPTX() ? "nvidia-gtx970" : "amd-tahiti";
+  DefaultModel defaultModel(const Triple &Target) const override {
+    return {Target.isNVPTX() ? "nvidia-gtx970" : "amd-tahiti"};
   }
 };
 

@@ -13,8 +13,14 @@ class Triple;
 
 namespace pydevmap {
 
-class KernelReader;
 struct Record;
+
+struct DefaultModel {
+  /// That of a shipped model.
+  llvm::StringRef Name;
+  /// Where pins are given, it changes nothing unless it is named.
+  bool YieldsToPins = false;
+};
 
 class Knob {
 public:
@@ -25,15 +31,18 @@ public:
   /// A choice in its one spelling, or nothing if Text is none of this knob's.
   virtual std::optional<std::string> readChoice(llvm::StringRef Text) const = 0;
 
-  /// The name of a shipped model.
-  virtual llvm::StringRef defaultModel(const llvm::Triple &Target) const = 0;
+  virtual DefaultModel defaultModel(const llvm::Triple &Target) const = 0;
 
-  /// Makes the decision abstain where acting on it could change a result.
-  virtual void veto(Record &) const {}
+  /// The sizes that the kernel's code fixes.
+  virtual Sizes fixedSizes(const Kernel &K) const { return K.Known; }
 
-  /// Changes the code to follow a decision that has not abstained. Sets
-  /// Applied, or abstains with the reason why it could not.
-  virtual void apply(Record &, const KernelReader &) const {}
+  /// Adds the knob's own fields to a record, and makes its decision abstain
+  /// where acting on it could change a result.
+  virtual void review(Record &) const {}
+
+  /// Makes the code follow a decision that has not abstained. False if this
+  /// knob only advises.
+  virtual bool apply(const Record &) const { return false; }
 
   /// A record's, a pin's and a model's "kind".
   llvm::StringRef Name;

@@ -1,6 +1,7 @@
 //===- CoreKernels.cpp - Kernels as Python dictionaries -------------------===//
 
 #include "dialects/Dialect.h"
+#include "dialects/openmp/RegionFacts.h"
 #include "ir/KernelReader.h"
 #include "ir/Parser.h"
 #include "ir/features/FeatureList.h"
@@ -62,7 +63,10 @@ py::dict describe(const Kernel &K, bool KeepIR) {
   py::object IR = py::none();
   if (KeepIR && K.Canonical)
     IR = text(printAlone(*K.Canonical));
+  std::string OfRegion;
+  raw_string_ostream(OfRegion) << json::Value(regionFields(K));
   return py::dict(
+      **py::module_::import("json").attr("loads")(OfRegion),
       "id"_a = text(K.Id), "kind"_a = mainKnob(*K.Language).Name.str(),
       "name"_a = text(K.Name), "file"_a = text(K.File), "line"_a = K.Line,
       "hash"_a = K.Hash, "tokens"_a = Tokens, "features"_a = Features,
@@ -77,10 +81,10 @@ std::unique_ptr<Module> parseQuietly(const std::string &IR, StringRef Name,
 }
 
 py::list readKernels(const std::string &IR, const std::string &Name,
-                     bool KeepIR) {
+                     bool KeepIR, const std::vector<std::string> &Harmless) {
   LLVMContext Context;
   std::unique_ptr<Module> M = parseQuietly(IR, Name, Context);
-  KernelReader Reader;
+  KernelReader Reader({Harmless, {}});
   py::list Described;
   for (Kernel &K : findKernels(*M)) {
     Reader.read(K, OptionalParts());
@@ -113,7 +117,7 @@ void bindKernels(py::module_ &Module) {
   Module.attr("FEATURES") = Features;
   Module.attr("FEATURE_VERSION") = FeatureVersion;
   Module.def("read_kernels", readKernels, py::arg("ir"), py::arg("name"),
-             py::arg("keep_ir") = false);
+             py::arg("keep_ir") = false, py::arg("harmless") = py::list());
   Module.def("upgrade_ir", upgradeIR, py::arg("ir"), py::arg("name"));
 }
 

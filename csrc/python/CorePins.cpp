@@ -28,6 +28,8 @@ py::dict pinToPython(const Pin &P) {
   py::dict Result(py::arg("id") = P.Id, py::arg("file") = P.File,
                   py::arg("decision") = py::none(),
                   py::arg("rule") = py::none());
+  if (P.Force)
+    Result["force"] = true;
   if (P.Made.Choice)
     Result["decision"] = choiceToPython(*P.Made.Choice);
   else

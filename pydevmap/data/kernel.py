@@ -74,12 +74,16 @@ def load(
     Source is compiled by clang with `flags`. `name` is the file name that text goes by, and gives
     its language, which is otherwise guessed. Raises PydevmapError for input that cannot be read.
     """
+    lists = (flag.partition("=")[2] for flag in flags if flag.startswith("-fdevmap-harmless="))
+    harmless = [pattern for names in lists for pattern in names.split(",")]
     if isinstance(source, str) and (name or is_text(source)):
         name, ir = compile_text(source, flags, name)
-        found = _core.read_kernels(ir, os.fsencode(name), keep_ir)
+        found = _core.read_kernels(ir, os.fsencode(name), keep_ir, harmless)
         return [Kernel(**{**fields, "file": name}) for fields in found]
     if isinstance(source, str | os.PathLike):
         name, ir = os.fspath(source), read_or_compile(Path(source), flags)
     else:
         name, ir = name or source.name or "module", str(source).encode()
-    return [Kernel(**fields) for fields in _core.read_kernels(ir, os.fsencode(name), keep_ir)]
+    return [
+        Kernel(**fields) for fields in _core.read_kernels(ir, os.fsencode(name), keep_ir, harmless)
+    ]

@@ -54,7 +54,9 @@ def _asked_by_environment() -> Iterator[tuple[str, Setting]]:
     except ValueError:
         return
     for flag in flags:
-        if match := re.fullmatch(r"-fdevmap(?:-(model|decisions|transfer|wgsize))?=(.+)", flag):
+        if match := re.fullmatch(
+            r"-fdevmap(?:-(model|decisions|transfer|wgsize|harmless))?=(.+)", flag
+        ):
             yield flag, Setting(match[1] or "mode", match[2])
 
 
@@ -67,9 +69,9 @@ def why_stale(output: Path, built: set[Setting]) -> str | None:
                 return f"{setting.value} has changed since"
     if not any(setting.name == "mode" for setting in built):
         built = built | {Setting("mode", "annotate")}
-    # The last flag of a name wins, except for models.
+    # The last flag of a name wins, except for models and harmless callees.
     asked = {
-        (each.name, each.name == "model" and each.value): (flag, each)
+        (each.name, each.name in ("model", "harmless") and each.value): (flag, each)
         for flag, each in _asked_by_environment()
     }
     for flag, wanted in asked.values():

@@ -15,6 +15,10 @@ WITNESS = """
 #include <stdio.h>
 static int team;
 void witness(void) { __atomic_store_n(&team, omp_get_num_threads(), __ATOMIC_RELAXED); }
+void nested_witness(void) {
+#pragma omp parallel
+  witness();
+}
 void report(void) { printf("%d ", team); team = 0; }
 """
 RULE = [
@@ -29,9 +33,10 @@ RULE = [
 def build(tmp_path):
     """Compile a source with one pin for each `function#ordinal`; return its runner and records."""
 
-    def make(source, pins, name="main.c", flags=("-O2",)):
+    def make(source, pins, name="main.c", flags=("-O2",), force=False):
         listed = [
             {"id": f"{name}:{region}", "rule" if isinstance(answer, list) else "decision": answer}
+            | {"force": force}
             for region, answer in pins.items()
         ]
         (tmp_path / "pins.json").write_text(json.dumps({"decisions": listed}))
@@ -47,6 +52,11 @@ def build(tmp_path):
             output = subprocess.check_output([tmp_path / "program"], env=variables, text=True)
             return [int(word) for word in output.split()]
 
+        run.errors = lambda **environment: (
+            subprocess.run(
+                [tmp_path / "program"], env=os.environ | environment, capture_output=True, text=True
+            ).stderr
+        )
         return run, {
             record.id.split(":", 1)[1]: record for record in read_records(tmp_path / "program")
         }
@@ -108,7 +118,7 @@ def test_a_serialised_region_passes_no_count_on(build):
     assert build(source, {"main#0": 2})[0]() == [1, 6]
 
 
-def test_a_pin_may_lower_a_region_that_only_asks_for_its_size(build):
+def test_only_a_forced_pin_lowers_a_region_that_publishes_its_size(build):
     source = """
     #include <omp.h>
     #include <stdio.h>
@@ -119,7 +129,8 @@ def test_a_pin_may_lower_a_region_that_only_asks_for_its_size(build):
       size = omp_get_num_threads();
       printf("%d", size);
     }"""
-    assert build(source, {"main#0": 2})[0]() == [2]
+    assert build(source, {"main#0": 2})[0]() == [6]
+    assert build(source, {"main#0": 2}, force=True)[0]() == [2]
 
 
 def test_threadprivate_data_keeps_its_team(build):
@@ -171,6 +182,93 @@ def test_rule_reads_nothing_that_the_region_might_not(build):
       report();
     }
     int main(void) { region(0); region(&(struct Job){5}); }"""
-    run, records = build(source, {"region#0": RULE}, flags=["-O0"])
-    assert run() == [0, 6]
+    assert build(source, {"region#0": RULE}, flags=["-O0"])[0]() == [0, 1]
+
+
+def test_rule_is_refused_where_the_region_changes_its_bound(build):
+    source = """
+    void region(int *n, int *alias) {
+    #pragma omp parallel
+      {
+    #pragma omp single
+        *alias = 5000;
+    #pragma omp for
+        for (int i = 0; i < *n; i++) witness();
+      }
+      report();
+    }
+    int main(void) { int n = 1; region(&n, &n); }"""
+    run, records = build(source, {"region#0": RULE})
+    assert run() == [6]
     assert "not known at the fork" in records["region#0"].abstained
+
+
+@pytest.mark.parametrize(("pin", "teams"), [(1, [1, 6]), (2, [2, 6]), (5, [3, 6])])
+def test_a_forced_pin_lowers_a_clause_and_never_raises_it(build, pin, teams):
+    source = """
+    int main(int count, char **words) {
+    #pragma omp parallel for num_threads(3) if (count > 0 && words)
+      for (int i = 0; i < 64; i++) witness();
+      report();
+    #pragma omp parallel for
+      for (int i = 0; i < 64; i++) witness();
+      report();
+    }"""
+    assert build(source, {"main#0": pin}, force=True)[0]() == teams
+
+
+def test_a_serial_region_wakes_no_region_in_an_unseen_callee(build):
+    source = """
+    void nested_witness(void);
+    int main(void) {
+    #pragma omp parallel for
+      for (int i = 0; i < 8; i++) nested_witness();
+      report();
+      nested_witness();
+      report();
+    }"""
+    run, records = build(source, {"main#0": 1})
+    assert records["main#0"].applied
+    assert run() == run(PYDEVMAP="off") == [1, 6]
+    assert run(OMP_MAX_ACTIVE_LEVELS="2") == [6, 6]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("schedule", ["static", "static, 3", "dynamic", "guided"])
+def test_a_serial_copy_calls_no_runtime_and_ignores_the_team_around_it(build, level, schedule):
+    source = f"""
+    #include <stdio.h>
+    static void add(int *sum, int n) {{
+    #pragma omp for schedule({schedule})
+      for (int i = 0; i < n; i++)
+    #pragma omp atomic
+        *sum += i;
+    }}
+    int region(int n) {{
+      int sum = 0, twice = 0;
+    #pragma omp parallel
+      {{
+        add(&sum, n);
+    #pragma omp for reduction(+ : twice)
+        for (int i = 0; i < n; i++) twice += 2 * i;
+    #pragma omp single
+        sum += twice;
+      }}
+      witness();
+      return sum;
+    }}
+    int main(void) {{
+      int all = region(10);
+      report();
+    #pragma omp parallel reduction(+ : all)
+      all += region(10);
+      printf("%d", all);
+    }}"""
+    run, records = build(source, {"region#0": 1}, flags=[level])
+    assert records["region#0"].applied
+    assert run() == [1, 7 * 135]
+    # The runtime prints its settings when it starts, which a serial copy never makes it do.
+    alone = source.replace("witness();", "").replace("#pragma omp parallel reduction", "//")
+    run, _ = build(alone, {"region#0": 1}, flags=[level])
+    assert "OPENMP DISPLAY" in run.errors(OMP_DISPLAY_ENV="true", PYDEVMAP="off")
+    assert run.errors(OMP_DISPLAY_ENV="true") == ""

@@ -44,11 +44,16 @@ def among_stored(stored, monkeypatch):
 
 
 def changes(old, new, at=""):
-    """Yield where `new` does not say what `old` did. Reasons to abstain may be worded anew."""
+    """Yield where `new` does not say what `old` did.
+
+    Reasons to abstain may be worded anew, and a line that was unknown may now be known.
+    """
     if isinstance(old, dict) and isinstance(new, dict):
         for key, value in old.items():
             if key not in new:
                 yield f"{at}.{key} is gone"
+            elif key == "line" and value is None:
+                continue
             elif key != "abstained":
                 yield from changes(value, new[key], f"{at}.{key}")
             elif bool(value) != bool(new[key]):

@@ -115,6 +115,11 @@ ConstantInt *fold(Value &V, unsigned Depth) {
 
 ConstantInt *constantIn(Value &Variable) { return contents(Variable, 0); }
 
+bool isOnlyCaptured(Value &Variable) {
+  SmallVector<Value *> Stored;
+  return isa<AllocaInst>(Variable) && findStores(Variable, Stored);
+}
+
 void bindCapturedConstants(CallBase &Fork, Function &Body) {
   for (Argument &Parameter : Body.args()) {
     if (Parameter.getArgNo() < FirstCapturedParameter ||

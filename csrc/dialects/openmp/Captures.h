@@ -15,6 +15,10 @@ namespace pydevmap {
 /// The integer in a local or static variable that is set once, or null.
 llvm::ConstantInt *constantIn(llvm::Value &Variable);
 
+/// Whether Variable is a local whose address goes nowhere but to regions and
+/// functions that only load and store it.
+bool isOnlyCaptured(llvm::Value &Variable);
+
 /// Replaces the captured variables that are constant at Fork in Body, a copy
 /// of the outlined function.
 void bindCapturedConstants(llvm::CallBase &Fork, llvm::Function &Body);

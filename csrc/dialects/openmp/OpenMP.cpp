@@ -6,7 +6,7 @@
 #include "dialects/openmp/Worksharing.h"
 #include "ir/analysis/Analyses.h"
 #include "ir/canonical/Flattener.h"
-#include "safety/TeamDependence.h"
+#include "safety/Examine.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Constants.h"
@@ -86,9 +86,12 @@ struct OpenMP final : Dialect {
     return Spaces;
   }
 
+  std::unique_ptr<Examiner>
+  examiner(const Module &M, const SafetyOptions &Options) const override {
+    return regionExaminer(M, *this, Options);
+  }
+
   void lower(Kernel &K, Function &Copy, Flattener &Copier) const override {
-    if (!K.Veto)
-      K.Veto = findTeamDependence(Copy);
     if (K.Forks.size() == 1)
       bindCapturedConstants(*K.Forks.front(), Copy);
     lowerWorksharing(Copy);
@@ -96,11 +99,9 @@ struct OpenMP final : Dialect {
   }
 
   void finishReading(Kernel &K, const Analyses &A) const override {
-    if (!K.Veto)
-      K.Veto = findCarriedState(A.Nest);
     addDoubts(A, K.Reading.Doubts);
     const WorksharingLoop *Main = A.mainLoop();
-    K.MainLoop = Main ? Main->Marker : nullptr;
+    K.MainLoop = Main ? Main - A.Nest.Worksharing.data() : 0;
     // A bound may follow a sequential loop round it; the mean then stands in.
     Dependence Bound = Main ? A.Nominal.loop(Main->Loop).Bound : Dependence();
     if (auto Exact = Main ? constantRange(*Main->Marker) : std::nullopt)

@@ -23,70 +23,40 @@ bool isOutlined(const Function &F) {
          Name.starts_with("__captured_stmt") || Name.contains("..omp_par");
 }
 
-/// The forks that a num_threads clause governs. With an if clause, the push
-/// and the fork are in different blocks.
-SmallPtrSet<const Instruction *, 8> forksWithClause(Module &M) {
-  SmallPtrSet<const Instruction *, 8> Forks;
-  SmallVector<Instruction *> Pending;
+using ClausesByFork = DenseMap<const Instruction *, std::vector<CallBase *>>;
+
+/// With an if clause, the push and the fork are in different blocks.
+ClausesByFork findClauses(Module &M) {
+  ClausesByFork Clauses;
   for (Function &F : M)
-    if (F.getName().starts_with("__kmpc_push_num_threads"))
-      for (User *U : F.users())
-        if (auto *Push = dyn_cast<CallBase>(U))
-          Pending.push_back(Push);
-  SmallPtrSet<BasicBlock *, 8> Seen;
-  while (!Pending.empty()) {
-    Instruction *I = Pending.pop_back_val();
-    StringRef Callee = calleeName(*I);
-    if (Callee == ForkCall)
-      Forks.insert(I);
-    else if (Callee == "__kmpc_serialized_parallel")
-      continue;
-    else if (!I->isTerminator())
-      Pending.push_back(I->getNextNode());
-    else
-      for (BasicBlock *Next : successors(I))
-        if (Seen.insert(Next).second)
-          Pending.push_back(&Next->front());
-  }
-  return Forks;
-}
-
-/// Threadprivate data outlives a region only while every region keeps the same
-/// team, so one such variable protects the whole file.
-bool hasThreadprivateData(const Module &M) {
-  return M.getFunction("__kmpc_threadprivate_cached") ||
-         any_of(M.globals(), [](const GlobalVariable &G) {
-           return G.isThreadLocal() && !G.use_empty();
-         });
-}
-
-/// The functions that reach a query of the thread's id, each with that query.
-/// A canonical region would not show one in a task or an exception handler.
-DenseMap<const Value *, StringRef> functionsUsingThreadIds(const Module &M) {
-  DenseMap<const Value *, StringRef> Queries;
-  for (StringRef Query :
-       {"omp_get_thread_num", "omp_get_ancestor_thread_num"}) {
-    SmallVector<const Value *> Pending = {M.getFunction(Query)};
-    while (!Pending.empty()) {
-      const Value *Used = Pending.pop_back_val();
-      if (!Used || !Queries.try_emplace(Used, Query).second)
-        continue;
-      for (const User *U : Used->users())
-        if (auto *I = dyn_cast<Instruction>(U))
-          Pending.push_back(I->getFunction());
-        else if (isa<GlobalAlias>(U))
-          Pending.push_back(U);
+    for (User *U : F.users()) {
+      auto *Push = dyn_cast<CallBase>(U);
+      if (!Push || (!F.getName().starts_with(NumThreadsCall) &&
+                    F.getName() != "__kmpc_push_proc_bind"))
+        break;
+      SmallVector<Instruction *> Pending = {Push};
+      SmallPtrSet<BasicBlock *, 8> Seen;
+      while (!Pending.empty()) {
+        Instruction *I = Pending.pop_back_val();
+        if (calleeName(*I) == ForkCall)
+          Clauses[I].push_back(Push);
+        else if (calleeName(*I) == "__kmpc_serialized_parallel")
+          continue;
+        else if (!I->isTerminator())
+          Pending.push_back(I->getNextNode());
+        else
+          for (BasicBlock *Next : successors(I))
+            if (Seen.insert(Next).second)
+              Pending.push_back(&Next->front());
+      }
     }
-  }
-  return Queries;
+  return Clauses;
 }
 
 class RegionFinder {
 public:
   RegionFinder(const Dialect &Language, Module &M, std::vector<Kernel> &Found)
-      : Language(Language), Found(Found), WithClause(forksWithClause(M)),
-        Threadprivate(hasThreadprivateData(M)),
-        IdQueries(functionsUsingThreadIds(M)) {}
+      : Language(Language), Found(Found), Clauses(findClauses(M)) {}
 
   void searchOwner(Function &F) {
     unsigned Ordinal = 0;
@@ -122,20 +92,12 @@ private:
     K.Forks.push_back(&Fork);
     if (const DILocation *At = Fork.getDebugLoc().get())
       K.locate(At->getFilename(), At->getLine());
-    if (WithClause.contains(&Fork))
-      K.Veto = "the region has a num_threads clause";
-    else if (Threadprivate && !K.Veto)
-      K.Veto = "the file uses threadprivate or thread-local data";
-    else if (IdQueries.contains(Body) && !K.Veto)
-      K.Veto =
-          "the region depends on thread ids: it calls " + IdQueries[Body].str();
+    append_range(K.Clauses, Clauses.lookup(&Fork));
   }
 
   const Dialect &Language;
   std::vector<Kernel> &Found;
-  SmallPtrSet<const Instruction *, 8> WithClause;
-  bool Threadprivate;
-  DenseMap<const Value *, StringRef> IdQueries;
+  const ClausesByFork Clauses;
   SmallPtrSet<const Function *, 32> Searched;
   DenseMap<const Function *, size_t> Places;
 };

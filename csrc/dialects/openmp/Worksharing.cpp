@@ -3,6 +3,7 @@
 #include "dialects/openmp/Worksharing.h"
 #include "ir/Operation.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -48,6 +49,36 @@ Value *markLoop(IRBuilder<> &B, Value *First, Value *Last, Value *Schedule,
       {First, Last, B.CreateAnd(Schedule, ScheduleMask), Chunk});
 }
 
+Value *markLast(IRBuilder<> &B, Value *Loop) {
+  return callMarker(B, "pydevmap.last", B.getInt32Ty(), Loop);
+}
+
+Value *alwaysLast(IRBuilder<> &B, Value *) { return B.getInt32(1); }
+
+using IsLast = function_ref<Value *(IRBuilder<> &, Value *Loop)>;
+
+/// The thread gets the whole range at once, so the loop that asks for more can
+/// end after one round.
+void endAfterFirstChunk(const Instruction &InLoop, const Instruction *Init,
+                        const LoopInfo &Loops) {
+  const Loop *L = Loops.getLoopFor(InLoop.getParent());
+  if (!L || (Init && L->contains(Init)) || !L->getLoopLatch())
+    return;
+  Instruction *Back = L->getLoopLatch()->getTerminator();
+  for (BasicBlock *Block : L->blocks()) {
+    auto *HasWork = dyn_cast<BranchInst>(Block->getTerminator());
+    if (!HasWork || !L->isLoopExiting(Block))
+      continue;
+    BasicBlock *Exit = HasWork->getSuccessor(1);
+    if (!L->contains(Exit) && !isa<PHINode>(Exit->front()) &&
+        !isa<PHINode>(L->getHeader()->front())) {
+      Back->replaceSuccessorWith(L->getHeader(), Exit);
+      HasWork->setCondition(ConstantInt::getTrue(Exit->getContext()));
+    }
+    return;
+  }
+}
+
 void replace(CallInst &Call, Value *Result) {
   if (!Call.use_empty())
     Call.replaceAllUsesWith(Result);
@@ -55,14 +86,15 @@ void replace(CallInst &Call, Value *Result) {
 }
 
 /// (location, thread, schedule, &is_last, &first, &last, &stride, step, chunk)
-void lowerStaticInit(CallInst &Init) {
+void lowerStaticInit(CallInst &Init, IsLast RanLast) {
   IRBuilder<> B(&Init);
   auto Operand = [&](unsigned N) { return Init.getArgOperand(N); };
   Type *Index = Operand(7)->getType();
   Value *First = B.CreateLoad(Index, Operand(4));
   Value *Last = B.CreateLoad(Index, Operand(5));
-  B.CreateStore(markLoop(B, First, Last, Operand(2), Operand(8)), Operand(4));
-  B.CreateStore(B.getInt32(1), Operand(3));
+  Value *Start = markLoop(B, First, Last, Operand(2), Operand(8));
+  B.CreateStore(Start, Operand(4));
+  B.CreateStore(RanLast(B, Start), Operand(3));
   B.CreateStore(B.CreateAdd(Last, ConstantInt::get(Index, 1)), Operand(6));
   replace(Init, PoisonValue::get(Init.getType()));
 }
@@ -70,7 +102,7 @@ void lowerStaticInit(CallInst &Init) {
 /// Init is (location, thread, schedule, first, last, step, chunk), and each
 /// Next is (location, thread, &is_last, &first, &last, &stride). The first
 /// Next hands out the whole range.
-void lowerDispatch(CallInst &Init, ArrayRef<CallInst *> Nexts) {
+void lowerDispatch(CallInst &Init, ArrayRef<CallInst *> Nexts, IsLast RanLast) {
   IRBuilder<> B(&Init.getFunction()->getEntryBlock().front());
   Value *HasWork = B.CreateAlloca(B.getInt32Ty());
   B.SetInsertPoint(&Init);
@@ -82,7 +114,7 @@ void lowerDispatch(CallInst &Init, ArrayRef<CallInst *> Nexts) {
     B.SetInsertPoint(Next);
     Value *Answer = B.CreateLoad(B.getInt32Ty(), HasWork);
     B.CreateStore(B.getInt32(0), HasWork);
-    B.CreateStore(B.getInt32(1), Next->getArgOperand(2));
+    B.CreateStore(RanLast(B, First), Next->getArgOperand(2));
     B.CreateStore(First, Next->getArgOperand(3));
     B.CreateStore(Last, Next->getArgOperand(4));
     replace(*Next, Answer);
@@ -91,7 +123,7 @@ void lowerDispatch(CallInst &Init, ArrayRef<CallInst *> Nexts) {
 }
 
 void lowerDispatches(Function &Region, ArrayRef<CallInst *> Inits,
-                     SmallVector<CallInst *> Nexts) {
+                     SmallVector<CallInst *> Nexts, IsLast RanLast) {
   if (Inits.empty())
     return;
   DominatorTree Tree(Region);
@@ -105,28 +137,21 @@ void lowerDispatches(Function &Region, ArrayRef<CallInst *> Inits,
   for (CallInst *Init : Order) {
     auto *Own = partition(
         Nexts, [&](CallInst *Next) { return !Tree.dominates(Init, Next); });
-    lowerDispatch(*Init, {Own, Nexts.end()});
+    lowerDispatch(*Init, {Own, Nexts.end()}, RanLast);
     Nexts.erase(Own, Nexts.end());
   }
 }
 
-} // namespace
-
-bool isLoopMarker(const Instruction &I) {
-  return calleeName(I).starts_with(LoopMarker) &&
-         takes(cast<CallBase>(I), "iiii");
-}
-
-void lowerWorksharing(Function &Region) {
+void lower(Function &Region, IsLast RanLast) {
   SmallVector<CallInst *> Inits, Nexts;
   for (Instruction &I : make_early_inc_range(instructions(Region))) {
     StringRef Name = calleeName(I);
-    if (!Name.consume_front("__kmpc_"))
+    if (!Name.consume_front("__kmpc_") || !isa<CallInst>(I))
       continue;
     auto &Call = cast<CallInst>(I);
     bool ReturnsInt = Call.getType()->isIntegerTy(32);
     if (Name.starts_with("for_static_init_") && takes(Call, "piippppii")) {
-      lowerStaticInit(Call);
+      lowerStaticInit(Call, RanLast);
     } else if (Name.starts_with("dispatch_init_") && takes(Call, "piiiiii")) {
       Inits.push_back(&Call);
     } else if (Name.starts_with("dispatch_next_") && ReturnsInt &&
@@ -143,7 +168,37 @@ void lowerWorksharing(Function &Region) {
                                : PoisonValue::get(Call.getType()));
     }
   }
-  lowerDispatches(Region, Inits, Nexts);
+  lowerDispatches(Region, Inits, Nexts, RanLast);
+}
+
+} // namespace
+
+bool isLoopMarker(const Instruction &I) {
+  return calleeName(I).starts_with(LoopMarker) &&
+         takes(cast<CallBase>(I), "iiii");
+}
+
+void lowerWorksharing(Function &Region) { lower(Region, alwaysLast); }
+
+void lowerWorksharingExactly(Function &F) {
+  constexpr unsigned StrideOperand = 6;
+  SmallVector<std::pair<const Instruction *, const Instruction *>> InChunkLoops;
+  for (const Instruction &I : instructions(F))
+    if (calleeName(I).starts_with("__kmpc_dispatch_next_")) {
+      InChunkLoops.emplace_back(&I, nullptr);
+    } else if (calleeName(I).starts_with("__kmpc_for_static_init_") &&
+               takes(cast<CallBase>(I), "piippppii")) {
+      auto Users = I.getOperand(StrideOperand)->users();
+      if (auto Step = find_if(Users, IsaPred<LoadInst>); Step != Users.end())
+        InChunkLoops.emplace_back(cast<Instruction>(*Step), &I);
+    }
+  if (!InChunkLoops.empty()) {
+    DominatorTree Tree(F);
+    LoopInfo Loops(Tree);
+    for (auto [InLoop, Init] : InChunkLoops)
+      endAfterFirstChunk(*InLoop, Init, Loops);
+  }
+  lower(F, markLast);
 }
 
 } // namespace pydevmap

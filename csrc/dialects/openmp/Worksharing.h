@@ -22,12 +22,22 @@ namespace pydevmap {
 inline constexpr llvm::StringLiteral LoopMarker = "pydevmap.loop";
 enum LoopMarkerOperand { MarkerFirst, MarkerLast, MarkerSchedule, MarkerChunk };
 
+/// From libomp's sched_type. Any other is taken to give each thread one block.
+enum Schedule : int64_t { StaticChunks = 33, Dynamic = 35, Guided = 36 };
+
 /// A call to this marker stands for the runtime's combining of a reduction.
 inline constexpr llvm::StringLiteral ReductionMarker = "pydevmap.reduction";
+
+inline constexpr llvm::StringLiteral NumThreadsCall = "__kmpc_push_num_threads";
 
 bool isLoopMarker(const llvm::Instruction &I);
 
 void lowerWorksharing(llvm::Function &Region);
+
+/// The same for the safety check, on a function that still has its stack slots.
+/// Each loop over chunks goes, and a call to "pydevmap.last" says whether the
+/// thread ran a loop's last iteration.
+void lowerWorksharingExactly(llvm::Function &F);
 
 } // namespace pydevmap
 

@@ -29,21 +29,24 @@ bool isHint(const Instruction &I) {
          Intrinsic->use_empty();
 }
 
-void stripMetadata(Instruction &I) {
+void stripMetadata(Instruction &I, bool Exact) {
   SmallVector<std::pair<unsigned, MDNode *>> Attached;
   I.getAllMetadata(Attached);
   for (auto [Kind, Node] : Attached)
-    I.setMetadata(Kind, nullptr);
+    if (!Exact || (Kind != LLVMContext::MD_dbg && Kind != LLVMContext::MD_tbaa))
+      I.setMetadata(Kind, nullptr);
 }
 
-void normaliseCall(CallBase *Call) {
-  if (auto *Invoke = dyn_cast<InvokeInst>(Call))
+void normaliseCall(CallBase *Call, bool Exact) {
+  if (auto *Invoke = dyn_cast<InvokeInst>(Call); Invoke && !Exact)
     Call = changeToCall(Invoke);
   if (calleeName(*Call).starts_with("llvm.expect.")) {
     Call->replaceAllUsesWith(Call->getArgOperand(0));
     Call->eraseFromParent();
     return;
   }
+  if (Exact)
+    return Call->setCallingConv(CallingConv::C);
   if (Call->isInlineAsm())
     Call->setCalledFunction(Call->getModule()->getOrInsertFunction(
         "inline assembly", Call->getFunctionType()));
@@ -55,8 +58,10 @@ void normaliseCall(CallBase *Call) {
 
 } // namespace
 
-Flattener::Flattener(const Module &Source, const Dialect &Language)
-    : Scratch("canonical", Source.getContext()), Language(Language) {
+Flattener::Flattener(const Module &Source, const Dialect &Language,
+                     std::optional<ExactCopies> Exact)
+    : Scratch("canonical", Source.getContext()), Language(Language),
+      Exact(std::move(Exact)) {
   Scratch.setDataLayout(Source.getDataLayout());
 }
 
@@ -71,6 +76,8 @@ Value *Flattener::materialize(Value *V) {
   if (!Copy) {
     Copy = declare(*Global);
     Originals[Copy] = Global;
+    if (Exact && Global->hasExternalWeakLinkage())
+      Copy->setLinkage(GlobalValue::ExternalWeakLinkage);
   }
   return Copy;
 }
@@ -84,6 +91,11 @@ GlobalValue *Flattener::declare(GlobalValue &Global) {
       return Intrinsic;
     Function *F = Function::Create(Signature, GlobalValue::ExternalLinkage,
                                    Global.getAddressSpace(), Name, &Scratch);
+    if (Exact) {
+      if (auto *Original = dyn_cast<Function>(&Global))
+        F->setAttributes(Original->getAttributes());
+      return F;
+    }
     F->setDoesNotThrow();
     if (!F->isIntrinsic() && isPureBuiltin(Name) &&
         none_of(Signature->params(), std::mem_fn(&Type::isPointerTy))) {
@@ -98,6 +110,8 @@ GlobalValue *Flattener::declare(GlobalValue &Global) {
       GlobalValue::ExternalLinkage, nullptr, Global.getName(), nullptr,
       GlobalValue::NotThreadLocal, Global.getAddressSpace());
   if (auto *Variable = dyn_cast<GlobalVariable>(&Global)) {
+    if (Exact)
+      Copy->setThreadLocalMode(Variable->getThreadLocalMode());
     Copy->setConstant(Variable->isConstant() || constantIn(*Variable));
     // An undefined initial value marks OpenCL's local memory.
     if (Variable->hasDefinitiveInitializer() &&
@@ -122,7 +136,7 @@ Function *Flattener::copyBody(Function &F) {
       if (isHint(I))
         continue;
       Instruction *New = I.clone();
-      stripMetadata(*New);
+      stripMetadata(*New, Exact.has_value());
       New->insertInto(NewBlock, NewBlock->end());
       if (!I.use_empty())
         Map[&I] = New;
@@ -137,26 +151,33 @@ Function *Flattener::copyBody(Function &F) {
     if (auto *Call = dyn_cast<CallBase>(&I))
       Calls.push_back(Call);
   }
-  for_each(Calls, normaliseCall);
+  for (CallBase *Call : Calls)
+    normaliseCall(Call, Exact.has_value());
+  if (Exact && F.hasPersonalityFn())
+    Copy->setPersonalityFn(Mapper.mapConstant(*F.getPersonalityFn()));
   removeInstrumentation(*Copy);
   bypassCleanups(*Copy);
   removeUnreachableBlocks(*Copy);
+  if (Exact)
+    Exact->Prepare(*Copy);
   return Copy;
 }
 
 Error Flattener::inlineCallees(Function &Copy) {
-  SmallVector<std::pair<CallInst *, Function *>> Sites;
+  SmallVector<std::pair<CallBase *, Function *>> Sites;
   uint64_t Size = Copy.getInstructionCount();
   for (Instruction &I : instructions(Copy)) {
-    auto *Call = dyn_cast<CallInst>(&I);
-    if (!Call || isa_and_nonnull<UnreachableInst>(Call->getNextNode()))
+    auto *Call = dyn_cast<CallBase>(&I);
+    if (!Call ||
+        (!Exact && isa_and_nonnull<UnreachableInst>(Call->getNextNode())))
       continue;
     auto *Callee =
         dyn_cast_or_null<Function>(original(Call->getCalledOperand()));
     if (!Callee || Callee->getFunctionType() != Call->getFunctionType())
       continue;
     if (!Flat.contains(Callee)) {
-      if (!canCopy(*Callee) || is_contained(CallStack, Callee))
+      if (!canCopy(*Callee) || is_contained(CallStack, Callee) ||
+          (Exact && !Exact->MayInline(*Callee)))
         continue;
       Expected<Function *> Body = flatten(*Callee);
       if (!Body)

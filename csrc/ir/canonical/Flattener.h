@@ -21,9 +21,18 @@ class Dialect;
 inline constexpr unsigned MaxKernelInstructions = 1'000'000;
 inline constexpr unsigned MaxCallDepth = 200;
 
+/// Asks for copies that keep exception paths, attributes, alias types and
+/// source lines.
+struct ExactCopies {
+  std::function<bool(const llvm::Function &)> MayInline;
+  /// Runs on each function's copy, before anything is inlined or simplified.
+  void (*Prepare)(llvm::Function &);
+};
+
 class Flattener final : llvm::ValueMaterializer {
 public:
-  Flattener(const llvm::Module &Source, const Dialect &Language);
+  Flattener(const llvm::Module &Source, const Dialect &Language,
+            std::optional<ExactCopies> Exact = {});
 
   /// Returns a new, simplified copy of F with its callees inlined. It lives in
   /// a scratch module; the source module is never changed.
@@ -35,6 +44,10 @@ public:
   }
 
   void simplify(llvm::Function &Copy) { Passes.run(Copy); }
+  void withAliases(llvm::Function &Copy,
+                   llvm::function_ref<void(llvm::AAResults &)> Use) {
+    Passes.withAliases(Copy, Use);
+  }
 
 private:
   llvm::Value *materialize(llvm::Value *V) override;
@@ -44,6 +57,7 @@ private:
 
   llvm::Module Scratch;
   const Dialect &Language;
+  const std::optional<ExactCopies> Exact;
   Simplifier Passes;
   llvm::DenseMap<const llvm::Value *, llvm::GlobalValue *> Copies, Originals;
   /// Callees already flattened, each with its instruction count.

@@ -2,9 +2,12 @@
 
 #include "ir/canonical/Simplifier.h"
 
+#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/BasicAliasAnalysis.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/TypeBasedAliasAnalysis.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
@@ -100,6 +103,16 @@ Simplifier::Simplifier() {
   Analyses.registerPass([] { return DominatorTreeAnalysis(); });
   Analyses.registerPass([] { return TargetIRAnalysis(); });
   Analyses.registerPass([] { return TargetLibraryAnalysis(); });
+  Analyses.registerPass([] { return BasicAA(); });
+  Analyses.registerPass([] { return TypeBasedAA(); });
+}
+
+void Simplifier::withAliases(Function &F, function_ref<void(AAResults &)> Use) {
+  AAResults Aliases(Analyses.getResult<TargetLibraryAnalysis>(F));
+  Aliases.addAAResult(Analyses.getResult<BasicAA>(F));
+  Aliases.addAAResult(Analyses.getResult<TypeBasedAA>(F));
+  Use(Aliases);
+  Analyses.clear();
 }
 
 template <typename Pass> bool Simplifier::apply(Pass P, Function &F) {

@@ -10,6 +10,10 @@
 
 #include "llvm/IR/PassManager.h"
 
+namespace llvm {
+class AAResults;
+} // namespace llvm
+
 namespace pydevmap {
 
 /// When it optimises, clang sends break, continue and return through shared
@@ -21,6 +25,8 @@ class Simplifier {
 public:
   Simplifier();
   void run(llvm::Function &F);
+  void withAliases(llvm::Function &F,
+                   llvm::function_ref<void(llvm::AAResults &)> Use);
 
 private:
   template <typename Pass> bool apply(Pass P, llvm::Function &F);

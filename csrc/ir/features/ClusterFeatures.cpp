@@ -26,8 +26,6 @@ constexpr unsigned MaxSampledInstructions = 2000;
 constexpr double MaxRuns = 1e24;
 /// Searches, sparse rows and convergence inside one iteration are mostly short.
 constexpr double TripsThatDataDecide = 8;
-/// From libomp's sched_type. Any other is taken to give each thread one block.
-enum Schedule : int64_t { StaticChunks = 33, Dynamic = 35, Guided = 36 };
 
 using Runs = DenseMap<const BasicBlock *, double>;
 

@@ -2,8 +2,11 @@
 
 #include "decision/Record.h"
 #include "dialects/Dialect.h"
-#include "knobs/threads/Apply.h"
+#include "dialects/openmp/ForkText.h"
+#include "knobs/threads/SetTeam.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/TargetParser/Triple.h"
 
 using namespace llvm;
@@ -12,13 +15,92 @@ namespace pydevmap {
 namespace {
 
 constexpr uint64_t MaxThreads = 65536;
+constexpr StringLiteral All = "all";
+
+bool bounds(const Decision &D, StringRef Size) {
+  return any_of(D.Rule, [&](const Step &S) { return S.Bounds.count(Size); });
+}
+
+/// People know a loop's iterations, and they are cheaper to compute.
+void restateInIterations(Decision &D, const RegionFacts &Facts) {
+  if (!bounds(D, "demand") || bounds(D, "iterations") || !Facts.demandAt(0))
+    return;
+  constexpr uint64_t Endless = uint64_t(1) << 40;
+  for (Step &S : std::exchange(D.Rule, {})) {
+    auto Fits = [&, Most = S.Bounds.extract("demand")](uint64_t Trips) {
+      return !Most || *Facts.demandAt(Trips) <= Most.mapped();
+    };
+    if (Fits(Endless)) {
+      D.Rule.push_back(S);
+      break;
+    }
+    uint64_t Trips = 0;
+    for (uint64_t Bit = Endless / 2; Bit; Bit /= 2)
+      Trips += Fits(Trips + Bit) ? Bit : 0;
+    S.Bounds["iterations"] = Trips;
+    if (Fits(0) &&
+        (D.Rule.empty() || D.Rule.back().Bounds["iterations"] < Trips))
+      D.Rule.push_back(S);
+  }
+  if (D.Rule.size() == 1) {
+    Step Only = std::exchange(D.Rule, {}).front();
+    D.Choice = Only.Choice;
+    D.Abstained = D.Abstained ? D.Abstained : Only.Abstained;
+  }
+}
+
+/// Why the decision may not be applied, if there is a reason.
+std::optional<Refusal> findRefusal(const Record &R) {
+  const RegionFacts &Facts = *R.About->Region;
+  if (R.Trusts != Trust::Shown && R.Made.Choice == All)
+    return std::nullopt;
+  if (Facts.needs() > R.Trusts)
+    return Facts.refusal();
+  if ((R.ReadsSizes.contains("demand") ||
+       (bounds(R.Made, "demand") && !Facts.Demand)) &&
+      Facts.UnknownBound)
+    return Facts.UnknownBound;
+  if (R.Mode == "apply" &&
+      ((bounds(R.Made, "iterations") && !Facts.Iterations) ||
+       (bounds(R.Made, "demand") && !Facts.Demand)))
+    return Refusal(Trust::Shown, R.About->Forks.front(),
+                   "the count depends on the number of iterations, which is "
+                   "not known at the fork",
+                   "compute the bound before the region, or pin one count");
+  return std::nullopt;
+}
+
+Value *emitCount(const Record &R, CallBase &Fork) {
+  IRBuilder<> B(&Fork);
+  auto CountOf = [&](StringRef Choice) {
+    uint32_t Count;
+    return B.getInt32(to_integer(Choice, Count, 10) ? Count : 0);
+  };
+  if (R.Made.Choice)
+    return CountOf(*R.Made.Choice);
+  StringMap<Value *> AtFork;
+  if (bounds(R.Made, "iterations"))
+    AtFork["iterations"] = emitTripCount(*R.About, Fork);
+  if (bounds(R.Made, "demand"))
+    AtFork["demand"] = emitDemand(*R.About, Fork);
+  Value *Count = B.getInt32(0);
+  for (const Step &S : reverse(R.Made.Rule)) {
+    Value *Chosen = CountOf(S.Abstained ? "" : S.Choice);
+    for (const auto &[Size, Bound] : S.Bounds)
+      Chosen = B.CreateSelect(B.CreateICmpULE(AtFork[Size], B.getInt64(Bound)),
+                              Chosen, Count);
+    Count = Chosen;
+  }
+  return Count;
+}
 
 struct Threads final : Knob {
   Threads() {
     Name = "threads";
     Subject = "OpenMP region";
-    SizeNames = {"iterations"};
-    ChoiceHint = "a region's decision must be a thread count from 1 to 65536";
+    SizeNames = {"iterations", "demand"};
+    ChoiceHint = "a region's decision must be a thread count from 1 to 65536, "
+                 "or \"all\"";
     Unit = "thread";
     Tolerance = 0.05;
   }
@@ -31,22 +113,59 @@ struct Threads final : Knob {
     if (Text.equals_insensitive("all"))
       return "all";
     uint64_t Count;
+    if (Text.equals_insensitive(All))
+      return All.str();
     if (Text.getAsInteger(10, Count) || Count < 1 || Count > MaxThreads)
       return std::nullopt;
     return std::to_string(Count);
   }
 
-  StringRef defaultModel(const Triple &) const override { return "pulp-8c4f"; }
-
-  void veto(Record &R) const override {
-    const Kernel &Region = *R.About;
-    if (Region.Veto || !Region.Canonical)
-      R.Made.abstain(Region.Veto ? *Region.Veto
-                                 : Region.Reading.Doubts.front());
+  DefaultModel defaultModel(const Triple &Target) const override {
+    if (Target.getOS() == Triple::UnknownOS)
+      return {"pulp-8c4f"};
+    return {"cpu", /*YieldsToPins=*/true};
   }
 
-  void apply(Record &R, const KernelReader &Reader) const override {
-    applyThreadCount(R, Reader);
+  Sizes fixedSizes(const Kernel &K) const override {
+    Sizes Fixed = K.Known;
+    if (auto *Demand = dyn_cast_or_null<ConstantInt>(K.Region ? K.Region->Demand
+                                                              : nullptr))
+      Fixed["demand"] = Demand->getZExtValue();
+    return Fixed;
+  }
+
+  void review(Record &R) const override {
+    const Kernel &K = *R.About;
+    if (!K.Region)
+      return R.Made.abstain(K.Reading.Doubts.front());
+    const RegionFacts &Facts = *K.Region;
+    if (R.ReadsSizes.contains("demand")) {
+      restateInIterations(R.Made, Facts);
+      // Any one call might be worth the whole team.
+      if (Facts.GuessesCalls)
+        R.Made = {All.str(), std::nullopt, {}, R.Made.Abstained};
+    }
+    R.Details = regionFields(K);
+    if ((R.Refused = findRefusal(R))) {
+      R.Details["refusal"] = *R.Refused;
+      // The refusal says more about the same calls.
+      if (StringRef(R.Made.Abstained.value_or(""))
+              .starts_with(OpaqueCallsDoubt))
+        R.Made.Abstained.reset();
+      R.Made.abstain(R.Refused->sentence());
+    }
+    R.Details["thread_data"] = Facts.MayUseThreadData;
+    R.Details["iterations"] = describeAtFork(Facts.Iterations, K);
+    R.Details["only_if"] = describeAtFork(
+        Facts.isConditional(R.Trusts) ? Facts.OnlyIf : nullptr, K);
+  }
+
+  bool apply(const Record &R) const override {
+    auto Lowers = [](const Step &S) { return !S.Abstained && S.Choice != All; };
+    if (R.Made.Choice ? R.Made.Choice != All : any_of(R.Made.Rule, Lowers))
+      for (CallBase *Fork : R.About->Forks)
+        setTeam(*R.About, *Fork, emitCount(R, *Fork), R.Trusts);
+    return true;
   }
 };
 

@@ -8,7 +8,7 @@ int a[64], total;
 // CHECK-LABEL: :clause#0
 // CHECK: keeps its count: the region has a num_threads clause
 // CHECK-LABEL: :clause#1
-// CHECK-NOT: keeps its count
+// CHECK: independent
 void clause(int n, int wanted) {
 #pragma omp parallel for num_threads(3) if (n > 8 && wanted)
   for (int i = 0; i < n; i++)
@@ -31,7 +31,7 @@ void by_id(void) {
 // CHECK-LABEL: :counts_threads#0
 // CHECK: keeps its count: every thread repeats
 // CHECK-LABEL: :counts_threads#1
-// CHECK: keeps its count: every thread repeats
+// CHECK: keeps its count: iterations pass on
 void counts_threads(void) {
 #pragma omp parallel
   {
@@ -50,27 +50,10 @@ void counts_threads(void) {
   }
 }
 
-// CHECK-LABEL: :done_once#0
-// CHECK-NOT: keeps its count
-void done_once(void) {
-  int last, product = 1;
-#pragma omp parallel
-  {
-#pragma omp single
-    total = 0;
-#pragma omp for lastprivate(last) reduction(* : product) schedule(dynamic)
-    for (int i = 0; i < 64; i++)
-      product *= last = a[i];
-#pragma omp master
-    total = last + product;
-  }
-}
-
 int omp_get_num_threads(void);
 
-// A model abstains here, though a pin may still set the count.
 // CHECK-LABEL: :asks_size#0
-// CHECK-NOT: keeps its count
+// CHECK: keeps its count: {{.*}} omp_get_num_threads
 // CHECK: doubt: it asks for the number of threads
 // CHECK: doubt: it has no worksharing loop
 void asks_size(void) {
@@ -82,7 +65,7 @@ void asks_size(void) {
 // CHECK-LABEL: :masked#0
 // CHECK: keeps its count: {{.*}} masked filter
 // CHECK-LABEL: :masked#1
-// CHECK-NOT: keeps its count
+// CHECK: independent
 void masked(void) {
 #pragma omp parallel
 #pragma omp masked filter(3)
@@ -109,7 +92,7 @@ void hands_over(void) {
 // CHECK-LABEL: :seeded#0
 // CHECK: keeps its count: iterations pass on
 // CHECK-LABEL: :seeded#1
-// CHECK-NOT: keeps its count
+// CHECK: independent
 void seeded(unsigned seed) {
 #pragma omp parallel for firstprivate(seed) schedule(dynamic)
   for (int i = 0; i < 64; i++)
@@ -125,7 +108,7 @@ void seeded(unsigned seed) {
 }
 
 // CHECK-LABEL: :in_task#0
-// CHECK: keeps its count: {{.*}} omp_get_thread_num
+// CHECK: keeps its count: it starts tasks, and so depends on thread ids
 // CHECK: doubt: it starts tasks
 void in_task(void) {
 #pragma omp parallel for

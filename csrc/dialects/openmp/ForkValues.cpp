@@ -1,0 +1,397 @@
+//===- ForkValues.cpp - The values of a region that are known at its fork -===//
+
+#include "dialects/openmp/ForkValues.h"
+#include "dialects/openmp/Captures.h"
+#include "dialects/openmp/Worksharing.h"
+#include "ir/Kernel.h"
+#include "ir/Operation.h"
+#include "ir/canonical/Flattener.h"
+#include "safety/Reductions.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/InstructionSimplify.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+constexpr unsigned MaxDepth = 16;
+/// Keeps a huge region from costing its loads times its writes.
+constexpr size_t MaxWrites = 4096;
+
+/// All that branches, worksharing loops and copies are computed from.
+SmallSetVector<const Value *, 32> findBounds(const RegionBody &Body) {
+  SmallSetVector<const Value *, 32> Bounds;
+  for (const BasicBlock *Block : Body.Order)
+    for (const Instruction &I : *Block)
+      if (isLoopMarker(I) || isa<BranchInst, SwitchInst>(I))
+        Bounds.insert(I.op_begin(), I.op_end());
+      else if (auto *Copy = dyn_cast<MemIntrinsic>(&I))
+        Bounds.insert(Copy->getLength());
+  for (unsigned Next = 0; Next < Bounds.size(); ++Next)
+    if (auto *I = dyn_cast<Instruction>(Bounds[Next]);
+        I && (isa<PHINode, LoadInst>(I) || isPlainArithmetic(*I)))
+      Bounds.insert(I->op_begin(), I->op_end());
+  return Bounds;
+}
+
+/// The region may test a loop's step before it divides by it.
+void makeDivisorSafe(Instruction &Division) {
+  IRBuilder<> B(&Division);
+  Value *Dividend = B.CreateFreeze(Division.getOperand(0)),
+        *Divisor = B.CreateFreeze(Division.getOperand(1));
+  Value *Overflows = B.CreateAnd(
+      B.CreateICmpEQ(Divisor, Constant::getAllOnesValue(Divisor->getType())),
+      B.CreateICmpEQ(Dividend, B.getInt(APInt::getSignedMinValue(
+                                   Divisor->getType()->getIntegerBitWidth()))));
+  Division.setOperand(0, Dividend);
+  Division.setOperand(
+      1, B.CreateSelect(B.CreateOr(B.CreateIsNull(Divisor), Overflows),
+                        ConstantInt::get(Divisor->getType(), 1), Divisor));
+}
+
+/// Finds the user's global for each of the copy's.
+struct Originals final : ValueMaterializer {
+  Originals(Module &M, const Flattener &Copier) : M(M), Copier(Copier) {}
+
+  Value *materialize(Value *V) override {
+    auto *Global = dyn_cast<GlobalValue>(V);
+    if (auto *Intrinsic = dyn_cast<Function>(V);
+        Intrinsic && Intrinsic->isIntrinsic())
+      return M.getOrInsertFunction(V->getName(), Intrinsic->getFunctionType())
+          .getCallee();
+    if (!Global || V->getName() != ZeroVariable)
+      return Global ? Copier.original(Global) : nullptr;
+    return M.getOrInsertGlobal(ZeroVariable, Global->getValueType(), [&] {
+      Type *T = Global->getValueType();
+      return new GlobalVariable(M, T, /*isConstant=*/true,
+                                GlobalValue::PrivateLinkage,
+                                Constant::getNullValue(T), ZeroVariable);
+    });
+  }
+
+  Module &M;
+  const Flattener &Copier;
+};
+
+} // namespace
+
+bool isPlainArithmetic(const Instruction &I) {
+  // Under strict floating point, even a conversion can raise a flag.
+  auto IsPlain = [](const Value *V) { return V->getType()->isIntOrPtrTy(); };
+  return isa<BinaryOperator, CastInst, ICmpInst, SelectInst, FreezeInst,
+             GetElementPtrInst, MinMaxIntrinsic>(I) &&
+         IsPlain(&I) && all_of(I.operands(), IsPlain);
+}
+
+ForkValues::ForkValues(Subject &S, const Kernel &Region, Flattener &Copier)
+    : Builder(S.Body.F.getContext(),
+              InstSimplifyFolder(S.Body.F.getParent()->getDataLayout())),
+      S(S), Region(Region) {
+  RegionBody &Body = S.Body;
+  Builder.SetInsertPoint(Body.Prologue->getTerminator());
+  for (const BasicBlock *Block : Body.Order) {
+    Position.try_emplace(Block, Position.size());
+    for (const Instruction &I : *Block) {
+      Effect Does = S.effectOf(I);
+      Locks |= Does == Effect::Acquires || Does == Effect::Flushes;
+      bool OnlyOrders = isa<LoadInst, FenceInst>(I) ||
+                        (isa<CallBase>(I) && Does != Effect::Computes &&
+                         Does < Effect::Harmless);
+      bool IsQuery =
+          Does == Effect::Prints || calleeName(I).starts_with("omp_") ||
+          (Does == Effect::Computes &&
+           none_of(cast<CallBase>(I).args(),
+                   [](const Value *V) { return V->getType()->isPointerTy(); }));
+      if (I.mayWriteToMemory() && !OnlyOrders && !IsQuery)
+        Writes.push_back(&I);
+    }
+  }
+
+  auto Bounds = findBounds(Body);
+  Copier.withAliases(Body.F, [&](AAResults &Results) {
+    for (BasicBlock *Block : Body.Order) {
+      Reaches[Block] = findReach(*Block);
+      if (Block == Body.Prologue)
+        continue;
+      for (Instruction &I : make_early_inc_range(*Block)) {
+        MayHaveLeft |= S.effectOf(I) >= Effect::Harmless &&
+                       S.effectOf(I) != Effect::Prints &&
+                       S.effectOf(I) != Effect::Identifies &&
+                       !isa<UnreachableInst>(Block->getTerminator());
+        if (!Bounds.contains(&I) ||
+            !all_of(I.operands(), [&](const Value *V) { return isKnown(V); }))
+          continue;
+        if (isPlainArithmetic(I)) {
+          I.moveBefore(*Body.Prologue, Builder.GetInsertPoint());
+        } else if (auto *Load = dyn_cast<LoadInst>(&I)) {
+          BatchAAResults Aliases(Results);
+          hoist(*Load, Aliases);
+        }
+      }
+    }
+  });
+}
+
+bool ForkValues::isKnown(const Value *V) const {
+  if (auto *I = dyn_cast<Instruction>(V))
+    return I->getParent() == S.Body.Prologue;
+  auto *Parameter = dyn_cast<Argument>(V);
+  if (!Parameter)
+    return isa<Constant>(V) && !threadLocalIn(V);
+  unsigned Operand = forkOperandOf(Parameter->getArgNo());
+  return Parameter->getArgNo() >= FirstCapturedParameter &&
+         all_of(Region.Forks, [&](const CallBase *Fork) {
+           return Operand < Fork->arg_size() &&
+                  Fork->getArgOperand(Operand)->getType() == V->getType();
+         });
+}
+
+Value *ForkValues::recompute(const Instruction &I, ArrayRef<Value *> Operands) {
+  Instruction *Copy = I.clone();
+  for (auto [N, Operand] : enumerate(Operands))
+    Copy->setOperand(N, Operand);
+  Copy->dropPoisonGeneratingFlags();
+  Builder.Insert(Copy);
+  Value *Simpler = simplifyInstruction(Copy, {I.getModule()->getDataLayout()});
+  if (!Simpler)
+    return Copy;
+  Copy->eraseFromParent();
+  return Simpler;
+}
+
+Value *ForkValues::atFirstIteration(Value *V, const Loop *L, unsigned Depth) {
+  auto *I = dyn_cast<Instruction>(V);
+  if (isKnown(V) || !I || !L || Depth > MaxDepth)
+    return isKnown(V) ? V : nullptr;
+  if (isLoopMarker(*I))
+    return atFirstIteration(I->getOperand(MarkerFirst), nullptr);
+  if (auto *Phi = dyn_cast<PHINode>(I);
+      Phi && Phi->getParent() == L->getHeader() && L->getLoopPredecessor())
+    return atFirstIteration(
+        Phi->getIncomingValueForBlock(L->getLoopPredecessor()), L, Depth + 1);
+  if (!isPlainArithmetic(*I))
+    return nullptr;
+  SmallVector<Value *, 3> Operands;
+  for (Value *Operand : I->operands())
+    if (!Operands.emplace_back(atFirstIteration(Operand, L, Depth + 1)))
+      return nullptr;
+  return recompute(*I, Operands);
+}
+
+Value *ForkValues::findReach(BasicBlock &Block) {
+  const RegionBody &Body = S.Body;
+  if (&Block == Body.Prologue)
+    return Builder.getTrue();
+  BasicBlock *Above = Body.Tree[&Block]->getIDom()->getBlock();
+  if (Body.PostTree.dominates(&Block, Above))
+    return Reaches.lookup(Above);
+  Value *Any = nullptr;
+  for (BasicBlock *From : predecessors(&Block)) {
+    if (Body.Tree.dominates(&Block, From))
+      continue;
+    Value *Taken = Reaches.lookup(From);
+    auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
+    if (!Taken || !Branch)
+      return nullptr;
+    if (Branch->isConditional()) {
+      // A loop's body runs if its first test passes.
+      const Loop *L = Body.Loops.getLoopFor(From);
+      bool Enters = L && L->getHeader() == From && L->isLoopExiting(From) &&
+                    L->contains(&Block);
+      Value *Test =
+          atFirstIteration(Branch->getCondition(), Enters ? L : nullptr);
+      if (!Test)
+        return nullptr;
+      Taken = Builder.CreateLogicalAnd(Taken, Branch->getSuccessor(0) == &Block
+                                                  ? Test
+                                                  : Builder.CreateNot(Test));
+    }
+    Any = Any ? Builder.CreateLogicalOr(Any, Taken) : Taken;
+  }
+  return Any;
+}
+
+/// A captured or global variable can be read whatever the region goes on to do.
+bool ForkValues::isInsideVariable(const LoadInst &Load) const {
+  const DataLayout &Layout = Load.getModule()->getDataLayout();
+  int64_t Offset = 0;
+  const Value *Base = GetPointerBaseWithConstantOffset(Load.getPointerOperand(),
+                                                       Offset, Layout);
+  if (auto *Parameter = dyn_cast<Argument>(Base))
+    Base = Region.Entry->getArg(Parameter->getArgNo());
+  else if (!(Base = S.Copier.original(Base)) ||
+           cast<GlobalValue>(Base)->hasExternalWeakLinkage())
+    return false;
+  bool MayBeNull, MayBeFreed;
+  uint64_t Size =
+      Base->getPointerDereferenceableBytes(Layout, MayBeNull, MayBeFreed);
+  return !MayBeNull && Offset >= 0 &&
+         Offset + Layout.getTypeStoreSize(Load.getType()).getFixedValue() <=
+             Size;
+}
+
+bool ForkValues::staysUnchanged(
+    const LoadInst &Load, BatchAAResults &Aliases,
+    SmallVectorImpl<const Instruction *> &Doubtful) {
+  const RegionBody &Body = S.Body;
+  const Value *Pointer = Load.getPointerOperand(),
+              *Object = getUnderlyingObject(Pointer);
+  // No pointer that the region loads can lead to a local that is only captured.
+  auto [Known, IsNew] = IsUnaliased.try_emplace(Object);
+  auto *Parameter = dyn_cast<Argument>(Object);
+  if (IsNew && Parameter)
+    Known->second = all_of(Region.Forks, [&](CallBase *Fork) {
+      return isOnlyCaptured(
+          *Fork->getArgOperand(forkOperandOf(Parameter->getArgNo())));
+    });
+  bool Unaliased = Known->second;
+  auto *Global = dyn_cast<GlobalVariable>(Object);
+  bool IsScalar = Global && !Global->getValueType()->isAggregateType();
+  const SharedLoop *Shared = Body.sharedLoopOf(Load.getParent());
+
+  for (const Instruction *Write : Writes) {
+    const Value *To = isa<CallBase>(Write)
+                          ? nullptr
+                          : Write->getOperand(isa<StoreInst>(Write));
+    bool NamesObject = any_of(Write->operands(), [&](const Value *V) {
+      SmallVector<const Value *> Bases;
+      if (V->getType()->isPointerTy())
+        getUnderlyingObjects(V, Bases);
+      return is_contained(Bases, Object);
+    });
+    if ((Unaliased && !NamesObject) ||
+        !isModSet(Aliases.getModRefInfo(Write, MemoryLocation::get(&Load))))
+      continue;
+    if ((To && areAlike(To, Pointer)) ||
+        (NamesObject && (Unaliased || IsScalar)))
+      return false;
+    // An element of an array is not a scalar variable.
+    auto *Element = dyn_cast_or_null<GetElementPtrInst>(To);
+    if (IsScalar && Element && !Element->hasAllConstantIndices())
+      continue;
+
+    const BasicBlock *At = Write->getParent();
+    const Loop *Common = Body.Loops.getLoopFor(At);
+    while (Common && Common->getParentLoop())
+      Common = Common->getParentLoop();
+    bool Repeats = Common && Common->contains(&Load);
+    if (Shared && Shared->Loop == Common && Repeats) {
+      // Had this iteration changed it, the others' reads would be data races.
+      if (Locks || !Body.Tree.dominates(
+                       Load.getParent(),
+                       Shared->Counter->getIncomingBlock(
+                           Shared->Counter->getOperand(0) == Shared->Marker)))
+        Doubtful.push_back(Write);
+    } else if (Repeats || (At == Load.getParent()
+                               ? Write->comesBefore(&Load)
+                               : Position.lookup(At) <
+                                     Position.lookup(Load.getParent()))) {
+      return false;
+    } else if (Locks || Write->isAtomic()) {
+      Doubtful.push_back(Write);
+    }
+  }
+  return true;
+}
+
+void ForkValues::hoist(LoadInst &Load, BatchAAResults &Aliases) {
+  Module &M = *Load.getModule();
+  const DataLayout &Layout = M.getDataLayout();
+  Value *Pointer = Load.getPointerOperand();
+  if (!Load.isSimple() || !Load.getType()->isIntOrPtrTy() ||
+      Load.getPointerAddressSpace() || Writes.size() > MaxWrites ||
+      Layout.getTypeStoreSize(Load.getType()) > sizeof(uint64_t))
+    return;
+  bool Checks = S.Options.checks("early-read");
+  SmallVector<const Instruction *> Doubtful;
+  if (Checks && !staysUnchanged(Load, Aliases, Doubtful))
+    return;
+
+  int64_t Offset = 0;
+  const Value *Base = GetPointerBaseWithConstantOffset(Pointer, Offset, Layout);
+  int64_t End = Offset + Layout.getTypeStoreSize(Load.getType());
+  Value *When = !Checks || isInsideVariable(Load) ? Builder.getTrue() : nullptr;
+  // Where a later field of a structure is read, so can an earlier one be.
+  for (const CertainRead &Earlier : Reads.lookup(Base))
+    if (!When && Offset >= 0 && End <= Earlier.End &&
+        S.Body.Tree.dominates(Earlier.In, Load.getParent()))
+      When = reaches(Earlier.In);
+  if (!When && !MayHaveLeft && (When = reaches(Load.getParent())) &&
+      isa<LoadInst, Argument>(Base) && Offset >= 0)
+    Reads[Base].push_back({Load.getParent(), End});
+  if (!When)
+    return;
+
+  Value *&Early = Loaded[{Pointer, Load.getType(), When}];
+  if (!Early) {
+    Value *Safe = Builder.CreateSelect(
+        When, Pointer, M.getOrInsertGlobal(ZeroVariable, Builder.getInt64Ty()));
+    Early = Builder.CreateAlignedLoad(
+        Load.getType(), Safe,
+        std::min(Load.getAlign(), Layout.getABITypeAlign(Load.getType())));
+  }
+  append_range(Doubts[Early], Doubtful);
+  Load.replaceAllUsesWith(Early);
+  Load.eraseFromParent();
+}
+
+SmallVector<const Instruction *> ForkValues::doubtfulWrites(Value *V) const {
+  SmallVector<const Instruction *> All;
+  for (const Instruction *Step : stepsBehind(V))
+    append_range(All, Doubts.lookup(Step));
+  return All;
+}
+
+SmallVector<Instruction *> stepsBehind(Value *V) {
+  SmallSetVector<Instruction *, 32> Steps;
+  if (auto *Last = dyn_cast<Instruction>(V))
+    Steps.insert(Last);
+  for (unsigned Next = 0; Next < Steps.size(); ++Next)
+    for (Value *Operand : Steps[Next]->operands())
+      if (auto *Step = dyn_cast<Instruction>(Operand))
+        Steps.insert(Step);
+  SmallVector<Instruction *> Ordered(Steps.begin(), Steps.end());
+  sort(Ordered,
+       [](Instruction *A, Instruction *B) { return A->comesBefore(B); });
+  return Ordered;
+}
+
+Value *conditionOf(const LoadInst &Early) {
+  auto *Select = dyn_cast<SelectInst>(Early.getOperand(0));
+  return Select && Select->getOperand(2)->getName() == ZeroVariable
+             ? Select->getOperand(0)
+             : nullptr;
+}
+
+Value *emitAtFork(Value *V, CallBase &Fork, const Flattener &Copier) {
+  IRBuilder<> B(&Fork);
+  ValueToValueMapTy Map;
+  auto MapParameter = [&](Value *Input) {
+    if (auto *Parameter = dyn_cast<Argument>(Input))
+      Map[Input] = Fork.getArgOperand(forkOperandOf(Parameter->getArgNo()));
+  };
+  Originals Globals(*Fork.getModule(), Copier);
+  ValueMapper Mapper(Map, RF_NoModuleLevelChanges, nullptr, &Globals);
+  MapParameter(V);
+  for (Instruction *Step : stepsBehind(V)) {
+    for_each(Step->operands(), MapParameter);
+    Instruction *Copy = Step->clone();
+    Copy->dropUnknownNonDebugMetadata();
+    Copy->dropPoisonGeneratingFlags();
+    B.Insert(Copy)->setDebugLoc(Fork.getDebugLoc());
+    Mapper.remapInstruction(*Copy);
+    if (Copy->isIntDivRem())
+      makeDivisorSafe(*Copy);
+    // A variable that the region would not have read may be unset.
+    Map[Step] =
+        isa<LoadInst>(Copy) || Copy->isShift() ? B.CreateFreeze(Copy) : Copy;
+  }
+  return Mapper.mapValue(*V);
+}
+
+} // namespace pydevmap

@@ -1,0 +1,81 @@
+//===- RegionFacts.cpp - What may be changed about a region, and when -----===//
+
+#include "dialects/openmp/RegionFacts.h"
+#include "dialects/openmp/ForkText.h"
+#include "dialects/openmp/ForkValues.h"
+
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+
+static json::Value text(StringRef Bytes) {
+  return json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes);
+}
+
+std::optional<uint64_t> RegionFacts::demandAt(uint64_t Trips) const {
+  if (!Demand || !Iterations || isa<Constant>(Iterations))
+    return std::nullopt;
+  DenseMap<Value *, Constant *> Folded = {
+      {Iterations, ConstantInt::get(Iterations->getType(), Trips)}};
+  auto Fold = [&](Value *V) {
+    return isa<Constant>(V) ? cast<Constant>(V) : Folded.lookup(V);
+  };
+  for (Instruction *Step : stepsBehind(Demand)) {
+    SmallVector<Constant *, 4> Operands(map_range(Step->operands(), Fold));
+    if (Step == Iterations || isa<LoadInst>(Step) ||
+        is_contained(Operands, nullptr))
+      continue;
+    auto *Call = dyn_cast<IntrinsicInst>(Step);
+    Folded[Step] =
+        Call && Call->getIntrinsicID() == Intrinsic::umul_fix_sat
+            ? ConstantInt::get(Step->getType(),
+                               Operands[0]->getUniqueInteger().umul_sat(
+                                   Operands[1]->getUniqueInteger()))
+            : ConstantFoldInstOperands(Step, Operands,
+                                       Step->getModule()->getDataLayout());
+  }
+  auto *Result = dyn_cast_or_null<ConstantInt>(Fold(Demand));
+  return Result ? std::optional(Result->getZExtValue()) : std::nullopt;
+}
+
+json::Value toJSON(const Refusal &Why) {
+  return json::Object{{"cause", text(Why.Cause)},
+                      {"file", Why.File ? text(*Why.File) : nullptr},
+                      {"line", Why.Line},
+                      {"remedy", text(Why.Remedy)},
+                      {"callees", json::Array(map_range(Why.Callees, text))}};
+}
+
+json::Object regionFields(const Kernel &K) {
+  if (!K.Region)
+    return {};
+  const RegionFacts &Facts = *K.Region;
+  json::Value Demand = describeAtFork(Facts.Demand, K);
+  if (json::Object *Fields = Demand.getAsObject()) {
+    (*Fields)["exact"] = Facts.isDemandExact();
+    (*Fields)["follows_iterations"] = Facts.demandAt(1).has_value();
+  }
+  json::Value Needs[] = {nullptr, "pin", "force"};
+  return json::Object{
+      {"needs", Needs[int(Facts.needs())]},
+      {"refusal", Facts.refusal() ? toJSON(*Facts.refusal()) : nullptr},
+      {"demand", std::move(Demand)}};
+}
+
+Value *emitTripCount(const Kernel &K, CallBase &Fork) {
+  return K.Region && K.Region->Iterations
+             ? emitAtFork(K.Region->Iterations, Fork, *K.Region->Copier)
+             : nullptr;
+}
+
+Value *emitDemand(const Kernel &K, CallBase &Fork) {
+  return K.Region && K.Region->Demand
+             ? emitAtFork(K.Region->Demand, Fork, *K.Region->Copier)
+             : nullptr;
+}
+
+} // namespace pydevmap

@@ -1,0 +1,32 @@
+//===- Refusal.cpp - Why a decision may not be applied --------------------===//
+
+#include "safety/Refusal.h"
+
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Instruction.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+
+Refusal::Refusal(Trust Needs, const Instruction *At, std::string Cause,
+                 std::string Remedy)
+    : Needs(Needs), Cause(std::move(Cause)), Remedy(std::move(Remedy)) {
+  const DILocation *Place = At ? At->getDebugLoc().get() : nullptr;
+  // A line in a library's header would not show the user what to change.
+  while (Place && Place->getInlinedAt() &&
+         (!Place->getLine() || Place->getFilename().contains("/include/c++/")))
+    Place = Place->getInlinedAt();
+  if (Place && Place->getLine()) {
+    File = Place->getFilename().str();
+    Line = Place->getLine();
+  }
+}
+
+std::string Refusal::sentence() const {
+  std::string Place =
+      Line ? " (" + *File + ":" + std::to_string(*Line) + ")" : "";
+  return Cause + Place + "; " + Remedy;
+}
+
+} // namespace pydevmap

@@ -1,0 +1,51 @@
+//===- Refusal.h - Why a decision may not be applied ----------------------===//
+
+#ifndef PYDEVMAP_SAFETY_REFUSAL_H
+#define PYDEVMAP_SAFETY_REFUSAL_H
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace llvm {
+class Instruction;
+} // namespace llvm
+
+namespace pydevmap {
+
+/// How much is taken on trust: nothing, as by a model; calls whose bodies
+/// cannot be seen, as by a pin; or everything, as by a forced pin.
+enum class Trust { Shown, Pin, Force };
+
+struct Refusal {
+  /// Finds the place from At's debug location, if it has one.
+  Refusal(Trust Needs, const llvm::Instruction *At, std::string Cause,
+          std::string Remedy);
+
+  std::string sentence() const;
+
+  Trust Needs;
+  std::string Cause, Remedy;
+  std::optional<std::string> File;
+  std::optional<unsigned> Line;
+  /// Every callee that a pin would have to trust.
+  std::vector<std::string> Callees;
+};
+
+struct SafetyOptions {
+  /// Patterns for the callees that the user declares harmless.
+  std::vector<std::string> Harmless;
+  /// Checks that are switched off, to show that the tests need each of them.
+  std::vector<std::string> Skipped;
+
+  bool checks(llvm::StringRef Name) const {
+    return !llvm::is_contained(Skipped, Name);
+  }
+};
+
+} // namespace pydevmap
+
+#endif
