@@ -28,7 +28,10 @@ from pydevmap.toolchain.wrapper import PACKAGE
 from pydevmap.tune.build import Build
 from pydevmap.tune.race import paired_speedup
 
-CMAKE = "cmake -B out -G Ninja -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF"
+CMAKE = (
+    "cmake -B out -G Ninja -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF "
+    "-DCMAKE_POLICY_VERSION_MINIMUM=3.5"
+)
 
 
 class Program(NamedTuple):
@@ -79,8 +82,8 @@ def write_inputs(folder):
         imsave(folder / f"{name}.png", random.random((side, side, 3)))
     for name, (count, length) in {
         "small": (12, 200),
-        "large": (40, 800),
-        "genomes": (24, 30_000),
+        "large": (30, 600),
+        "genomes": (16, 4000),
     }.items():
         family = [random.integers(4, size=length)]
         while len(family) < count:

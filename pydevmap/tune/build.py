@@ -23,7 +23,9 @@ _RECORD, _INSTRUMENTED = b"pydevmap-record:", FOLDER_VARIABLE.encode()
 _OPENMP = (b"__kmpc_fork_call", b"GOMP_parallel")
 # Make and Ninja give the very first seconds special meanings.
 _LONG_AGO_NS = 100 * 10**9
-_ERROR_LINE = re.compile(r"\berror\b|undefined reference|not found", re.IGNORECASE)
+# CMake gives the cause on the line after one that ends in a colon.
+_ERROR_LINE = re.compile(r"(?im)^.*(\berror\b|undefined reference|not found).*((?<=:)\n.*)?")
+_MOST_LOG_BYTES = 1 << 20
 _USE_THE_WRAPPER = (
     'make the build use $CC and $CXX, as in --build \'make CC="$CC" CXX="$CXX"\'. CMake keeps its '
     "first compiler: configure a new folder inside the command, as in "
@@ -86,8 +88,8 @@ class Build:
             account = describe_exit(process.returncode, log)
             log.seek(0)
             said = log.read()
-        if cause := next(filter(_ERROR_LINE.search, said.decode(errors="replace").split("\n")), ""):
-            account = f"{account.partition(':')[0]}: {cause.strip()[:300]}"
+        if cause := _ERROR_LINE.search(said[-_MOST_LOG_BYTES:].decode(errors="replace")):
+            account = f"{account.partition(':')[0]}: {' '.join(cause[0].split())[:300]}"
         remedy = f"run it yourself with CC={variables['CC']} to see why"
         if said:
             file, name = tempfile.mkstemp(".log", "pydevmap-build-")

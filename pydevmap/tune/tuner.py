@@ -1,12 +1,10 @@
 """The steps of `tune`, and what is undone when one fails."""
 
 import os
-import shlex
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from pydevmap.atomic import write_atomically
@@ -27,31 +25,20 @@ from pydevmap.measure.machine import (
 )
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
 from pydevmap.measure.openmp.program import ProgramTimer
-from pydevmap.measure.openmp.region_counts import FOLDER_VARIABLE
-from pydevmap.measure.outputs import STDOUT, CheckedCommand, Comparison, Outcome
+from pydevmap.measure.outputs import Comparison
 from pydevmap.toolchain.processes import signals_as_interruptions
 from pydevmap.tune import search
+from pydevmap.tune.baseline import Baseline
 from pydevmap.tune.build import Build
 from pydevmap.tune.race import LEAST_ROUNDS, Race
 from pydevmap.tune.result import Region, Result, RunTimes, regions_by_time
 from pydevmap.tune.search import Pins
-from pydevmap.tune.tree import changed_since, files_below
+from pydevmap.tune.trial import DEFAULT, TUNED, Trial
 
 _PLAIN = ("-fdevmap=annotate",)
 # Asking for remarks makes clang track source lines, with no change to the code.
 _MEASURE = ("-fdevmap=measure", "-Rpass-analysis=pydevmap")
-_TUNED, _DEFAULT = "tuned", "default"
-
-_SHORTEST_SECONDS = 0.01
 _MEASURING_ROUNDS = 3
-_MOST_FILES_COMPARED = 100
-_WIDEST_INTERVAL = 1.3
-_HARMLESS = 0.98
-_CANNOT_RUN = (126, 127)
-
-
-def _shown(words: Sequence[str]) -> str:
-    return words[2] if list(words[:2]) == ["sh", "-c"] and len(words) == 3 else shlex.join(words)
 
 
 @dataclass
@@ -89,70 +76,34 @@ class Tuner:
         self._backup = self.output.with_name(f"{self.output.name}.old")
         self._build = Build(self.command)
         self._machine = machine_cells()["hardware"]
-        self._programs: list[InstrumentedProgram] = []
+        self._baselines: list[Baseline] = []
         self._timers: list[ProgramTimer] = []
         self._has_written = False
 
-    def _plain_run(self, command: CheckedCommand, variables: Mapping[str, str]) -> Outcome:
-        outcome = command.run(variables, self.timeout)
-        status, shown = outcome.ending.status, _shown(command.words)
-        if status is None or status < 0 or status in _CANNOT_RUN:
-            raise PydevmapError(f"{shown}: {outcome.ending.account}, with no team changed")
-        if command.expected and status != command.expected.ending.status:
-            raise PydevmapError(
-                f"{shown}: the exit status differs between plain runs "
-                f"({command.expected.ending.status}, then {status}): give a repeatable run"
-            )
-        return outcome
-
-    def _require_steady(self, command: CheckedCommand) -> None:
-        for name in (STDOUT, *map(str, self.compared)):
-            if difference := command.unsteady.get(name):
-                raise PydevmapError(
-                    f"{_shown(command.words)}: the output differs between plain runs, so a wrong "
-                    f"result would go unseen: {difference}; {difference.remedy}, or fix any seed"
-                )
-
-    def _learn_plain_run(self, words: Sequence[str]) -> tuple[InstrumentedProgram, float]:
-        """Return the program with the results that it must give, and its shortest time."""
-        command = CheckedCommand(words, self.comparison)
-        before = files_below([Path()])
-        seconds = [self._plain_run(command, {}).ending.seconds]
-        written = changed_since(before, [Path()])[:_MOST_FILES_COMPARED]
-        command.files = list(dict.fromkeys([*self.compared, *written]))
-        for _ in range(2):
-            command.learn(outcome := self._plain_run(command, {}))
-            seconds.append(outcome.ending.seconds)
-        self._require_steady(command)
-        for name in command.unsteady:
-            self.note(f"{name} differs between plain runs, and is not compared where it does")
-        if status := outcome.ending.status:
-            self.note(f"{_shown(words)} {outcome.ending.account}; a tuned run must do the same")
-        return InstrumentedProgram(command, {}, self.timeout, [status or 0]), min(seconds)
+    @property
+    def _programs(self) -> list[InstrumentedProgram]:
+        return [baseline.program for baseline in self._baselines]
 
     def _prepare(self) -> None:
         with self.stage("Building as it is"):
             self._build.run_first(*_PLAIN)
         with self.stage("Running as it is"):
-            learnt = [self._learn_plain_run(words) for words in self.runs]
+            self._baselines = [
+                Baseline(words, self.comparison, self.compared, self.timeout, self.note)
+                for words in self.runs
+            ]
         for path in self.compared:
             if not path.is_file():
                 raise PydevmapError(f"{path}: no run wrote this file, so it cannot be compared")
-        self._programs = [program for program, _ in learnt]
         with self.stage("Building with timers"):
             self._build.run(*_MEASURE)
-            for program in self._programs:
-                program.run_unchanged()
-                self._require_steady(program.command)
+            for baseline in self._baselines:
+                baseline.program.run_unchanged()
+                baseline.require_steady()
         if not any(program.regions for program in self._programs):
             raise PydevmapError(self._build.why_no_region_ran())
-        for program, seconds in learnt:
-            if seconds < _SHORTEST_SECONDS:
-                raise PydevmapError(
-                    f"{_shown(program.command.words)}: too short to time: it took "
-                    f"{seconds * 1e3:.1f} ms; give it a larger input, or repeat its work, "
-                    f"so that it takes {_SHORTEST_SECONDS * 1e3:.0f} ms at the very least"
-                )
+        for baseline in self._baselines:
+            baseline.require_long_enough()
         if self._team == 1:
             raise PydevmapError(
                 "every region ran on one thread, so there is nothing to choose: check "
@@ -171,22 +122,22 @@ class Tuner:
     def _measure(self, path: Path) -> Table | None:
         choices: list[Choice] = [*self._fewer, ALL]
         spoilers: dict[str, str] = {}
-        for program in filter(lambda program: program.regions, self._programs):
-            words = program.command.words
+        for baseline in (each for each in self._baselines if each.program.regions):
+            words = baseline.program.command.words
             timer = ProgramTimer(
                 words,
                 choices,
                 Path(words[0]).name,
                 timeout=self.timeout,
                 consent=self._consent,
-                subject=program,
+                subject=baseline.program,
                 checks_every_region=True,
                 spoilers=spoilers,
             )
             self._timers.append(timer)
-            with self.stage(f"Timing the regions of {_shown(words)}") as progress:
+            with self.stage(f"Timing the regions of {baseline.name}") as progress:
                 timer.measure(GrowingTable(path, choices), _MEASURING_ROUNDS, progress)
-            self._require_steady(program.command)
+            baseline.require_steady()
         for name in self.consent.unmatched(k for timer in self._timers for k in timer.kernels):
             self.note(f"--force {name} names no region that ran")
         return read_table(path, objective="runtime") if path.exists() else None
@@ -220,94 +171,41 @@ class Tuner:
         self._has_written = True
         write_pins(self.output, pins, self._machine, self._earlier.split(pins, self._machine)[0])
 
-    def _time(
-        self, name: str | int, variables: Mapping[str, str], faults: dict[str | int, str]
-    ) -> list[float] | None:
-        seconds = []
-        for program in self._programs:
-            command = program.command
-            outcome = command.run(variables, program.patience)
-            if command.fault(outcome):
-                command.learn(self._plain_run(command, {"PYDEVMAP": "off"}))
-                self._require_steady(command)
-            if fault := command.fault(outcome):
-                faults[name] = fault
-                return None
-            seconds.append(outcome.ending.seconds)
-        return seconds
-
-    def _check(self, pins: Pins) -> tuple[Race[str | int], dict[str | int, str]]:
-        """Build with `pins`. Return the times of that build's variants, and the faults of any."""
+    def _settle(self, pins: Pins, had_choice: bool) -> tuple[Pins, Race[str | int]]:
+        """Build with `pins`, and again with every team as it was if they are no sure gain."""
         self._write(pins)
         with self.stage("Building with the pins"):
             self._build.run(*self._apply)
-        faults: dict[str | int, str] = {}
+        trial = Trial(self._baselines, self._fewer, self.rounds)
         with self.stage("Checking and timing whole runs") as progress:
-            with tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
-                self._time(_TUNED, {"PYDEVMAP": "on", FOLDER_VARIABLE: folder}, faults)
-                if any(Path(folder).iterdir()):
-                    raise PydevmapError(
-                        "the build did not remake the instrumented program: run tune above the "
-                        "build's outputs, or make the command rebuild, as in 'make clean all'"
-                    )
-            off = {"PYDEVMAP": "off"}
-            settings: dict[str | int, Mapping[str, str]] = {
-                _TUNED: {"PYDEVMAP": "on"},
-                _DEFAULT: off,
-                **{count: {**off, "OMP_NUM_THREADS": str(count)} for count in self._fewer},
-            }
-            variants = {n: partial(self._time, n, each, faults) for n, each in settings.items()}
-            race = Race(variants, self.rounds)
-            if not faults:
-                race.run(progress, (_TUNED, _DEFAULT))
-            if faults.keys() - {_TUNED, _DEFAULT}:
-                # Its files must not be the last that were written.
-                self._time(_TUNED, settings[_TUNED], faults)
-        return race, faults
-
-    def _objection(self, race: Race[str | int], had_choice: bool) -> str | None:
-        """Return why the tuned build is no gain."""
-        speedup = race.speedup(_TUNED, _DEFAULT)
-        if speedup.low <= 1 <= speedup.high and speedup.high / speedup.low > _WIDEST_INTERVAL:
-            noise = (
-                f"the runs are too noisy to time: the speed-up is anywhere in {speedup}; use an "
-                "idle machine, a longer run, OMP_PROC_BIND=spread or more --repeats"
-            )
+            trial.run(progress)
+        if not trial.fault and (noise := trial.noise):
             if had_choice:
                 raise PydevmapError(noise)
             self.note(noise)
-        for number, words in enumerate(self.runs):
-            if (own := race.speedup(_TUNED, _DEFAULT, number)).high < _HARMLESS:
-                return f"they gave {own} for {_shown(words)}"
-        return None if speedup.low > 1 else f"they gave {speedup}, which is no sure gain"
-
-    def _settle(self, pins: Pins, had_choice: bool) -> tuple[Pins, Race[str | int]]:
-        race, faults = self._check(pins)
-        fault = faults.get(_TUNED) or faults.get(_DEFAULT)
-        objection = fault or self._objection(race, had_choice)
-        if objection and any(map(lowers_a_team, pins)):
-            self.note(f"dropping the best pins: {objection}")
+        if trial.objection and any(map(lowers_a_team, pins)):
+            self.note(f"dropping the best pins: {trial.objection}")
             return self._settle(search.unchanged(pins), had_choice=False)
-        if fault:
+        if trial.fault:
             raise PydevmapError(
-                f"with no measured pin, {fault}: check the other pins in {self.output}, "
+                f"with no measured pin, {trial.fault}: check the other pins in {self.output}, "
                 "and that the run can be repeated"
             )
-        for count, wrong in faults.items():
-            self.note(f"OMP_NUM_THREADS={count} is not compared: {wrong}")
-        return pins, race
+        for count, fault in trial.faults.items():
+            self.note(f"OMP_NUM_THREADS={count} is not compared: {fault}")
+        return pins, trial.race
 
     def _result(self, table: Table | None, pins: Pins, race: Race[str | int]) -> Result:
-        fixed = {n: race.speedup(n, _DEFAULT) for n in race.seconds if isinstance(n, int)}
-        best = race.fastest([_DEFAULT, *fixed])
+        fixed = {n: race.speedup(n, DEFAULT) for n in race.seconds if isinstance(n, int)}
+        best = race.fastest([DEFAULT, *fixed])
         runs = [
             RunTimes(
-                _shown(words),
-                race.median_seconds(_DEFAULT, number),
-                race.median_seconds(_TUNED, number),
-                race.speedup(_TUNED, _DEFAULT, number),
+                baseline.name,
+                race.median_seconds(DEFAULT, number),
+                race.median_seconds(TUNED, number),
+                race.speedup(TUNED, DEFAULT, number),
             )
-            for number, words in enumerate(self.runs)
+            for number, baseline in enumerate(self._baselines)
         ]
         return Result(
             pins=self.output,
@@ -315,12 +213,12 @@ class Tuner:
             machine=self._machine,
             team=self._team,
             choices=table.choices if table else (),
-            rounds=len(race.seconds[_TUNED]),
-            speedup=race.speedup(_TUNED, _DEFAULT),
+            rounds=len(race.seconds[TUNED]),
+            speedup=race.speedup(TUNED, DEFAULT),
             runs=runs,
             fixed=fixed,
             best_fixed=best if isinstance(best, int) else self._team,
-            over_best_fixed=race.speedup(_TUNED, best),
+            over_best_fixed=race.speedup(TUNED, best),
             regions=self._regions(table, pins),
         )
 

@@ -264,3 +264,10 @@ def test_the_ranks_of_mpiexec_share_rows(cli_json, clocked, tmp_path):
     command = ["mpiexec", "-n", "2", clocked, 60000]
     [row] = cli_json("measure", *QUICK, "-o", tmp_path / "t.csv", "--", *command)["rows"]
     assert (row["calls"], row["runtime_1"], row["runtime_2"]) == (40, 60e-6, 31e-6)
+
+
+def test_the_plugins_need_no_back_end_that_another_llvm_may_lack():
+    for plugin in WRAPPER.parents[1].glob("lib/*.so"):
+        symbols = subprocess.check_output(["nm", "-D", "--undefined-only", plugin], text=True)
+        assert "w LLVMInitializeX86Target" in symbols
+        assert "U LLVMInitialize" not in symbols

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from pydevmap import PydevmapError
 from pydevmap.decisions.records import read_records
 from pydevmap.tune.build import Build
 from pydevmap.tune.tree import build_folders
+from pydevmap.tune.tuner import Tuner
 
 WRAP = "-Wl,--wrap=__kmpc_for_static_init_4"
 MAKEFILE = f"""
@@ -154,3 +156,30 @@ def test_after_an_interruption_the_next_build_drops_the_timers():
     assert is_instrumented("naps") and not Path("p.json").exists()
     subprocess.run(["make", "CC=clang-19"], check=True)
     assert not is_instrumented("naps")
+
+
+def test_a_run_that_is_too_short_is_refused(monkeypatch):
+    monkeypatch.setattr("pydevmap.tune.baseline._SHORTEST_SECONDS", 1000)
+    Path("a.c").write_text(ONE_REGION % "")
+    with pytest.raises(PydevmapError, match=r"too short to time.*larger input"):
+        Tuner(COMPILE, [["./a"]], Path("pins.json")).tune()
+    assert not is_instrumented("a") and not Path("pins.json").exists()
+
+
+def test_files_that_the_run_writes_are_results_too():
+    run = "./naps 8 > result.txt; echo $$ > pid.txt"
+    notes = []
+    result = Tuner("make", [["sh", "-c", run]], Path("p.json"), rounds=4, note=notes.append).tune()
+    blocked = {region.kernel.name: region.blocked for region in result.regions}
+    assert "of result.txt is '120 1 1'" in blocked["hidden"]
+    assert blocked["tiny"] is None
+    assert any(note.startswith("pid.txt differs") for note in notes)
+
+
+def test_a_late_failure_brings_the_earlier_pins_back():
+    Path("pins.json").write_text(OWN_PINS)
+    build = 'case "$PYDEVMAP_OVERRIDE" in *apply*) echo no room >&2; exit 2;; esac; make'
+    with pytest.raises(PydevmapError, match="status 2: no room"):
+        Tuner(build, [["./naps", "8"]], Path("pins.json"), rounds=2).tune()
+    assert Path("pins.json").read_text() == OWN_PINS
+    assert not is_instrumented("naps") and not Path("pins.json.old").exists()

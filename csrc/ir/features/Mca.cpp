@@ -15,11 +15,18 @@
 #include "llvm/MCA/Context.h"
 #include "llvm/MCA/InstrBuilder.h"
 #include "llvm/Support/SourceMgr.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
 #include <algorithm>
 #include <mutex>
+
+// The LLVM that loads the plugin may have other back ends than the one that it
+// was built with, as conda-forge's has.
+extern "C" {
+[[gnu::weak]] void LLVMInitializeX86TargetInfo(), LLVMInitializeX86Target(),
+    LLVMInitializeX86TargetMC(), LLVMInitializeX86AsmPrinter(),
+    LLVMInitializeX86AsmParser();
+}
 
 using namespace llvm;
 
@@ -44,11 +51,12 @@ unsigned passesOver(size_t Instructions) {
 Expected<std::unique_ptr<TargetMachine>> createSkylake() {
   static std::once_flag Registered;
   std::call_once(Registered, [] {
-    InitializeAllTargetInfos();
-    InitializeAllTargets();
-    InitializeAllTargetMCs();
-    InitializeAllAsmPrinters();
-    InitializeAllAsmParsers();
+    for (auto *Initialize :
+         {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target,
+          LLVMInitializeX86TargetMC, LLVMInitializeX86AsmPrinter,
+          LLVMInitializeX86AsmParser})
+      if (Initialize)
+        Initialize();
   });
   Triple X86("x86_64-unknown-linux-gnu");
   std::string Problem;
