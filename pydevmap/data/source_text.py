@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydevmap.errors import PydevmapError
@@ -25,18 +26,27 @@ def is_text(source: str) -> bool:
         return True
 
 
-def compile_text(text: str, flags: Sequence[str], name: str | None) -> tuple[str, bytes]:
-    """Return the name that the text goes by, and its IR. Without `name`, guess the language."""
-    code = _COMMENTS.sub("", text)
-    suffix = next((suffix for suffix, sign in _LANGUAGES.items() if sign.search(code)), ".c")
-    known_as = Path(name).name if name else f"source{suffix}"
+def _compile(text: str, flags: Sequence[str], name: str) -> tuple[str, bytes]:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, known_as)
+        path = Path(folder, name)
         path.write_text(text, "utf-8", "surrogateescape")
         try:
-            return known_as, read_or_compile(
-                path, ["-iquote", ".", f"-ffile-prefix-map={folder}/=", *flags]
-            )
+            own = ["-iquote", ".", f"-ffile-prefix-map={folder}/="]
+            return name, read_or_compile(path, [*own, *flags])
         except PydevmapError as error:
-            hint = "" if name else f" (read as {known_as}; `name` gives another language)"
-            raise PydevmapError(str(error).replace(f"{folder}/", "") + hint) from None
+            raise PydevmapError(str(error).replace(f"{folder}/", "")) from None
+
+
+def compile_text(text: str, flags: Sequence[str], name: str | None) -> tuple[str, bytes]:
+    """Return the name that the text goes by, and its IR. Without `name`, guess the language."""
+    if name:
+        return _compile(text, flags, Path(name).name)
+    code = _COMMENTS.sub("", text)
+    suffix = next((suffix for suffix, sign in _LANGUAGES.items() if sign.search(code)), ".c")
+    try:
+        return _compile(text, flags, f"source{suffix}")
+    except PydevmapError as error:
+        if suffix == ".c":  # C++ need not look like it.
+            with suppress(PydevmapError):
+                return _compile(text, flags, "source.cpp")
+        raise PydevmapError(f"{error} (if it is no {suffix} file, pass a `name`)") from None

@@ -8,7 +8,7 @@ from pydevmap.data.table import Table
 from pydevmap.evaluation.held_out import held_out_scores
 from pydevmap.evaluation.loop import reproducibly
 from pydevmap.evaluation.splits import FOLDS, require_two_winners
-from pydevmap.methods.model_file import checked_model, save_model
+from pydevmap.methods.model_file import check_model, encode_model, save_model
 from pydevmap.methods.registry import default_method, make_method
 from pydevmap.tasks import Runner
 
@@ -47,7 +47,8 @@ def train(
     with reproducibly():
         estimator.fit(table)
     if scored:
-        checked_model(estimator, path, name, card, targets)  # Fail before the long wait.
+        # A model that cannot be saved should fail before the long wait.
+        check_model(encode_model(estimator, name, card, targets), estimator, path)
         folds = folds or (FOLDS if len(table) <= _MANY_ROWS else FOLDS // 2)
         card["scores"] = held_out_scores(estimator, table, folds, seed, runner, progress)
     save_model(estimator, path, name, card, targets)

@@ -71,20 +71,8 @@ def _largest_gap(native: _core.Model, fitted: Estimator, table: Table) -> float:
     return float(np.nan_to_num(np.abs(fitted.predict_proba(table) - built), nan=1).max())
 
 
-def checked_model(
-    fitted: Estimator,
-    path: str | os.PathLike[str],
-    name: str,
-    card: Mapping[str, Any],
-    targets: Sequence[str] = (),
-) -> bytes:
-    """Return what `save_model` would write, having made sure that a build can read it."""
-    if not isinstance(fitted, Estimator):
-        raise UsageError(
-            f"cannot save a {type(fitted).__name__}: fit it inside a Classifier or a "
-            "TorchClassifier, from pydevmap.methods.adapters"
-        )
-    content = encode_model(fitted, name, card, targets)
+def check_model(content: bytes, fitted: Estimator, path: str | os.PathLike[str]) -> None:
+    """Refuse `content` unless a build can read it, and gets from it what `fitted` gives."""
     try:
         native = _core.Model.parse(content)
     except PydevmapError as error:
@@ -94,7 +82,6 @@ def checked_model(
             f"{path}: not written, since a build's probabilities would be up to {gap:.2g} from "
             "the method's: it does something that the model file cannot hold"
         )
-    return content
 
 
 def save_model(
@@ -105,4 +92,11 @@ def save_model(
     targets: Sequence[str] = (),
 ) -> None:
     """Write `fitted` as a model file. `card` is any JSON that says how it was made."""
-    write_atomically(path, checked_model(fitted, path, name, card, targets))
+    if not isinstance(fitted, Estimator):
+        raise UsageError(
+            f"cannot save a {type(fitted).__name__}: fit it inside a Classifier or a "
+            "TorchClassifier, from pydevmap.methods.adapters"
+        )
+    content = encode_model(fitted, name, card, targets)
+    check_model(content, fitted, path)
+    write_atomically(path, content)

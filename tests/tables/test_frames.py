@@ -13,7 +13,7 @@ SAXPY = "kernel void saxpy(global float *x, float a) { x[get_global_id(0)] *= a 
 FILL = (
     "void fill(int *x) {\n#pragma omp parallel for\nfor (int i = 0; i < 99; i++) x[i] = SCALE;\n}"
 )
-VECTOR = "namespace n {\n" + FILL.replace("int *x", "int (&x)[99]") + "}"
+BY_REFERENCE = FILL.replace("int *x", "int (&x)[99]")
 IR = "define spir_kernel void @idle() {\n  ret void\n}"
 
 
@@ -77,7 +77,7 @@ def test_a_wrong_frame_names_the_cause(lawful, spoil, cause):
 
 @pytest.mark.parametrize(
     "text, name",
-    [(SAXPY, "cl"), (f"// a kernel void of std::\n{FILL}", "c"), (VECTOR, "cpp"), (IR, "ll")],
+    [(SAXPY, "cl"), (f"// a kernel void of std::\n{FILL}", "c"), (BY_REFERENCE, "cpp"), (IR, "ll")],
 )
 def test_text_reads_as_its_file_does(tmp_path, monkeypatch, text, name):
     monkeypatch.chdir(tmp_path)
