@@ -280,7 +280,7 @@ bool ForkValues::staysUnchanged(
     while (Common && Common->getParentLoop())
       Common = Common->getParentLoop();
     bool Repeats = Common && Common->contains(&Load);
-    if (Shared && Shared->Loop == Common && Repeats) {
+    if (Shared && Shared->Loop == Common && Repeats && !(Locks && To)) {
       // Had this iteration changed it, the others' reads would be data races.
       if (Locks || !Body.Tree.dominates(
                        Load.getParent(),

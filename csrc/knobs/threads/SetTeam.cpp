@@ -67,6 +67,33 @@ void runInTeamOfOne(IRBuilder<> &B, const Kernel &K, CallBase &Fork,
   callRuntime(B, "leave_alone", {Location, Levels});
 }
 
+/// Where an if clause is false, clang calls the body in a team of one.
+void bypassFalseClauses(const Kernel &K, Function &Copy) {
+  for (User *U : SmallVector<User *>(K.Entry->users())) {
+    auto *Call = dyn_cast<CallInst>(U);
+    if (!Call || Call->getCalledOperand() != K.Entry)
+      continue;
+    Instruction *Begin = Call->getPrevNode(), *End = Call->getNextNode();
+    while (isa_and_nonnull<StoreInst>(Begin))
+      Begin = Begin->getPrevNode();
+    if (!Begin || calleeName(*Begin) != "__kmpc_serialized_parallel" ||
+        calleeName(*End) != "__kmpc_end_serialized_parallel")
+      continue;
+    Call->getParent()->splice(Begin->getIterator(), Call->getParent(),
+                              std::next(Begin->getIterator()),
+                              Call->getIterator());
+    IRBuilder<> B(Begin);
+    Instruction *On, *Off;
+    SplitBlockAndInsertIfThenElse(callRuntime(B, "is_on"), Begin, &On, &Off);
+    auto *Serial = cast<CallInst>(Call->clone());
+    Serial->setCalledOperand(&Copy);
+    Serial->insertInto(On->getParent(), On->getIterator());
+    Off->getParent()->splice(Off->getIterator(), Begin->getParent(),
+                             Begin->getIterator(),
+                             std::next(End->getIterator()));
+  }
+}
+
 void runSerially(Instruction *Before, const Kernel &K, CallBase &Fork,
                  Value *IsShown, Value *Clause) {
   IRBuilder<> B(Before);
@@ -80,10 +107,14 @@ void runSerially(Instruction *Before, const Kernel &K, CallBase &Fork,
       continue;
     B.SetInsertPoint(Place);
     B.SetCurrentDebugLocation(Fork.getDebugLoc());
-    if (Place == IfShown)
-      callBody(B, makeSerialCopy(*K.Entry), Fork, B.getInt32(0));
-    else
+    if (Place == Otherwise) {
       runInTeamOfOne(B, K, Fork, Clause);
+      continue;
+    }
+    Function &Copy = makeSerialCopy(*K.Entry);
+    callBody(B, Copy, Fork, B.getInt32(0));
+    if (K.Region->Unguarded == Trust::Shown)
+      bypassFalseClauses(K, Copy);
   }
 }
 
