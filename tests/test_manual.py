@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pydevmap import _core, load
 from pydevmap.cli.main import COMMANDS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -52,6 +53,7 @@ def test_the_python_examples_run(tmp_path):
     commands = [line.split()[1:] for line in re.findall(r"^pydevmap \w+ times.csv.*", page, re.M)]
     shell = f"""
 import os
+from pydevmap import _core, load
 from pydevmap.cli.main import main
 os.chdir({str(tmp_path)!r})
 table.to_pandas().to_csv("times.csv", index=False)
@@ -62,3 +64,15 @@ assert [main(command) for command in {commands}] == [0, 0]
     )
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith("saxpy ") and "Wrote linear.safetensors" in result.stdout
+
+
+def test_the_manual_lists_the_declared_features_and_the_reader_gives_no_other():
+    page = (ROOT / "docs" / "features.md").read_text()
+    for each in _core.FEATURES:
+        assert f"| `{each['name']}` | {each['type']} | {each['meaning']} |" in page
+    for scope, file in {"kernels": "kernels.cl", "regions": "multigrid.c"}.items():
+        names = [each["name"] for each in _core.FEATURES if each["of"] in ("all", scope)]
+        patterns = [re.sub("CLASS|SPACE|PATTERN|PART|UNIT|(?<=_)N$", ".+", name) for name in names]
+        given = load(ROOT / "examples" / "own-hardware" / file)[0].features
+        assert [name for name in given if not re.fullmatch("|".join(patterns), name)] == []
+        assert [p for p in patterns if not any(re.fullmatch(p, name) for name in given)] == []
