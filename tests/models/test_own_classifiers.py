@@ -1,5 +1,7 @@
 """Users' scikit-learn classifiers: exported, the C++ core gives what scikit-learn gives."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -154,6 +156,14 @@ def test_a_guarded_pipeline_with_its_own_inputs_gives_a_rule(saved, make_table):
     for row, expected in list(enumerate(fitted.decide(table)))[::8]:
         rule = model.decide(table.kernels[row])
         assert rule.rule and rule.at(**table.sizes_at(row))[0] == table.choices[expected.choice]
+
+
+def test_a_table_with_demand_gives_a_model_that_reads_only_that_size(saved, make_table):
+    table = make_table((1, "all"))
+    table = replace(table, sizes={**table.sizes, "demand": 3 * table.sizes["iterations"]})
+    model = saved(Guard(Classifier(LOGISTIC)).fit(table))
+    answers = [model.decide(table.kernels[0], demand=size).decision for size in (2**11, 2**29)]
+    assert model.sizes == ("demand",) and answers == [1, "all"]
 
 
 def test_a_search_over_one_of_our_methods_is_exported(exported, make_table):
