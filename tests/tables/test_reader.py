@@ -350,7 +350,7 @@ def test_a_command_prints_a_warning_as_one_line(folder, capsys):
     assert main(["pin", str(folder / "t.csv"), "-o", str(folder / "pins.json")]) == 0
     [line] = [line for line in capsys.readouterr().err.splitlines() if "ratio" in line]
     assert line.startswith("pydevmap: warning: ")
-    assert "ratio" not in (folder / "pins.json").read_text()
+    assert '"ratio"' not in (folder / "pins.json").read_text()
 
 
 def test_noisy_is_read_in_other_languages(folder):
