@@ -52,6 +52,7 @@ public:
   Core *const *begin() const { return &Twice[First]; }
   Core *const *end() const { return &Twice[First + Size]; }
   bool empty() const { return Size == 0; }
+  bool hasOne() const { return Size == 1; }
   bool contains(const Core &C) const { return std::count(begin(), end(), &C); }
 
   void advance(Cycle Cycles) {
@@ -96,6 +97,7 @@ private:
   void handleAlarm();
   void resumeCores();
   void removeSuspended();
+  void runAlone(Core &C);
   void runDma();
   void releaseSleepers(Cycle EventAt);
   void start(Core &C, uint32_t Address);

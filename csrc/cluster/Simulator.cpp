@@ -502,12 +502,25 @@ void Machine::handleAlarm() {
   setAlarm(Boss.ReadyAt);
 }
 
+/// Much of a program is serial, and needs no turns until the next alarm.
+__attribute__((noinline)) void Machine::runAlone(Core &C) {
+  while (C.ReadyAt < Alarm) {
+    Now = C.ReadyAt;
+    step(C);
+  }
+  Now = Alarm;
+}
+
 Run Machine::run() {
   for (;;) {
     if (Now >= Alarm) {
       if (ExitStatus)
         break;
       handleAlarm();
+    }
+    if (Running.hasOne()) {
+      runAlone(**Running.begin());
+      continue;
     }
     Cycle Next = Never;
     for (Core *C : Running) {
