@@ -20,8 +20,9 @@ PACKAGES = {
     "graphicsmagick": Package(f"{_MAGICK} && make", "make check"),
     "imagemagick": Package(f"{_MAGICK} --disable-docs && make", "make check"),
     "apophenia": Package(
+        # Its tests are too slow without optimisation.
         "ACLOCAL_PATH=/usr/share/gnulib/m4 autoreconf -fi "
-        "&& ./configure --disable-shared --without-mysql && make",
+        "&& ./configure --disable-shared --without-mysql LIBS=-latomic CFLAGS='-O2 -w' && make",
         "make check",
     ),
     "igraph": Package(
@@ -30,7 +31,7 @@ PACKAGES = {
         "&& make -C out igraph",
         # All of its regions are in the PageRank solver.
         "make -C out test_igraph_pagerank example_igraph_pagerank "
-        "&& ctest --test-dir out -R '::igraph_pagerank$'",
+        "&& IGRAPH_CTEST_MANUAL_BUILD=1 ctest --test-dir out -R '::igraph_pagerank$'",
     ),
     "libsoxr": Package(
         "cmake -B out -DCMAKE_BUILD_TYPE=None -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DWITH_OPENMP=ON "
