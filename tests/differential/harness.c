@@ -37,7 +37,7 @@ int main(int argc, char **argv) {
     for (int i = 0; i < 4; i++) call(program, sizes[i], threads);
     if (!program->needs_team) {
 #pragma omp parallel
-      if (omp_get_thread_num() == omp_get_num_threads() - 1) call(program, 9, threads);
+      if (omp_get_thread_num() == omp_get_num_threads() - 1) call(program, 9, 2);
     }
     printf("= %lx\n", result);
     fflush(stdout);
