@@ -82,6 +82,13 @@ std::string describe(const Kernel &Region, const Sizing &Sizes) {
   for (auto &[Name, Field] : regionFields(Region))
     Reading[Name] = std::move(Field);
   const RegionFacts &Facts = *Region.Region;
+  // A pin is not bound by the condition under which a model would decide.
+  bool TrustsCalls =
+      Facts.Unseen && (Facts.Body || !Facts.isConditional(Trust::Pin));
+  if (TrustsCalls && Facts.needs() == Trust::Shown) {
+    Reading["needs"] = "pin";
+    Reading["refusal"] = toJSON(*Facts.Unseen);
+  }
   std::string Text;
   raw_string_ostream Out(Text);
   Out << json::Value(json::Object{
@@ -90,6 +97,7 @@ std::string describe(const Kernel &Region, const Sizing &Sizes) {
       {"keeps_count",
        asUTF8(Facts.needs() == Trust::Force ? Facts.refusal()->Cause : "")},
       {"only_clause", Facts.Clause && Facts.bodyNeeds() < Trust::Force},
+      {"trusts_calls", TrustsCalls},
       {"has_iterations", Sizes.Iterations != nullptr},
       {"has_demand", Sizes.Demand != nullptr},
       {"by_demand", Sizes.ByDemand},

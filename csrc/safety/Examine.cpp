@@ -95,14 +95,20 @@ SmallVector<Guard> weighFindings(Subject &S, ForkValues &Known,
       Facts.Body = Each.Why;
   }
   SmallVector<Guard> Guards;
-  for (auto [Each, By] : zip(S.Findings, Found))
-    if (Each.Why.Needs > Facts.bodyNeeds()) {
+  for (auto [Each, By] : zip(S.Findings, Found)) {
+    bool IsGuarded = Each.Why.Needs > Facts.bodyNeeds();
+    if (IsGuarded)
       Guards.push_back(*By);
-    } else if (Each.Why.Needs == Trust::Pin) {
-      std::string Name = S.Calls.nameOf(*cast<CallBase>(Each.At));
-      if (!is_contained(Facts.Body->Callees, Name))
-        Facts.Body->Callees.push_back(Name);
-    }
+    if (Each.Why.Needs != Trust::Pin)
+      continue;
+    if (!Facts.Unseen)
+      Facts.Unseen = Each.Why;
+    std::string Name = S.Calls.nameOf(*cast<CallBase>(Each.At));
+    if (!is_contained(Facts.Unseen->Callees, Name))
+      Facts.Unseen->Callees.push_back(Name);
+    if (!IsGuarded)
+      Facts.Body->Callees = Facts.Unseen->Callees;
+  }
   if (Facts.Body)
     return Guards;
 

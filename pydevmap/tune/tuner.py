@@ -36,8 +36,7 @@ from pydevmap.tune.search import Pins
 from pydevmap.tune.trial import DEFAULT, TUNED, Trial
 
 _PLAIN = ("-fdevmap=annotate",)
-# Asking for remarks makes clang track source lines, with no change to the code.
-_MEASURE = ("-fdevmap=measure", "-Rpass-analysis=pydevmap")
+_MEASURE = ("-fdevmap=measure",)
 _MEASURING_ROUNDS = 3
 
 

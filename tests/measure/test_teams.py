@@ -7,9 +7,11 @@ import pytest
 
 QUICK = ["--threads", "1-2", "--repeats", "2"]
 ELSEWHERE = """
+#include <omp.h>
 #include <unistd.h>
 static _Atomic int arrived;
 void meet(void) { for (arrived++; arrived < 2;) usleep(1000); }
+void tell(int *team) { *team = omp_get_num_threads(); }
 void touch(int *item) { ++*item; }
 """
 HEAD = "#include <omp.h>\n#include <stdio.h>\nvoid meet(void), touch(int *);\nint a[64];\n"
@@ -90,3 +92,13 @@ def test_rows_and_rules_follow_an_inner_bound(measure, pin):
     assert rows["rows"]["iterations"] == 64
     assert (first["decision"], rest["decision"]) == (1, "all")
     assert first["max_demand"] > 1000
+
+
+def test_calls_behind_a_condition_or_a_clause_are_checked_too(measure, pin):
+    source = "int loud;\n" + region("guarded", "if (loud) tell(a + i);")
+    source += region("clause", "tell(a + 32 + i);", "num_threads(2)", count=8)
+    source += region("quiet", "if (loud) touch(a + i);")
+    main = 'loud = 1; guarded(); clause(); loud = 0; quiet(); printf("%d %d", a[0], a[32]);'
+    teams, _ = measure(f"void tell(int *);\n{source}int main(void) {{ {main} }}")
+    assert teams == {"guarded": (2, 2), "clause": (2, 2), "quiet": (1, 2)}
+    assert "a.c:quiet#0 trusts that touch" in pin()[1]

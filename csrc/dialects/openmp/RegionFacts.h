@@ -42,6 +42,8 @@ struct RegionFacts {
   llvm::Value *OnlyIf = nullptr;
   /// What the body needs where that condition fails.
   Trust Unguarded = Trust::Shown;
+  /// The unseen calls, also those that OnlyIf rules out: a pin trusts them all.
+  std::optional<Refusal> Unseen;
   bool MayUseThreadData = false;
 
   /// 64-bit integers, or null.

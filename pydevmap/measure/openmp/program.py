@@ -80,12 +80,14 @@ class ProgramTimer:
         """Return why the region is timed only with its own team, if it is."""
         if region.key in self.spoilers:
             return f"with fewer threads, {self.spoilers[region.key]}"
-        return None if region.only_clause else self.consent.obstacle(region.kernel)
+        if region.only_clause and not (region.trusts_calls and self.consent.strict):
+            return None
+        return self.consent.obstacle(region.kernel)
 
     def _suspects(self, keys: Sequence[str]) -> list[str]:
         def is_suspect(region: RegionCounts) -> bool:
-            is_vouched_for = region.only_clause or self.consent.forces(region.kernel)
-            return self.checks_every_region or bool(region.kernel.needs and not is_vouched_for)
+            is_in_doubt = region.trusts_calls and not self.consent.forces(region.kernel)
+            return is_in_doubt or self.checks_every_region
 
         return [key for key in keys if is_suspect(self._subject.regions[key])]
 

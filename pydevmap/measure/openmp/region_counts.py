@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,8 @@ class RegionCounts:
     """`key` is the same in each run of one build. `tallies` go by buckets of `size`.
 
     `keeps_count` is the reason, if any, why a build never changes the region's thread count.
-    With `only_clause`, that is a `num_threads` clause and nothing else.
+    With `only_clause`, that is a `num_threads` clause and nothing else. `trusts_calls` tells that
+    another team is safe only if some calls whose bodies cannot be seen are harmless.
     """
 
     key: str
@@ -50,7 +51,8 @@ class RegionCounts:
     keeps_count: str
     tallies: dict[int, Tally]
     size: str | None = "iterations"
-    only_clause: bool = field(default=False, repr=False)
+    only_clause: bool = False
+    trusts_calls: bool = False
 
     @property
     def seconds(self) -> float:
@@ -91,6 +93,7 @@ def _read_region(file: Path, content: bytes) -> RegionCounts:
         tallies={bucket: _tally(warm[bucket], first[bucket], description) for bucket in buckets},
         size=size if description[f"has_{size}"] else None,
         only_clause=description["only_clause"],
+        trusts_calls=description["trusts_calls"],
     )
 
 
