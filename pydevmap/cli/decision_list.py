@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pydevmap.cli.output import print_json, print_table
+from pydevmap.data.text import printable
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.rules import cause_of, conditions, describe, summarise
 
 
 def note(message: str) -> None:
     """Names come from users' files, and may hold escape codes."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+    shown = printable(message)
     print(f"pydevmap: note: {shown}", file=sys.stderr)
 
 

@@ -20,8 +20,9 @@ from pydevmap.cli.sweep_options import (
 from pydevmap.cli.table_options import at_least
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.table_writer import require_writable
+from pydevmap.data.text import printable
 from pydevmap.errors import UsageError
-from pydevmap.tune.race import LEAST_ROUNDS
+from pydevmap.tune.race import FEWEST_FOR_AN_INTERVAL, LEAST_ROUNDS
 from pydevmap.tune.result import Region, Result
 from pydevmap.tune.tuner import Tuner
 
@@ -53,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--repeats",
-        type=at_least(2),
+        type=at_least(FEWEST_FOR_AN_INTERVAL),
         default=LEAST_ROUNDS,
         metavar="N",
         help="rounds of whole runs; more while the result is unclear (default: %(default)s)",
@@ -80,10 +81,13 @@ def _stage(name: str) -> Iterator[Progress]:
 
 def _print_result(result: Result) -> None:
     shown, rest = result.regions[:_MOST_REGIONS_SHOWN], result.regions[_MOST_REGIONS_SHOWN:]
-    print_table(Region.COLUMNS, (region.cells for region in shown))
+    marks = {region.remark: "" for region in shown if region.remark}
+    marks = {remark: f"[{number}]" for number, remark in enumerate(marks, 1)}
+    print_table([*Region.COLUMNS, ""], ([*each.cells, marks.get(each.remark)] for each in shown))
     if rest:
         print(f"and {len(rest)} more, with {sum(each.share for each in rest):.0%} of the time")
-    print("", *result.conclusions(), sep="\n")
+    for line in [*(f"{mark} {text}" for text, mark in marks.items()), "", *result.conclusions()]:
+        print(printable(line))
     print(
         f"The program is now built with {result.pins}. To build it so again, use the wrappers and"
     )

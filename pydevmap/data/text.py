@@ -59,3 +59,8 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> str:
             # DOS ends a file with ^Z, and joining files leaves their marks in the middle.
             return text.replace("\ufeff", "").removesuffix("\x1a")
     raise PydevmapError(f"{path}: not a text file: save it as UTF-8")
+
+
+def printable(text: str) -> str:
+    """Spell out what a terminal or a page would obey or hide: names come from users' files."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -7,11 +7,17 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
 from pydevmap.data.knobs import KNOBS
+from pydevmap.data.text import printable
 from pydevmap.decisions.decision import ALL, Choice, Decision, Step
 from pydevmap.decisions.rules import conditions, describe, summarise
 
 # Even if a name were to slip through unescaped, it could neither run nor load anything.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+_HATCH = """
+<svg class="patterns" aria-hidden="true"><pattern id="hatch" width="5" height="5"
+patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="2.5" height="5"/></pattern>
+</svg>
+"""
 _DEVICE_COLOURS = ("#e08a1e", "#2b7bba", "#2f9e77", "#b8559b", "#8c6d46", "#7a6fd0")
 _USUAL_DEVICES = ("cpu", "gpu")
 _WARNINGS = ("abstained", "refused", "instrumented")
@@ -26,9 +32,9 @@ _MOST_TICKS = 6
 _Colours = Mapping[Choice, str]
 
 
-def _text(value: object) -> str:
+def escaped(value: object) -> str:
     """Escape markup, and spell out what would be invisible or would reorder the text."""
-    return html.escape("".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)))
+    return html.escape(printable(str(value)))
 
 
 def _assign_colours(decisions: Sequence[Decision]) -> dict[Choice, str]:
@@ -87,24 +93,24 @@ def _plot_rule(steps: Sequence[Step], colours: _Colours) -> str:
         tall = up.extent(step) if up else height
         box = f'y="{height - tall:.1f}" width="{across.extent(step):.1f}" height="{tall:.1f}"'
         why = f": {step.abstained}" if step.abstained else ""
-        title = f"<title>{_text(describe([step]) + why)}</title>"
+        title = f"<title>{escaped(describe([step]) + why)}</title>"
         parts.append(f'<rect {box} fill="{colours[step.choice]}">{title}</rect>')
         if step.abstained:
             parts.append(f'<rect {box} fill="url(#hatch)">{title}</rect>')
     for x, label in across.ticks(_MOST_TICKS):
         parts.append(f'<path d="M{x:.1f} {height}v3"/>')
         parts.append(f'<text x="{x:.1f}" y="{height + 14}">{label}</text>')
-    parts.append(f'<text x="{_PLOT_WIDTH / 2}" y="{height + 27}">{_text(across.size)}</text>')
+    parts.append(f'<text x="{_PLOT_WIDTH / 2}" y="{height + 27}">{escaped(across.size)}</text>')
     if up:
         for y, label in up.ticks(_MOST_TICKS - 2):
             parts.append(f'<text class="left" x="-4" y="{height - y + 3:.1f}">{label}</text>')
         parts.append(
-            f'<text transform="rotate(-90)" x="{-height / 2}" y="-36">{_text(up.size)}</text>'
+            f'<text transform="rotate(-90)" x="{-height / 2}" y="-36">{escaped(up.size)}</text>'
         )
     view = f"{-_LEFT} {-_TOP} {_LEFT + _PLOT_WIDTH + _RIGHT} {_TOP + height + _BOTTOM}"
     return (
         f'<svg class="rule" viewBox="{view}" role="img" '
-        f'aria-label="the decision by {_text(" and ".join(sizes))}">{"".join(parts)}</svg>'
+        f'aria-label="the decision by {escaped(" and ".join(sizes))}">{"".join(parts)}</svg>'
     )
 
 
@@ -117,11 +123,11 @@ def _bar_chart(title: str, bars: Sequence[tuple[object, int, str]]) -> str:
         bars = [*bars[:_MOST_BARS], others]
     longest = max(count for _, count, _ in bars)
     rows = "".join(
-        f'<dt>{_text(label)}</dt><dd><i style="width:{85 * count / longest:.1f}%;'
+        f'<dt>{escaped(label)}</dt><dd><i style="width:{85 * count / longest:.1f}%;'
         f'background:{colour}"></i>{count}</dd>'
         for label, count, colour in bars
     )
-    return f"<figure><figcaption>{_text(title)}</figcaption><dl>{rows}</dl></figure>"
+    return f"<figure><figcaption>{escaped(title)}</figcaption><dl>{rows}</dl></figure>"
 
 
 def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
@@ -168,7 +174,9 @@ def _summary(decisions: Sequence[Decision]) -> str:
 
 
 def _chip(choice: Choice, colours: _Colours) -> str:
-    return f'<span class="chip"><i style="background:{colours[choice]}"></i>{_text(choice)}</span>'
+    return (
+        f'<span class="chip"><i style="background:{colours[choice]}"></i>{escaped(choice)}</span>'
+    )
 
 
 def _choices(decision: Decision, colours: _Colours) -> str:
@@ -177,12 +185,12 @@ def _choices(decision: Decision, colours: _Colours) -> str:
     if decision.decision is not None or not steps:
         return chips or "none"
     lines = "".join(
-        f"<li>{_text(describe([step]) + (f': {step.abstained}' if step.abstained else ''))}</li>"
+        f"<li>{escaped(describe([step]) + (f': {step.abstained}' if step.abstained else ''))}</li>"
         for step in steps
     )
     return (
         f"{chips}{_plot_rule(steps, colours)}"
-        f"<details><summary>{_text(summarise(decision))}</summary>"
+        f"<details><summary>{escaped(summarise(decision))}</summary>"
         f"The first match wins:<ol>{lines}</ol></details>"
     )
 
@@ -194,7 +202,7 @@ def _status(decision: Decision) -> str:
     if decision.mode == "measure":
         facts["instrumented"] = "built with -fdevmap=measure"
     return "<div>applied</div>" * decision.applied + "".join(
-        f'<div><b class="{"warning" * (name in _WARNINGS)}">{name}:</b> {_text(text)}</div>'
+        f'<div><b class="{"warning" * (name in _WARNINGS)}">{name}:</b> {escaped(text)}</div>'
         for name, text in facts.items()
     )
 
@@ -202,9 +210,9 @@ def _status(decision: Decision) -> str:
 def _row(decision: Decision, colours: _Colours) -> str:
     has_confidence = decision.confidence is not None and 0 <= decision.confidence <= 1
     cells = [
-        f"<code>{_text(decision.id)}</code>",
-        _text(decision.line or ""),
-        _text(decision.model or ""),
+        f"<code>{escaped(decision.id)}</code>",
+        escaped(decision.line or ""),
+        escaped(decision.model or ""),
         _choices(decision, colours),
         f"{decision.confidence:.2f}" if has_confidence else "",
         _status(decision),
@@ -218,7 +226,7 @@ def _listing(decisions: Sequence[Decision], colours: _Colours) -> str:
         by_file[decision.file].append(decision)
     names = ("Kernel or region", "Line", "Model", "Decision", "Confidence", "Status")
     groups = "".join(
-        f'<tbody><tr><th colspan="{len(names)}" scope="rowgroup">{_text(file)}</th></tr>\n'
+        f'<tbody><tr><th colspan="{len(names)}" scope="rowgroup">{escaped(file)}</th></tr>\n'
         f"{''.join(_row(decision, colours) for decision in by_file[file])}</tbody>"
         for file in sorted(by_file)
     )
@@ -236,21 +244,22 @@ def render_report(decisions: Sequence[Decision]) -> str:
     body = "<p>No decisions were found.</p>"
     if decisions:
         body = _summary(decisions) + _charts(decisions, colours) + _listing(decisions, colours)
+    return page("pydevmap decisions", _HATCH + body)
+
+
+def page(title: str, body: str, style: str = "") -> str:
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>pydevmap decisions</title>
+<title>{escaped(title)}</title>
 <style>
-{files("pydevmap.emit").joinpath("report.css").read_text()}</style>
+{files("pydevmap.emit").joinpath("report.css").read_text()}{style}</style>
 </head>
 <body>
-<svg class="patterns" aria-hidden="true"><pattern id="hatch" width="5" height="5"
-patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="2.5" height="5"/></pattern>
-</svg>
-<h1>pydevmap decisions</h1>
+<h1>{escaped(title)}</h1>
 {body}
 </body>
 </html>

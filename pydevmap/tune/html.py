@@ -1,25 +1,19 @@
 """The result of `tune` as one HTML page with scaling plots, with no script and nothing to fetch."""
 
-import html
 import io
-from importlib.resources import files
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pydevmap.emit.html import escaped, page
 from pydevmap.tune.result import Region, Result
 
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _STYLE = """table { table-layout: auto; margin-bottom: 1.5rem; }
 thead th { width: auto !important; }
 .charts { grid-template-columns: repeat(auto-fill, minmax(22rem, 1fr)); }
 figure svg { width: 100%; height: auto; }"""
 _MOST_PLOTS = 12
 _MOST_SIZES = 5
-
-
-def _text(value: object) -> str:
-    return html.escape("".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)))
 
 
 def _axes(counts: list[int], label: str) -> tuple[Figure, Axes]:
@@ -39,7 +33,7 @@ def _figure(title: str, figure: Figure) -> str:
         text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
     )
     svg = text.getvalue()
-    return f"<figure><figcaption>{_text(title)}</figcaption>{svg[svg.index('<svg') :]}</figure>"
+    return f"<figure><figcaption>{escaped(title)}</figcaption>{svg[svg.index('<svg') :]}</figure>"
 
 
 def _whole_run(result: Result) -> str:
@@ -69,28 +63,14 @@ def _scaling(region: Region, result: Result) -> str:
 
 def render_result(result: Result) -> str:
     """Return the page. Any name in `result` may come from a hostile file."""
-    head = "".join(f"<th>{name}</th>" for name in Region.COLUMNS)
+    head = "".join(f"<th>{name}</th>" for name in (*Region.COLUMNS, ""))
     rows = "".join(
-        f"<tr>{''.join(f'<td>{_text(cell)}</td>' for cell in region.cells)}</tr>\n"
+        f"<tr>{''.join(f'<td>{escaped(cell)}</td>' for cell in (*region.cells, region.remark))}</tr>\n"
         for region in result.regions
     )
     varied = [region for region in result.regions if region.scaling][:_MOST_PLOTS]
     plots = [_whole_run(result), *(_scaling(region, result) for region in varied)]
-    return f"""<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>pydevmap tune</title>
-<style>
-{files("pydevmap.emit").joinpath("report.css").read_text()}{_STYLE}</style>
-</head>
-<body>
-<h1>{result.speedup.value:.2f}x on {_text(result.machine)}</h1>
-<p>{"<br>".join(map(_text, result.conclusions()))}</p>
+    body = f"""<p>{"<br>".join(map(escaped, result.conclusions()))}</p>
 <div class="listing"><table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table></div>
-<section class="charts">{"".join(plots)}</section>
-</body>
-</html>
-"""
+<section class="charts">{"".join(plots)}</section>"""
+    return page(f"{result.speedup.value:.2f}x on {result.machine}", body, _STYLE)

@@ -16,9 +16,12 @@ Variant = Callable[[], Sequence[float] | None]
 """Runs each command once and returns their seconds; or None if a run went wrong."""
 
 LEAST_ROUNDS = 7
+FEWEST_FOR_AN_INTERVAL = 6
 
 _MOST_ROUNDS_FACTOR = 6
 _BUDGET_SECONDS = 15
+_BUDGET_SECONDS_IF_VAGUE = 60
+_WIDEST_INTERVAL = 1.4
 _PRECISE = math.log(1.015)
 _ROUNDS_TO_DROP = 4
 
@@ -33,6 +36,11 @@ class Speedup:
 
     def __str__(self) -> str:
         return f"{self.value:.2f}x ({self.low:.2f} to {self.high:.2f})"
+
+    @property
+    def is_vague(self) -> bool:
+        """It shows neither a gain or loss nor that there is little of either."""
+        return self.low <= 1 <= self.high and self.high / self.low > _WIDEST_INTERVAL
 
     @property
     def is_settled(self) -> bool:
@@ -95,7 +103,7 @@ class Race(Generic[Name]):
 
     def run(self, progress: Progress = None, pair: tuple[Name, Name] | None = None) -> None:
         """Run until the fastest is known or, given a `pair`, until the ratio of those two is."""
-        deadline = time.monotonic() + _BUDGET_SECONDS
+        start = time.monotonic()
         for number in range(self._least * _MOST_ROUNDS_FACTOR):
             self._round(number, progress)
             if not self.running or not set(pair or ()) <= set(self.running):
@@ -111,6 +119,9 @@ class Race(Generic[Name]):
                 ]
             pairs = [pair] if pair else [(name, leader) for name in self.running]
             is_settled = all(self.speedup(*each).is_settled for each in pairs)
-            is_enough = number + 1 >= self._least and (is_settled or time.monotonic() > deadline)
+            is_vague = pair and self.speedup(*pair).is_vague
+            budget = _BUDGET_SECONDS_IF_VAGUE if is_vague else _BUDGET_SECONDS
+            is_late = time.monotonic() - start > budget
+            is_enough = number + 1 >= self._least and (is_settled or is_late)
             if is_enough or len(self.running) == 1:
                 return

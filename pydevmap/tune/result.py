@@ -33,7 +33,7 @@ class Region:
         scaling: for each size, the calls and their mean seconds at each choice.
     """
 
-    COLUMNS: ClassVar = ("region", "line", "calls", "share", "decision", "saving", "remark")
+    COLUMNS: ClassVar = ("region", "line", "calls", "share", "decision", "saving")
 
     kernel: Kernel
     pin: Decision | None
@@ -65,7 +65,7 @@ class Region:
     def cells(self) -> list[object]:
         place = [self.kernel.id, self.kernel.line or ""]
         saving = f"{self.saving:.0%}" if self.is_lowered else ""
-        return [*place, f"{self.calls:,}", f"{self.share:.0%}", self.decision, saving, self.remark]
+        return [*place, f"{self.calls:,}", f"{self.share:.0%}", self.decision, saving]
 
     def to_json(self) -> dict[str, Any]:
         trusts = self.is_lowered and self.kernel.refusal and self.kernel.refusal["callees"]
@@ -121,15 +121,18 @@ class Result:
 
     def conclusions(self) -> list[str]:
         lowered = sum(region.is_lowered for region in self.regions)
-        what = f"{lowered} of {len(self.regions)} regions changed"
+        timing = f"{self.speedup}, with the 95% interval over {self.rounds} rounds."
+        lines = [f"{lowered} of {len(self.regions)} regions changed. Speed-up: {timing}"]
         if not lowered:
-            what = "No change made the whole run faster, so every region keeps its team"
-        lines = [f"{what}. Speed-up: {self.speedup}, a 95% interval over {self.rounds} rounds."]
+            lines = [
+                "No change made the whole run faster, so every region keeps its team.",
+                f"Timed against the default, it gives {timing}",
+            ]
         for run in self.runs:
             times = f"{run.default_seconds:.3g} s -> {run.tuned_seconds:.3g} s"
             lines.append(f"  {run.command}: {times}" + f", {run.speedup}" * (len(self.runs) > 1))
-        if self.best_fixed == self.team:
-            return [*lines, f"The best fixed count is the default, {self.team} threads."]
+        if self.best_fixed == self.team or self.fixed[self.best_fixed].low <= 1:
+            return [*lines, f"No fixed count is surely faster than the default, {self.team}."]
         lines.append(
             f"The best fixed count, OMP_NUM_THREADS={self.best_fixed}, gives "
             f"{self.fixed[self.best_fixed]}."

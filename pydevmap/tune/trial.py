@@ -17,7 +17,6 @@ from pydevmap.tune.race import Race
 TUNED, DEFAULT = "tuned", "default"
 
 _ON, _OFF = {"PYDEVMAP": "on"}, {"PYDEVMAP": "off"}
-_WIDEST_INTERVAL = 1.3
 _HARMLESS = 0.98
 
 
@@ -63,9 +62,8 @@ class Trial:
 
     @property
     def noise(self) -> str | None:
-        """Say so if the runs show neither a gain nor that there is little to gain."""
         speedup = self.race.speedup(TUNED, DEFAULT)
-        if not speedup.low <= 1 <= speedup.high or speedup.high / speedup.low <= _WIDEST_INTERVAL:
+        if not speedup.is_vague:
             return None
         return (
             f"the runs are too noisy to time: the speed-up is {speedup}; use an idle machine, "

@@ -67,7 +67,7 @@ def test_make_is_tuned_and_what_depends_on_its_team_keeps_it(cli):
     Path("pins.json").write_text(OWN_PINS)
     # A build that already applies the pins must still be measured.
     build = "make EXTRA='-fdevmap=apply -fdevmap-decisions=pins.json'"
-    options = ["--json", "--html=t.html", "--repeats=4", "--build", build, "-o", "pins.json"]
+    options = ["--json", "--html=t.html", "--build", build, "-o", "pins.json"]
     finished = cli("tune", *options, "--", "./naps", "8")
     result = json.loads(finished.stdout)
     assert result["interval"][0] <= result["speedup"] <= result["interval"][1]
