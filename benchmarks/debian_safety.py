@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from _inputs import unpack_debian_source
@@ -77,7 +78,10 @@ class Build:
         """Return the records of the `parallel for` regions."""
         records = []
         for output, (folder, words) in self.compiles.items():
-            subprocess.run([WRAPPER, *words, "-gline-tables-only", *flags], cwd=folder, check=True)
+            declared = self.package.harmless_in(Path(output).stem)
+            command = [WRAPPER, *words, "-gline-tables-only", *flags]
+            command += [f"-fdevmap-harmless={pattern}" for pattern in declared]
+            subprocess.run(command, cwd=folder, check=True)
             if (stamp := Path(output).with_suffix(".lo")).exists():
                 stamp.touch()  # libtool links again only if this is new.
             records += [each for each in read_records(output) if _is_parallel_for(each, folder)]
@@ -87,6 +91,20 @@ class Build:
 def _is_parallel_for(record, folder):
     lines = Path(folder, record.file).read_bytes().decode(errors="replace").split("\n")
     return record.line is not None and PARALLEL_FOR.search(lines[record.line - 1])
+
+
+def _has_clause(record):
+    """A clause is named as the cause only where nothing but unseen callees is wrong besides."""
+    return bool(record.needs) and "num_threads clause" in record.refusal["cause"]
+
+
+def _has_only_a_clause(record):
+    """The result is the same on any team, but the programmer's count stands unless it is forced."""
+    return _has_clause(record) and not record.refusal["callees"]
+
+
+def _lacks_declarations(record):
+    return record.needs == "pin" or (_has_clause(record) and not _has_only_a_clause(record))
 
 
 def _print_causes(refused):
@@ -99,7 +117,10 @@ def _print_causes(refused):
 
 def _passes_tests(build, flags, independent):
     pins = build.folder / "pins.json"
-    entries = [{"id": each.id, "file": each.file, "decision": 1} for each in independent]
+    entries = [
+        {"id": each.id, "file": each.file, "decision": 1, "force": _has_only_a_clause(each)}
+        for each in independent
+    ]
     pins.write_text(json.dumps({"decisions": entries}))
     records = build.compile_regions([*flags, "-fdevmap=apply", f"-fdevmap-decisions={pins}"])
     passed = build.shell(build.package.test, "test.log")
@@ -110,21 +131,23 @@ def _passes_tests(build, flags, independent):
 
 def check(name, args, scratch):
     build = Build(name, args.sources or scratch, args.work or scratch)
-    declared = () if args.no_declarations else build.package.harmless
-    flags = [f"-O{args.level}", *(f"-fdevmap-harmless={callee}" for callee in declared)]
+    if args.no_declarations:
+        build.package = replace(build.package, harmless="")
+    flags = [f"-O{args.level}"]
     records = build.compile_regions(flags)
-    independent = [record for record in records if record.needs is None]
+    independent = [record for record in records if not record.needs or _has_only_a_clause(record)]
     share = len(independent) / len(records)
     guarded = sum(record.only_if is not None for record in independent)
     print(
         f"{name}: {len(independent)} of {len(records)} independent ({share:.0%}, "
-        f"{'met' if share >= TARGET else 'MISSED'}); {guarded} of them under a condition; "
-        f"{sum(record.needs == 'pin' for record in records)} more with a plain pin; "
-        f"{len(declared)} declarations",
+        f"{'met' if share >= TARGET else 'MISSED'}); {guarded} of them under a condition, "
+        f"{sum(map(_has_only_a_clause, independent))} with a num_threads clause; "
+        f"{len(build.package.harmless.split())} declarations; "
+        f"{sum(map(_lacks_declarations, records))} more have only undeclared callees",
         flush=True,
     )
     if args.causes:
-        _print_causes([record for record in records if record.needs])
+        _print_causes([record for record in records if record not in independent])
     return args.no_tests or not build.package.test or _passes_tests(build, flags, independent)
 
 
