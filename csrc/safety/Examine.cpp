@@ -27,8 +27,10 @@ struct Guard {
 };
 
 /// The nearest guard of At that does not also skip the region's work.
-std::optional<Guard> findGuard(const Instruction &At, const RegionBody &Body,
-                               const ForkValues &Known) {
+std::optional<Guard> findGuard(const Instruction &At, Subject &S,
+                               const ForkValues &Known,
+                               bool ChecksWrites = true) {
+  const RegionBody &Body = S.Body;
   for (auto *Node = Body.Tree[At.getParent()]; Node; Node = Node->getIDom()) {
     const BasicBlock *Block = Node->getBlock(),
                      *From = Block->getSinglePredecessor();
@@ -41,9 +43,15 @@ std::optional<Guard> findGuard(const Instruction &At, const RegionBody &Body,
       break;
     if (!Branch || !Branch->isConditional())
       continue;
+    // An unseen call with a guard of its own is ruled out with this one.
+    auto CannotRun = [&](const Instruction *Write) {
+      return Covers(Write) || (S.effectOf(*Write) == Effect::Unseen &&
+                               findGuard(*Write, S, Known, false));
+    };
     bool Enters = Branch->getSuccessor(0) == Block;
     for (Value *Term : impliedBy(Branch->getCondition(), Enters))
-      if (Known.isKnown(Term) && all_of(Known.doubtfulWrites(Term), Covers))
+      if (Known.isKnown(Term) &&
+          (!ChecksWrites || all_of(Known.doubtfulWrites(Term), CannotRun)))
         return Guard{Term, !Enters, Block};
   }
   return std::nullopt;
@@ -90,7 +98,7 @@ SmallVector<Guard> weighFindings(Subject &S, ForkValues &Known,
   SmallVector<std::optional<Guard>> Found;
   for (const Finding &Each : S.Findings) {
     Facts.Unguarded = std::max(Facts.Unguarded, Each.Why.Needs);
-    if (!Found.emplace_back(findGuard(*Each.At, S.Body, Known)) &&
+    if (!Found.emplace_back(findGuard(*Each.At, S, Known)) &&
         Each.Why.Needs > Facts.bodyNeeds())
       Facts.Body = Each.Why;
   }
@@ -117,7 +125,7 @@ SmallVector<Guard> weighFindings(Subject &S, ForkValues &Known,
   for (const BasicBlock *Block : S.Body.Order)
     for (const Instruction &I : *Block)
       if (hasUnknownCost(I, S)) {
-        std::optional<Guard> By = findGuard(I, S.Body, Known);
+        std::optional<Guard> By = findGuard(I, S, Known);
         if (!By)
           return Guards;
         OfCosts.push_back(*By);
@@ -130,6 +138,7 @@ void RegionExaminer::examineBody(Kernel &K, Function &Flat,
                                  RegionFacts &Facts) {
   if (K.Forks.size() == 1)
     bindCapturedConstants(*K.Forks.front(), Flat);
+  Copier.simplify(Flat);
   RegionBody Body(Flat);
   Subject S(Body, Calls, Copier, Options);
   ForkValues Known(S, K, Copier);

@@ -15,7 +15,7 @@ namespace {
 using namespace PatternMatch;
 
 const Value *withoutWidening(const Value *V) {
-  while (isa<SExtInst, ZExtInst, FPExtInst>(V))
+  while (isa<SExtInst, ZExtInst, FPExtInst, BitCastInst>(V))
     V = cast<User>(V)->getOperand(0);
   return V;
 }
@@ -29,8 +29,8 @@ const Value *withoutCasts(const Value *V) {
         is_contained({CmpInst::ICMP_NE, CmpInst::FCMP_UNE},
                      Test->getPredicate()) &&
         match(Test->getOperand(1), m_CombineOr(m_Zero(), m_AnyZeroFP()));
-    if (!IsTruth &&
-        !isa<SExtInst, ZExtInst, TruncInst, FPExtInst, FPTruncInst>(V))
+    if (!IsTruth && !isa<SExtInst, ZExtInst, TruncInst, FPExtInst, FPTruncInst,
+                         BitCastInst>(V))
       return V;
   }
 }

@@ -39,6 +39,21 @@ SmallSetVector<const Value *, 32> findBounds(const RegionBody &Body) {
   return Bounds;
 }
 
+/// Whether all that V does is to decide an if statement.
+bool isFlag(const Value &V, const LoopInfo &Loops, unsigned Depth = 0) {
+  return Depth < MaxDepth &&
+         all_of(
+             V.users(),
+             [&](const User *U) {
+               auto *I = cast<Instruction>(U);
+               const Loop *L = Loops.getLoopFor(I->getParent());
+               return isa<BranchInst>(I)
+                          ? !L || !L->isLoopExiting(I->getParent())
+                          : isPlainArithmetic(*I) &&
+                                isFlag(*I, Loops, Depth + 1);
+             });
+}
+
 /// The region may test a loop's step before it divides by it.
 void makeDivisorSafe(Instruction &Division) {
   IRBuilder<> B(&Division);
@@ -274,6 +289,12 @@ bool ForkValues::staysUnchanged(
     auto *Element = dyn_cast_or_null<GetElementPtrInst>(To);
     if (IsScalar && Element && !Element->hasAllConstantIndices())
       continue;
+
+    // A flag may rule out the very calls that could change it.
+    if (S.effectOf(*Write) == Effect::Unseen && isFlag(Load, Body.Loops)) {
+      Doubtful.push_back(Write);
+      continue;
+    }
 
     const BasicBlock *At = Write->getParent();
     const Loop *Common = Body.Loops.getLoopFor(At);

@@ -130,6 +130,48 @@ void selectInPlaceOfBranch(BasicBlock &Block) {
   MergeBlockIntoPredecessor(Join);
 }
 
+/// A block that retries a compare-and-swap until it succeeds is one atomic
+/// update, and becomes a load and a store.
+void updateInPlaceOfSwap(BasicBlock &Block) {
+  auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
+  Value *Result;
+  if (!Branch || !Branch->isConditional() ||
+      Branch->getSuccessor(1) != &Block ||
+      !match(Branch->getCondition(), m_ExtractValue<1>(m_Value(Result))))
+    return;
+  auto *Swap = dyn_cast<AtomicCmpXchgInst>(Result);
+  auto *Expected =
+      Swap ? dyn_cast<PHINode>(Swap->getCompareOperand()) : nullptr;
+  if (!Expected || Expected->getParent() != &Block ||
+      !hasSingleElement(Block.phis()) ||
+      !match(Expected->getIncomingValueForBlock(&Block),
+             m_ExtractValue<0>(m_Specific(Swap))) ||
+      !all_of(Swap->users(), IsaPred<ExtractValueInst>) ||
+      any_of(Block, [&](Instruction &I) {
+        return &I != Swap && I.mayHaveSideEffects();
+      }))
+    return;
+  auto *Address = dyn_cast<Instruction>(Swap->getPointerOperand());
+  if (Address && Address->getParent() == &Block)
+    return;
+  IRBuilder<> B(Expected->getNextNode());
+  B.SetCurrentDebugLocation(Swap->getDebugLoc());
+  LoadInst *Old = B.CreateLoad(Expected->getType(), Swap->getPointerOperand());
+  Old->setAtomic(AtomicOrdering::Monotonic);
+  B.SetInsertPoint(Swap);
+  B.CreateStore(Swap->getNewValOperand(), Swap->getPointerOperand());
+  Expected->replaceAllUsesWith(Old);
+  Expected->eraseFromParent();
+  for (User *Part : make_early_inc_range(Swap->users())) {
+    Part->replaceAllUsesWith(Part->getType() == Old->getType()
+                                 ? static_cast<Value *>(Old)
+                                 : B.getTrue());
+    cast<Instruction>(Part)->eraseFromParent();
+  }
+  Swap->eraseFromParent();
+  ConstantFoldTerminator(&Block);
+}
+
 } // namespace
 
 RegionBody::RegionBody(Function &Flat) : F(Flat) {
@@ -147,8 +189,10 @@ RegionBody::RegionBody(Function &Flat) : F(Flat) {
 
 void RegionBody::straighten() {
   Blocks Doomed = findErrorExits(F);
-  for (BasicBlock &Block : F)
+  for (BasicBlock &Block : F) {
     bypassErrorExit(Block, Doomed);
+    updateInPlaceOfSwap(Block);
+  }
   EliminateUnreachableBlocks(F);
   SmallVector<WeakVH> InnerFirst(po_begin(&F), po_end(&F));
   for (Value *Block : InnerFirst)

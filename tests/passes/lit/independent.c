@@ -174,6 +174,36 @@ void guarded(int *to, int n) {
   }
 }
 
+// CHECK-LABEL: :guarded_twice#0
+// CHECK: independent
+// CHECK-NEXT: only if
+void guarded_twice(int steps) {
+#pragma omp parallel
+  for (int step = 0; step < steps; step++) {
+#pragma omp for
+    for (int i = 0; i < 64; i++)
+      if (++a[i] == 9 && verbose > 1)
+        progress(i);
+#pragma omp master
+    if (verbose)
+      progress(step);
+  }
+}
+
+// CHECK-LABEL: :swapped_in#0
+// CHECK: independent
+void swapped_in(void) {
+#pragma omp parallel
+  {
+    double product = 1;
+#pragma omp for
+    for (int i = 0; i < 64; i++)
+      product *= x[i];
+#pragma omp atomic
+    sum *= product;
+  }
+}
+
 // CHECK-LABEL: :timed#0
 // CHECK: independent
 // CHECK-NOT: only if
