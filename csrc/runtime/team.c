@@ -15,6 +15,8 @@ static int32_t own_team(int32_t Clause) {
   return Clause > 0 ? Clause : omp_get_max_threads();
 }
 
+bool is_outermost(void) { return omp_get_level() == 0; }
+
 int32_t thread_number(void *Location) {
   return __kmpc_global_thread_num(Location);
 }

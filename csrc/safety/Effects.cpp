@@ -45,6 +45,27 @@ bool mayBeRepeated(const Instruction &Write, const TeamFlow &Flow) {
          Merge.By & neutralFor(Merge.Operands.front());
 }
 
+/// As in `if (part) total += part` and `if (failed) status = 1`, where a thread
+/// that skips the write would have changed nothing by it.
+bool skipsOnlyNeutralWrite(const Instruction &Write, const TeamFlow &Flow) {
+  const BasicBlock *From = Write.getParent()->getSinglePredecessor();
+  auto *Branch = From ? dyn_cast<BranchInst>(From->getTerminator()) : nullptr;
+  if (!Branch || Branch->getSuccessor(0) != Write.getParent() ||
+      Flow.controlOf(*Branch).dependsOnTeam())
+    return false;
+  if (isa<StoreInst>(Write) && isa<Constant>(Write.getOperand(0)))
+    return Flow.of(Branch->getOperand(0), *Branch).ShareOf & AnyTrue;
+  Update Merge = updateBy(Write);
+  auto *Test = dyn_cast<CmpInst>(Branch->getOperand(0));
+  return Test &&
+         is_contained({CmpInst::ICMP_NE, CmpInst::FCMP_UNE},
+                      Test->getPredicate()) &&
+         isa<Constant>(Test->getOperand(1)) &&
+         cast<Constant>(Test->getOperand(1))->isNullValue() &&
+         Merge.By & (Sum | Parity | BitOr) && Merge.Operands.size() == 1 &&
+         Merge.Operands[0] == Test->getOperand(0);
+}
+
 bool hasCarriedOperand(const Instruction &Write, const TeamFlow &Flow) {
   return any_of(updateBy(Write).Operands, [&](const Value *Operand) {
     return Flow.of(Operand, Write).dependsOnTeam();
@@ -102,7 +123,8 @@ void checkEffects(Subject &S, const PrivateMemory &Memory,
           ((IsTimer && !(Control.Causes & Taint::Carried)) ||
            (IsDiagnostic && GuardedById)))
         continue;
-      if (Control.dependsOnTeam())
+      if (Control.dependsOnTeam() &&
+          !(IsRepeated && skipsOnlyNeutralWrite(I, Flow)))
         refuseDependent(S, I, Control);
       else if (IsRepeated && mayBeRepeated(I, Flow))
         continue;

@@ -10,6 +10,7 @@
 #include "safety/Waiting.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -143,6 +144,9 @@ void RegionExaminer::examineBody(Kernel &K, Function &Flat,
   Subject S(Body, Calls, Copier, Options);
   ForkValues Known(S, K, Copier);
   checkAll(S);
+  Facts.CallsDeclared = any_of(instructions(Flat), [&](const Instruction &I) {
+    return S.effectOf(I) == Effect::Harmless || S.effectOf(I) == Effect::Acts;
+  });
 
   SmallVector<Guard> Guards = weighFindings(S, Known, Facts);
   SmallSetVector<std::pair<Value *, unsigned>, 4> Conditions;

@@ -82,13 +82,13 @@ PrivateMemory::PrivateMemory(Subject &S)
   for (bool Changed = true; std::exchange(Changed, false);)
     for (const Instruction *I : Code)
       Changed |= followPointers(*I);
+  for (const Instruction *I : Code)
+    if (S.effectOf(*I) == Effect::Broadcasts)
+      noteBroadcast(*I);
   Published = reachable(Published);
+  IsComplete = true;
 
   for (const Instruction *I : Code) {
-    if (S.effectOf(*I) == Effect::Broadcasts)
-      for (const Value *Argument : cast<CallBase>(I)->args())
-        for (unsigned Number : reachable(pointees(Argument)))
-          All[Number].IsBroadcast = true;
     Footprint Made = findFootprint(*I);
     for (unsigned Number : Made.Reads)
       All[Number].Readers.push_back(I);
@@ -108,8 +108,12 @@ const Footprint &PrivateMemory::footprint(const Instruction &I) const {
 }
 
 Objects PrivateMemory::pointees(const Value *V) const {
-  if (isa<Instruction>(V))
-    return Pointees.lookup(V);
+  if (isa<Instruction>(V)) {
+    Objects Found = Pointees.lookup(V);
+    return Found.empty() && IsComplete && V->getType()->isPointerTy()
+               ? only(SharedMemory)
+               : Found;
+  }
   bool IsAddress = V->getType()->isPointerTy() && !isa<ConstantData>(V);
   return IsAddress ? only(SharedMemory) : Objects();
 }
@@ -184,8 +188,8 @@ bool PrivateMemory::followPointers(const Instruction &I) {
     Loaded |= Made.Reads | Made.Writes | only(SharedMemory);
     for (const Value *Argument : cast<CallBase>(I).args())
       Loaded |= pointees(Argument);
-    // The library copies bytes and returns places in them, but links nothing.
-    if (S.effectOf(I) >= Effect::Harmless)
+    // Of the library, only strtol and its like store a pointer.
+    if (S.effectOf(I) >= Effect::Harmless || calleeName(I).starts_with("strto"))
       Stored = Loaded;
   } else if (isa<GetElementPtrInst>(I)) {
     Result = pointees(I.getOperand(0));
@@ -212,6 +216,16 @@ bool PrivateMemory::followPointers(const Instruction &I) {
     else if (!isa<CallBase>(I) || isa<MemIntrinsic>(I))
       Published |= Stored;
   return Changed;
+}
+
+void PrivateMemory::noteBroadcast(const Instruction &Call) {
+  constexpr unsigned ListOperand = 3;
+  for (unsigned List : pointees(Call.getOperand(ListOperand)))
+    for (unsigned Variable : All[List].Contents) {
+      Published |= All[Variable].Contents;
+      for (const BasicBlock *From : predecessors(Call.getParent()))
+        All[Variable].BroadcastFrom.push_back(S.pieceOf(From->front()));
+    }
 }
 
 Operators PrivateMemory::findOperators(const Object &O) const {
@@ -284,8 +298,10 @@ bool PrivateMemory::readsLeftover(const Instruction &Read,
     const Piece *There = S.pieceOf(*Write);
     bool IsCopiedOut =
         There && Here && Here->Follows && There->Iterates == Here->Follows;
-    WrittenInPieces |= There && (There->Iterates || !O.IsBroadcast);
-    WrittenElsewhere |= !Here || (There != Here && !IsCopiedOut);
+    WrittenInPieces |=
+        There && (There->Iterates || !is_contained(O.BroadcastFrom, There));
+    WrittenElsewhere |= !Here || (There != Here && !IsCopiedOut) ||
+                        S.Body.isSetByPosition(*Write, Read);
   }
   // Memory that only this piece writes holds nothing when a thread begins, and
   // any iteration may be a thread's first. So each must write what it reads.

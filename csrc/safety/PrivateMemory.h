@@ -49,13 +49,15 @@ private:
     Objects Contents;
     std::vector<const llvm::Instruction *> Readers, Writers;
     Operators Accumulates = 0;
-    bool IsBroadcast = false;
+    /// The single blocks whose value copyprivate gives to every thread.
+    llvm::SmallVector<const Piece *, 1> BroadcastFrom;
   };
 
   Objects pointees(const llvm::Value *V) const;
   Objects reachable(Objects From) const;
   Footprint findFootprint(const llvm::Instruction &I) const;
   bool followPointers(const llvm::Instruction &I);
+  void noteBroadcast(const llvm::Instruction &Call);
   Operators findOperators(const Object &O) const;
   bool overwrites(const llvm::Instruction &Write,
                   const llvm::Instruction &Read) const;
@@ -66,6 +68,8 @@ private:
   llvm::DenseMap<const llvm::Instruction *, Footprint> Footprints;
   /// Shared memory, and the objects whose addresses are stored there.
   Objects Published;
+  /// From then on, a pointer to nothing known is taken to be shared.
+  bool IsComplete = false;
 };
 
 } // namespace pydevmap

@@ -35,6 +35,15 @@ const Value *withoutCasts(const Value *V) {
   }
 }
 
+/// Whether the casts that lead to V drop bits which a variable of type T keeps.
+bool narrows(const Value *V, const Type *T) {
+  for (; isa<CastInst>(V); V = cast<User>(V)->getOperand(0))
+    if (unsigned Bits = V->getType()->getScalarSizeInBits();
+        isa<TruncInst>(V) && Bits > 1 && Bits < T->getScalarSizeInBits())
+      return true;
+  return false;
+}
+
 Combination extremeOf(const SelectInst &Select) {
   auto *Test = dyn_cast<CmpInst>(Select.getCondition());
   if (!Test)
@@ -139,7 +148,8 @@ Update updateBy(const Instruction &Write) {
   auto *New =
       Store ? dyn_cast<Instruction>(withoutCasts(Store->getValueOperand()))
             : nullptr;
-  if (!New)
+  if (!New ||
+      narrows(Store->getValueOperand(), Store->getValueOperand()->getType()))
     return {};
   Combination Made = combinationOf(*New);
   // A truth value in between is a reduction only of truth values.
@@ -151,7 +161,8 @@ Update updateBy(const Instruction &Write) {
     auto *Old = dyn_cast<LoadInst>(Made.By & (BitAnd | BitOr)
                                        ? withoutCasts(Accumulator)
                                        : withoutWidening(Accumulator));
-    if (!Old || Old->getType() != Store->getValueOperand()->getType() ||
+    if (!Old || narrows(Accumulator, Old->getType()) ||
+        Old->getType() != Store->getValueOperand()->getType() ||
         !areAlike(Old->getPointerOperand(), Store->getPointerOperand()))
       continue;
     Made.Accumulators.erase(&Accumulator);

@@ -5,6 +5,7 @@
 #include "ir/Operation.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
@@ -21,8 +22,27 @@ const Value *initialValue(const PHINode &Phi, const Loop &L) {
 }
 
 /// Such a variable cannot be read before it is set: any iteration may be the
-/// first of its thread.
-bool startsUndefined(const PHINode &Phi, const Loop &L) {
+/// first of its thread, unless the program tests which one is.
+bool startsUndefined(const PHINode &Phi, const Loop &L,
+                     const RegionBody &Body) {
+  SmallSetVector<const Instruction *, 4> Kept;
+  Kept.insert(&Phi);
+  for (unsigned Next = 0; Next < Kept.size(); ++Next)
+    for (const User *U : Kept[Next]->users()) {
+      auto *Choice = cast<Instruction>(U);
+      if (!isa<PHINode, SelectInst>(Choice) || !L.contains(Choice) ||
+          !Kept.insert(Choice))
+        continue;
+      const Instruction *Test = isa<SelectInst>(Choice)
+                                    ? Choice
+                                    : Body.Tree[Choice->getParent()]
+                                          ->getIDom()
+                                          ->getBlock()
+                                          ->getTerminator();
+      if (isa<SelectInst, BranchInst>(Test) &&
+          Body.testsPosition(Test->getOperand(0)))
+        return false;
+    }
   SmallSetVector<const Value *, 4> Sources;
   Sources.insert(&Phi);
   Sources.insert(initialValue(Phi, L));
@@ -82,11 +102,24 @@ TeamFlow::TeamFlow(Subject &S, const PrivateMemory &Memory,
     for (const PHINode &Phi : L.Loop->getHeader()->phis())
       if (const Value *Start = initialValue(Phi, *L.Loop))
         Flags[&Phi] = flagOperators(Phi, Start);
+  SmallVector<const Value *> Written;
   for (const BasicBlock *Block : S.Body.Order)
     for (const Instruction &I : *Block)
-      if (!S.pieceOf(I) && Memory.outlivesRegion(I))
+      if (!S.pieceOf(I) && isa<StoreInst, AtomicRMWInst>(I) &&
+          Memory.outlivesRegion(I)) {
+        Written.push_back(getUnderlyingObject(I.getOperand(isa<StoreInst>(I))));
         if (Update Merge = updateBy(I); Merge.By)
           Unfinished.insert(Merge.Old ? Merge.Old : &I);
+      }
+  for (const Instruction *Read : Signals)
+    if (!S.pieceOf(*Read) && isa<LoadInst>(Read) &&
+        any_of(Written,
+               [&](const Value *Object) {
+                 return areAlike(Object,
+                                 getUnderlyingObject(Read->getOperand(0)));
+               }) &&
+        !Read->getType()->isPointerTy())
+      Unfinished.insert(Read);
 
   while (std::exchange(Changed, false))
     for (const BasicBlock *Block : S.Body.Order)
@@ -164,6 +197,7 @@ Taint TeamFlow::ofLoopVariable(const PHINode &Phi, const SharedLoop &L) const {
   Taint All;
   if (&Phi == L.Counter)
     return All;
+  bool IsScratch = startsUndefined(Phi, *L.Loop, S.Body);
   Operators By = AnyOperator;
   const Instruction *Source = &Phi;
   for (const Use &U : Phi.operands()) {
@@ -174,7 +208,7 @@ Taint TeamFlow::ofLoopVariable(const PHINode &Phi, const SharedLoop &L) const {
     if (!IsStart && Step && !Values.contains(Step))
       continue;
     Taint In = of(U, Phi);
-    if (!IsStart || !startsUndefined(Phi, *L.Loop))
+    if (!IsStart || !IsScratch)
       All |= In;
     All.Bits = std::min(All.Bits, In.Bits);
     if (In.dependsOnTeam())
@@ -182,7 +216,7 @@ Taint TeamFlow::ofLoopVariable(const PHINode &Phi, const SharedLoop &L) const {
     else
       By &= IsStart ? neutralFor(U) : isa<Constant>(U) ? Flags.lookup(&Phi) : 0;
   }
-  if (startsUndefined(Phi, *L.Loop))
+  if (IsScratch)
     return All;
   All |= seed(Taint::Carried, Source->getDebugLoc() ? *Source : *L.Marker);
   All.ShareOf = By;

@@ -68,7 +68,7 @@ private:
   const llvm::DenseSet<const llvm::Instruction *> &Signals;
   llvm::DenseMap<const llvm::Value *, Taint> Values, Control, Joins;
   llvm::DenseMap<const llvm::PHINode *, Operators> Flags;
-  /// Reads of a shared total to which threads are still adding their shares.
+  /// Repeated reads of what other threads' repeated writes are still changing.
   llvm::SmallPtrSet<const llvm::Instruction *, 4> Unfinished;
   std::vector<Taint> Contents;
   bool Changed = true;

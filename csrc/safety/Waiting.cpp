@@ -25,7 +25,9 @@ const Value *lockOf(const Instruction &Call) {
 bool flushes(const Loop &L, Subject &S) {
   return any_of(L.blocks(), [&](const BasicBlock *Block) {
     return any_of(*Block, [&](const Instruction &I) {
-      return isa<FenceInst>(I) || S.effectOf(I) == Effect::Flushes;
+      return isa<FenceInst>(I) ||
+             (isa<CallBase>(I) && cast<CallBase>(I).isInlineAsm()) ||
+             S.effectOf(I) == Effect::Flushes;
     });
   });
 }

@@ -113,7 +113,10 @@ ForkValues::ForkValues(Subject &S, const Kernel &Region, Flattener &Copier)
     Position.try_emplace(Block, Position.size());
     for (const Instruction &I : *Block) {
       Effect Does = S.effectOf(I);
-      Locks |= Does == Effect::Acquires || Does == Effect::Flushes;
+      Locks |= Does == Effect::Acquires || Does == Effect::Flushes ||
+               calleeName(I) == "__kmpc_ordered" ||
+               calleeName(I) == "__kmpc_doacross_wait" ||
+               (I.isAtomic() && isa<LoadInst>(I));
       bool OnlyOrders = isa<LoadInst, FenceInst>(I) ||
                         (isa<CallBase>(I) && Does != Effect::Computes &&
                          Does < Effect::Harmless);

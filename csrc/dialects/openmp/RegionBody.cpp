@@ -3,14 +3,17 @@
 #include "dialects/openmp/RegionBody.h"
 #include "dialects/openmp/Worksharing.h"
 #include "ir/Operation.h"
+#include "safety/Callees.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 
@@ -39,6 +42,28 @@ Blocks findErrorExits(Function &F) {
   return Doomed;
 }
 
+/// What an error exit from Block prints on stdout or returns as its status.
+void addShownValues(BasicBlock &Block, const Blocks &Doomed,
+                    SmallVectorImpl<Value *> &Shown) {
+  SmallSetVector<BasicBlock *, 8> Reached;
+  Reached.insert(&Block);
+  for (unsigned Next = 0; Next < Reached.size(); ++Next)
+    for (BasicBlock *To : successors(Reached[Next])) {
+      if (!Doomed.contains(To) || !Reached.insert(To))
+        continue;
+      for (Instruction &I : *To) {
+        if (isa<CallBase>(I) && printsDiagnostic(cast<CallBase>(I)))
+          continue;
+        for (Use &U : I.operands())
+          if (auto *From = dyn_cast<Instruction>(U);
+              From && !Doomed.contains(From->getParent()) &&
+              (!isa<PHINode>(I) ||
+               Reached.contains(cast<PHINode>(I).getIncomingBlock(U))))
+            Shown.push_back(From);
+      }
+    }
+}
+
 void bypassErrorExit(BasicBlock &Block, const Blocks &Doomed) {
   Instruction *End = Block.getTerminator();
   auto IsDoomed = [&](BasicBlock *To) { return Doomed.contains(To); };
@@ -46,10 +71,11 @@ void bypassErrorExit(BasicBlock &Block, const Blocks &Doomed) {
       none_of(successors(&Block), IsDoomed))
     return;
   IRBuilder<> B(End);
-  Value *Condition = End->getOperand(0);
+  SmallVector<Value *> Matter = {End->getOperand(0)};
+  addShownValues(Block, Doomed, Matter);
   B.CreateCall(Block.getModule()->getOrInsertFunction(
                    CheckMarker, FunctionType::get(B.getVoidTy(), true)),
-               Condition);
+               Matter);
   BasicBlock *Onward = *find_if_not(successors(&Block), IsDoomed);
   for (unsigned N = 0; N < End->getNumSuccessors(); ++N)
     if (IsDoomed(End->getSuccessor(N))) {
@@ -184,6 +210,13 @@ RegionBody::RegionBody(Function &Flat) : F(Flat) {
   BasicBlock *Entry = &F.getEntryBlock();
   Prologue = BasicBlock::Create(F.getContext(), "", &F, Entry);
   IRBuilder<>(Prologue).CreateBr(Entry);
+  // Then a branch that guards a loop leads to a block of its own.
+  Tree.recalculate(F);
+  Loops.analyze(Tree);
+  for (Loop *L : Loops.getLoopsInPreorder())
+    if (!L->getLoopPreheader() && !L->getHeader()->isEHPad())
+      InsertPreheaderForLoop(L, &Tree, &Loops, nullptr,
+                             /*PreserveLCSSA=*/false);
   analyse();
 }
 
@@ -230,6 +263,37 @@ const SharedLoop *RegionBody::sharedLoopOf(const BasicBlock *Block) const {
       if (Candidate.Loop == L)
         return &Candidate;
   return nullptr;
+}
+
+bool RegionBody::testsPosition(const Value *Condition) const {
+  auto *Test = dyn_cast<Instruction>(Condition);
+  const SharedLoop *L = Test ? sharedLoopOf(Test->getParent()) : nullptr;
+  if (!L || Test->getParent() == L->Loop->getHeader() ||
+      match(L->Marker->getArgOperand(MarkerSchedule),
+            m_CombineOr(m_SpecificInt(Dynamic), m_SpecificInt(Guided))))
+    return false;
+  SmallSetVector<const Value *, 8> Sources;
+  Sources.insert(Test);
+  for (unsigned Next = 0; Next < Sources.size(); ++Next)
+    if (auto *I = dyn_cast<Instruction>(Sources[Next]);
+        I && L->Loop->contains(I) &&
+        isa<BinaryOperator, CastInst, CmpInst, SelectInst>(I))
+      Sources.insert(I->op_begin(), I->op_end());
+    else if (isa<PHINode>(Sources[Next]) && Sources[Next] != L->Counter)
+      return false;
+  return Sources.contains(L->Counter);
+}
+
+bool RegionBody::isSetByPosition(const Instruction &Write,
+                                 const Instruction &Read) const {
+  for (auto *Node = Tree[Write.getParent()];
+       !Tree.dominates(Node->getBlock(), Read.getParent());
+       Node = Node->getIDom())
+    if (const BasicBlock *From = Node->getBlock()->getSinglePredecessor())
+      if (isa<BranchInst>(From->getTerminator()) &&
+          testsPosition(From->getTerminator()->getOperand(0)))
+        return true;
+  return false;
 }
 
 SmallVector<Value *, 4> impliedBy(Value *Condition, bool Holds) {

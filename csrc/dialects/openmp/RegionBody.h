@@ -34,6 +34,14 @@ public:
 
   const SharedLoop *sharedLoopOf(const llvm::BasicBlock *Block) const;
 
+  /// Whether Condition follows from an iteration's number under a static
+  /// schedule. A program can tell from that when a thread begins.
+  bool testsPosition(const llvm::Value *Condition) const;
+
+  /// Whether such a test decides that Write runs, but not that Read does.
+  bool isSetByPosition(const llvm::Instruction &Write,
+                       const llvm::Instruction &Read) const;
+
   llvm::Function &F;
   /// A new first block, for values that can be computed before the fork.
   llvm::BasicBlock *Prologue;
@@ -48,7 +56,8 @@ private:
   void analyse();
 };
 
-/// Takes the condition under which the program stops with an error.
+/// Takes the condition under which the program stops with an error, and the
+/// values that it then shows.
 inline constexpr llvm::StringLiteral CheckMarker = "pydevmap.check";
 
 /// The operands of a chain of && that are all true when Condition is, or of ||

@@ -45,6 +45,8 @@ struct RegionFacts {
   /// The unseen calls, also those that OnlyIf rules out: a pin trusts them all.
   std::optional<Refusal> Unseen;
   bool MayUseThreadData = false;
+  /// It may call something that the user has declared harmless.
+  bool CallsDeclared = false;
 
   /// 64-bit integers, or null.
   llvm::Value *Iterations = nullptr, *Demand = nullptr;

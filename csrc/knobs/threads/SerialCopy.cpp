@@ -4,6 +4,7 @@
 #include "dialects/openmp/Worksharing.h"
 #include "ir/Operation.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -14,6 +15,8 @@ using namespace llvm;
 
 namespace pydevmap {
 namespace {
+
+constexpr StringLiteral ParallelMark = "llvm.loop.parallel_accesses";
 
 /// What a call returns in a team of one, for those that then do nothing else.
 std::optional<int> answerAlone(StringRef Name) {
@@ -45,6 +48,7 @@ void removeRuntimeCalls(Function &F) {
   for (const Instruction &I : instructions(F))
     if (calleeName(I).starts_with("__kmpc_for_static_init_"))
       allowStrideToWrap(I);
+  dropParallelMarks(F);
   lowerWorksharing(F);
   for (BasicBlock &Block : F)
     if (answerAlone(calleeName(*Block.getTerminator())))
@@ -129,6 +133,18 @@ private:
 };
 
 } // namespace
+
+void dropParallelMarks(Function &F) {
+  for (BasicBlock &Block : F) {
+    Instruction *Back = Block.getTerminator();
+    MDNode *Loop = Back->getMetadata(LLVMContext::MD_loop);
+    if (Loop && findOptionMDForLoopID(Loop, ParallelMark) &&
+        !findOptionMDForLoopID(Loop, "llvm.loop.vectorize.enable"))
+      Back->setMetadata(LLVMContext::MD_loop,
+                        makePostTransformationMetadata(F.getContext(), Loop,
+                                                       {ParallelMark}, {}));
+  }
+}
 
 Function &makeSerialCopy(Function &Body) { return Copier().copy(Body); }
 

@@ -12,6 +12,12 @@ namespace pydevmap {
 /// only what takes locks. It is for bodies that are shown independent.
 llvm::Function &makeSerialCopy(llvm::Function &Body);
 
+/// Clang marks the iterations of a dynamic schedule as free of dependences,
+/// which is untrue of a private array. That is harmless only while the
+/// runtime's calls keep the loop from being vectorised. A simd loop keeps the
+/// mark.
+void dropParallelMarks(llvm::Function &F);
+
 } // namespace pydevmap
 
 #endif

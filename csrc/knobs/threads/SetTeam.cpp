@@ -113,7 +113,7 @@ void runSerially(Instruction *Before, const Kernel &K, CallBase &Fork,
     }
     Function &Copy = makeSerialCopy(*K.Entry);
     callBody(B, Copy, Fork, B.getInt32(0));
-    if (K.Region->Unguarded == Trust::Shown)
+    if (K.Region->Unguarded == Trust::Shown && !K.Region->CallsDeclared)
       bypassFalseClauses(K, Copy);
   }
 }
@@ -121,6 +121,7 @@ void runSerially(Instruction *Before, const Kernel &K, CallBase &Fork,
 /// The runtime keeps no pointer to a loop's bounds. Unless that is said, stores
 /// of integers may change them, and only the serial copy gets vectorised.
 void releaseLoopBounds(Function &Body) {
+  dropParallelMarks(Body);
   for (Instruction &I : instructions(Body)) {
     auto *Call = dyn_cast<CallBase>(&I);
     StringRef Name = calleeName(I);
@@ -152,6 +153,10 @@ void setTeam(const Kernel &K, CallBase &Fork, Value *Count, Trust Given) {
   else if (!Facts.Body && Facts.Unguarded != Trust::Shown)
     IsShown =
         Hosted ? emitAtFork(Facts.OnlyIf, Fork, *Facts.Copier) : B.getFalse();
+
+  // Inside another region, a callee would see that team's thread numbers.
+  if (Hosted && Facts.CallsDeclared && !Facts.Body)
+    IsShown = B.CreateAnd(callRuntime(B, "is_outermost"), IsShown);
 
   Value *Clause = B.getInt32(0);
   for (CallBase *Push : K.Clauses)
