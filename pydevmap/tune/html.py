@@ -9,6 +9,7 @@ from pydevmap.emit.html import escaped, page
 from pydevmap.tune.result import Region, Result
 
 _STYLE = """table { table-layout: auto; margin-bottom: 1.5rem; }
+th, td:not(:last-child) { white-space: nowrap; }
 thead th { width: auto !important; }
 .charts { grid-template-columns: repeat(auto-fill, minmax(22rem, 1fr)); }
 figure svg { width: 100%; height: auto; }"""
@@ -51,23 +52,25 @@ def _whole_run(result: Result) -> str:
 def _scaling(region: Region, result: Result) -> str:
     counts = [choice if isinstance(choice, int) else result.team for choice in result.choices]
     figure, axes = _axes(counts, f"speed-up over {counts[0]} thread{'s' * (counts[0] > 1)}")
-    axes.set_yscale("log")
     # The sizes are in order, so these span them.
     sizes = len(region.scaling)
     for position in sorted({n * (sizes - 1) // (_MOST_SIZES - 1) for n in range(_MOST_SIZES)}):
         size, calls, costs = region.scaling[position]
         speedups = [costs[0] / cost for cost in costs]
-        axes.plot(counts, speedups, marker="o", label=f"{size} ({calls:,} calls)")
+        axes.plot(counts, speedups, marker="o", label=f"{size} ({calls:,}x)")
+    axes.set_ylim(bottom=0)
     return _figure(region.kernel.id, figure)
+
+
+def _row(region: Region) -> str:
+    cells = "".join(f"<td>{escaped(cell)}</td>" for cell in (*region.cells, region.remark))
+    return f"<tr>{cells}</tr>\n"
 
 
 def render_result(result: Result) -> str:
     """Return the page. Any name in `result` may come from a hostile file."""
     head = "".join(f"<th>{name}</th>" for name in (*Region.COLUMNS, ""))
-    rows = "".join(
-        f"<tr>{''.join(f'<td>{escaped(cell)}</td>' for cell in (*region.cells, region.remark))}</tr>\n"
-        for region in result.regions
-    )
+    rows = "".join(map(_row, result.regions))
     varied = [region for region in result.regions if region.scaling][:_MOST_PLOTS]
     plots = [_whole_run(result), *(_scaling(region, result) for region in varied)]
     body = f"""<p>{"<br>".join(map(escaped, result.conclusions()))}</p>

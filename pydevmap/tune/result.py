@@ -1,6 +1,7 @@
 """What `tune` found: the whole run's speed-up, and each region's part in it."""
 
 import math
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -131,6 +132,12 @@ class Result:
         for run in self.runs:
             times = f"{run.default_seconds:.3g} s -> {run.tuned_seconds:.3g} s"
             lines.append(f"  {run.command}: {times}" + f", {run.speedup}" * (len(self.runs) > 1))
+        vetoed = [r for r in self.regions if r.blocked and r.kernel.needs == "force"]
+        if vetoed and vetoed[0].share >= _WORTH_FORCING:
+            lines.append(
+                "If you know that a blocked region gives the same result on any team, add "
+                f"--force {shlex.quote(vetoed[0].kernel.id)} or the like."
+            )
         if self.best_fixed == self.team or self.fixed[self.best_fixed].low <= 1:
             return [*lines, f"No fixed count is surely faster than the default, {self.team}."]
         lines.append(
