@@ -160,6 +160,8 @@ def run(args: argparse.Namespace) -> int:
     for index, case in enumerate(cases):
         print("\n" * 2 * (index > 0), end="")
         _print_case(case)
-    if args.neighbours and any(case.explanation and not case.neighbours for case in cases):
+    if sizes and any(c.explanation and "demand" in c.explanation.assumed for c in cases):
+        note("the trip count alone does not give this region's work: pass --demand")
+    if args.neighbours and any(case.lacks_neighbours() for case in cases):
         note("for the nearest measured kernels, pass the model's training table as --table")
     return 0

@@ -55,7 +55,7 @@ class Model:
         return self._native.reads_feature(name)
 
     def decide(self, kernel: Kernel, **sizes: float | None) -> Decision:
-        """Decide at `sizes`; where the answer depends on one that is left out, give a rule."""
+        """Decide at `sizes`; where the choice depends on one that is left out, give a rule."""
         fields = self._native.decide(kernel, self._known_sizes(kernel, sizes))
         steps = fields["rule"] if fields["choice"] is None else [({}, fields["choice"], None)]
         return Decision(
@@ -87,6 +87,8 @@ class Model:
                 f"{kernel.id}: needs a {kernel.kind} model, and {self.name} is a {self.kind} model"
             )
         known = dict(kernel.sizes)
+        if kernel.fixed_demand is not None:
+            known["demand"] = kernel.fixed_demand
         for name, value in sizes.items():
             if name not in self._native.sizes:
                 raise PydevmapError(f"{self.name} takes {' and '.join(self.sizes)}, not {name}")

@@ -84,7 +84,7 @@ def conditions(decision: Decision) -> dict[str, str]:
     if demand := decision.demand:
         facts["demand"] = f"{in_words(demand)} cycles" + ", partly guessed" * (not demand["exact"])
     if decision.only_if:
-        facts["only if"] = in_words(decision.only_if)
+        facts["only if"] = in_words(decision.only_if, exactly=True)
     if refusal := decision.refusal:
         if decision.force and not decision.is_refused:
             facts["forced despite"] = cause_of(refusal)

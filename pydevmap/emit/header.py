@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from pydevmap.data.knobs import KNOBS
 from pydevmap.decisions.decision import ALL, RELEASED_SIZES, Decision, Step
-from pydevmap.decisions.expressions import bound_names, is_arithmetic, substitute
+from pydevmap.decisions.expressions import bound_names, in_c, in_words, is_arithmetic
 from pydevmap.emit.comments import comment_text
 
 _PREFACE = """\
@@ -122,16 +122,15 @@ def _by_bounds(name: str, decision: Decision) -> str | None:
             return None
         operands = [bounds.setdefault(each, f"b{len(bounds)}") for each in names]
         if variable == "allowed":
-            body += (
-                f"  if (!({substitute(expression['formula'], operands)}))\n    return fallback;\n"
-            )
+            barred = in_c(expression["formula"], operands, negated=True)
+            body += f"  if ({barred})\n    return fallback;\n"
         elif variable in _sizes_read(decision):
-            body += f"  const double {variable} = {substitute(expression['formula'], operands)};\n"
+            body += f"  const double {variable} = {in_c(expression['formula'], operands)};\n"
     if not bounds:
         return None
     given = sorted(_sizes_read(decision) - {size for size, found in known.items() if found})
     about = [f"{decision.id}, from the values at its pragma:"]
-    about += [f"  {parameter}: {text}" for text, parameter in bounds.items()]
+    about += [f"  {b}: {in_words({'formula': b, 'bounds': [*bounds]})}" for b in bounds.values()]
     parameters = [f"unsigned long long {size}" for size in given]
     parameters += [f"double {parameter}" for parameter in bounds.values()]
     body = "" if decision.abstained else body

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pydevmap.data.kernel import Kernel, load
 from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.expressions import value_where
 from pydevmap.decisions.model import Model, load_model, shipped_models
 from pydevmap.decisions.plugin import Progress, annotate, find_compiles
 from pydevmap.errors import PydevmapError
@@ -33,9 +34,17 @@ class Case:
 
     def reasons_to_abstain(self, besides_refusal: bool = False) -> list[str]:
         here = self.explanation.at.abstained if self.explanation else None
-        recorded = None if besides_refusal and self.decision.is_refused else self.decision.abstained
-        reasons = [recorded, *self.kernel.doubts, here]
-        return [reason for reason in dict.fromkeys(reasons) if reason]
+        reasons = dict.fromkeys([self.decision.abstained, *self.kernel.doubts, here])
+        said: list[str] = []
+        if besides_refusal and self.decision.is_refused and (refusal := self.decision.refusal):
+            said = [refusal["cause"], *refusal["callees"]]
+        return [each for each in reasons if each and not any(part in each for part in said)]
+
+    def lacks_neighbours(self) -> bool:
+        """A model that reads only sizes takes no kernel to be like another."""
+        if not (self.model and self.explanation) or self.neighbours:
+            return False
+        return self.model.reads_tokens or any(map(self.model.reads_feature, self.kernel.features))
 
 
 def _values_of(option: str, flags: Sequence[str]) -> list[str]:
@@ -71,6 +80,15 @@ def _find_cases(file: Path, flags: Sequence[str], name: str | None) -> list[Case
     return wanted
 
 
+def _with_demand(case: Case, sizes: dict[str, int]) -> dict[str, int]:
+    """A trip count gives the demand too, where that follows from nothing else."""
+    demand, trips = case.decision.demand, case.decision.iterations
+    if not (demand and trips and demand["follows_iterations"] and "iterations" in sizes):
+        return sizes
+    cycles = value_where(demand, trips, sizes["iterations"])
+    return sizes if cycles is None else {"demand": int(min(cycles, 2**63)), **sizes}
+
+
 def explain_file(
     file: Path, flags: Sequence[str], sizes: Mapping[str, int], name: str | None = None
 ) -> list[Case]:
@@ -81,7 +99,9 @@ def explain_file(
         case.model = _model_behind(case.decision, named)
         if case.model and case.kernel.features:
             flagged = {s: int(text) for s in case.model.sizes for text in _values_of(s, flags)}
-            case.explanation = explain(case.model, case.kernel, {**flagged, **sizes})
+            case.explanation = explain(
+                case.model, case.kernel, _with_demand(case, {**flagged, **sizes})
+            )
     return cases
 
 

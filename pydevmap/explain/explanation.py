@@ -48,7 +48,8 @@ def _decide(model: Model, kernel: Kernel, sizes: dict[str, int]) -> DecisionAtSi
 
 def explain(model: Model, kernel: Kernel, sizes: Mapping[str, int]) -> Explanation:
     """Sizes that neither `sizes` nor the code gives take a middling value."""
-    known = {**kernel.sizes, **sizes}
+    fixed = {} if kernel.fixed_demand is None else {"demand": kernel.fixed_demand}
+    known = {**kernel.sizes, **fixed, **sizes}
     point = {name: known.get(name, _ASSUMED[name]) for name in model.sizes}
     sweeps = [sorted({*_SWEEPS[name], size}) for name, size in point.items()]
     return Explanation(

@@ -203,3 +203,70 @@ def test_a_first_report_has_a_line_for_each_kernel(run, pydevmap):
     (decision,) = read_records("a.o")
     details = pydevmap("report a.o --details").out
     assert all(f"<= {step.bounds['iterations']}" in details for step in decision.steps[:-1])
+
+
+BY_ID = """\
+int omp_get_thread_num(void);
+void show(int);
+void slots(int *x) {
+#pragma omp parallel
+  x[omp_get_thread_num()] = 1;
+}
+void loud(int n) {
+#pragma omp parallel for
+  for (int i = 0; i < n; i++)
+    show(i);
+}
+"""
+
+
+def test_each_refusal_has_its_line_and_remedy(run, pydevmap):
+    Path("r.c").write_text(BY_ID)
+    run("pydevmap-cc -fopenmp -c r.c -o bare.o")
+    assert "-g" in pydevmap("report bare.o").err
+    run("pydevmap-cc -g -fopenmp -c r.c")
+    assert len(read_records(".")) == 2
+    brief = pydevmap("report . --html r.html").out
+    for text in (brief, pydevmap("report . --details").out, Path("r.html").read_text()):
+        assert all(part in text for part in ("r.c:5: ", "force", "r.c:10: ", "harmless=show"))
+
+
+@pytest.mark.parametrize("mode", ["annotate", "apply"])
+def test_check_fails_where_a_pin_is_refused(mode, run, pydevmap):
+    Path("r.c").write_text(BY_ID)
+
+    def check(status, **pin):
+        pins = [{"id": "r.c:slots#0", **pin}, {"id": "r.c:loud#0", "decision": 1}]
+        Path("pins.json").write_text(json.dumps(pins))
+        run(f"pydevmap-cc -g -fopenmp -c r.c -fdevmap={mode} -fdevmap-decisions=pins.json")
+        return pydevmap("report r.o --check pins.json --json", status).json["drift"]
+
+    (refused,) = check(1, decision=1)
+    assert refused["change"] == "refused" and "r.c:5: " in refused["reason"]
+    assert check(0, decision=1, force=True) == check(0, decision="all") == []
+
+
+def test_check_fails_where_an_apply_build_left_a_pin_out(run, pydevmap, write_pins):
+    Path("r.c").write_text(BY_ID)
+    run("pydevmap-cc -fopenmp -c a.c r.c -fdevmap=apply")
+    Path("pins.json").write_text(pydevmap("report a.o --json").out)
+    pydevmap("report a.o --check pins.json")
+    run(f"pydevmap-cc -fopenmp -c a.c -fdevmap=apply {write_pins({}, 'none.json')}")
+    (drift,) = pydevmap("report a.o --check pins.json --json", 1).json["drift"]
+    assert drift["change"] == "unapplied"
+
+
+def test_check_reads_rules_over_demand(run, pydevmap, write_pins):
+    rule = [{"max_demand": 900, "decision": 1}, {"decision": "all"}]
+    run(f"pydevmap-cc -fopenmp -c a.c -fdevmap=apply {write_pins({SCALE: rule})}")
+    Path("again.json").write_text(pydevmap("report a.o --check pins.json --json").out)
+    pydevmap("report a.o --check again.json")
+    write_pins({SCALE: [{**rule[0], "max_demand": 901}, rule[1]]})
+    assert "demand <= 901" in pydevmap("report a.o --check pins.json", 1).out
+
+
+def test_an_instrumented_program_is_named(run, pydevmap):
+    run("pydevmap-cc -fopenmp -fdevmap=measure a.c main.c -o timed")
+    run("pydevmap-cc -fopenmp a.c main.c -o plain")
+    assert "warning: timed: still instrumented" in pydevmap("report .").err
+    assert "instrumented" not in pydevmap("report plain").err

@@ -97,8 +97,13 @@ void by_id(int *x) {
   x[omp_get_thread_num()] = 1;
 }
 void hidden_bounds(int *x, int n) {
-#pragma omp parallel for
-  LOOP(n)
+#pragma omp parallel
+  {
+#pragma omp single
+    n = x[0];
+#pragma omp for
+    LOOP(n)
+  }
 }
 """
     Path("m.c").write_text(text)
@@ -107,7 +112,7 @@ void hidden_bounds(int *x, int n) {
         "macro": "macro",
         "chosen": "num_threads",
         "by_id": "thread",
-        "hidden_bounds": "trip count",
+        "hidden_bounds": "not known at the fork",
     }
     pins = {f"m.c:{name}#0": RULE if name == "hidden_bounds" else 2 for name in reasons}
     result = pydevmap(f"{EMIT} m.c -i --json {write_pins(pins)}")
@@ -118,9 +123,8 @@ void hidden_bounds(int *x, int n) {
         assert f"m.c:{name}#0" in result.err
 
 
-def test_advice_for_other_hardware_is_not_written(pydevmap):
-    result = pydevmap(f"{EMIT} a.c")
-    assert result.out == "" and "left a.c:scale#0" in result.err
+def test_the_default_model_needs_no_flag_and_no_header(pydevmap):
+    assert re.search(r"parallel for /\* pydevmap \*/ if\(n > \d+\)\n", pydevmap(f"{EMIT} a.c").out)
     assert "num_threads(" in pydevmap(f"{EMIT} a.c -fdevmap-model=pulp-8c4f").out
 
 
@@ -149,6 +153,8 @@ def test_code_that_heeds_the_thread_limit_is_clamped(pydevmap, write_pins):
     pins = write_pins({"a.c:scale#0": 4})
     assert "#include <omp.h>" in pydevmap(f"{EMIT} a.c --clamp {pins}").err
     heeding = "#include <omp.h>\nint slots(void) { return omp_get_max_threads(); }\n"
+    Path("slots.c").write_text(heeding)
+    assert "#include <omp.h>" in pydevmap(f"{EMIT} a.c slots.c {pins}").err
     Path("a.c").write_text(heeding + Path("a.c").read_text())
     pydevmap(f"{EMIT} a.c {pins} -o b.c")
     assert "omp_get_max_threads() < 4 ? omp_get_max_threads() : 4" in Path("b.c").read_text()
@@ -316,3 +322,82 @@ int main(void) {
     assert "if(0)" in Path("fill.c").read_text()
     run("gcc -fopenmp fill.c slot.c main.c -o program")
     run("./program", env={"OMP_NUM_THREADS": "6"})
+
+
+SHAPES = """\
+#include <stddef.h>
+struct image { int rows, columns; };
+void show(int);
+int x[1 << 24];
+void f(int n, int m, int loud) {
+  struct image shape = {n, m}, *volatile hidden = &shape, *p = hidden;
+#pragma omp parallel for
+  for (int i = 0; i < p->rows; i++)
+    for (int j = 1; j < p->columns; j++) x[i * 2048 + j] += j;
+#pragma omp parallel for collapse(2)
+  for (size_t i = 0; i < (size_t)n; i++)
+    for (int j = 0; j < m; j++) x[i * 2048 + j]++;
+#pragma omp parallel for
+  for (int i = 0; i < n; i++)
+    for (int j = i; j < m; j++) x[i * 2048 + j]++;
+#pragma omp parallel
+#pragma omp for
+  for (int i = n * m; i > 0; i -= 3) x[i]++;
+#pragma omp parallel for
+  for (int i = 0; i < n * m; i++) {
+    x[i]++;
+    if (loud) show(i);
+  }
+}
+"""
+COUNTER = """\
+#include <stdio.h>
+void f(int, int, int);
+void show(int i) {}
+void __wrap_GOMP_parallel(void *body, void *data, unsigned count) { if (!count) putchar('F'); }
+void __wrap___kmpc_fork_call(void) { putchar('F'); }
+int main(void) {
+  for (int n = 0; n < 2000; n += n / 2 + 1)
+    for (int m = 0; m < 2000; m += m + 1) f(n, m, n % 2), putchar(' ');
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["s.c", "s.cpp"])
+def test_gcc_forks_exactly_where_an_apply_build_does(name, run, pydevmap):
+    Path(name).write_text(SHAPES if name == "s.c" else f'extern "C" {{\n{SHAPES}}}\n')
+    Path("counter.c").write_text(COUNTER)
+    run("gcc -c counter.c")
+    wrap = "-Wl,--wrap=GOMP_parallel,--wrap=__kmpc_fork_call -lstdc++"
+    run(f"pydevmap-cc -O1 -fopenmp -fdevmap=apply {name} counter.o {wrap} -o applied")
+    assert not pydevmap(f"{EMIT} {name} -i --json").json["skipped"]
+    run(f"gcc {STRICT} {name}")
+    run(f"gcc s.o counter.o -fopenmp {wrap} -o annotated")
+    forks = run("./applied", env={"OMP_NUM_THREADS": "4"}).stdout
+    assert run("./annotated").stdout == forks
+    assert {len(each) for each in forks.split(" ")} >= {0, 1, 5}
+    assert pydevmap(f"{EMIT} {name}").out == ""
+
+
+def test_a_pin_is_not_trusted_where_another_file_shows_it_wrong(pydevmap, write_pins):
+    callees = {
+        "forks": "#pragma omp parallel\n  x[0] = 0;",
+        "keeps": "static _Thread_local int calls; *x = ++calls;",
+        "plain": "++*x;",
+    }
+    Path("lib.c").write_text("".join(f"void {n}(int *x) {{\n{b}\n}}\n" for n, b in callees.items()))
+    Path("r.c").write_text(
+        "".join(
+            f"void {name}(int *);\n"
+            + function(f"via_{name}", loop=LOOP.replace("x[i] = 1", f"{name}(x + i)"))
+            for name in callees
+        )
+    )
+    pins = write_pins({f"r.c:via_{name}#0": 1 for name in callees})
+    assert pydevmap(f"{EMIT} r.c {pins}").out.count("if(0)") == 3
+    result = pydevmap(f"{EMIT} r.c lib.c {pins}")
+    assert result.out.count("if(0)") == 1
+    assert "calls forks, whose" in result.err and "calls keeps, which" in result.err
+    forced = [{"id": "r.c:via_forks#0", "decision": 1, "force": True}]
+    Path("pins.json").write_text(json.dumps(forced))
+    assert "if(0)" in pydevmap(f"{EMIT} r.c lib.c {pins}").out

@@ -132,15 +132,33 @@ def test_a_region_beside_the_bundled_kernels(explain, tmp_path):
         "void sum(int n, int *a, int *b, int *c) {\n#pragma omp parallel for\n"
         "for (int i = 0; i < n; i++) c[i] = a[i] + b[i];\n}\n"
     )
-    (result,) = explain(source, "--iterations", 40)
+    (result,) = explain(source, "--iterations", 40, "--model=pulp-8c4f")
     assert result["model"] == "pulp-8c4f"
-    assert result["abstained"] in result["reasons_to_abstain"]  # This machine is no PULP cluster.
     counts = {each["sizes"]["iterations"]: each["decision"] for each in result["across_sizes"]}
     assert counts[40] == result["at"]["decision"] < counts[4096]
     assert "iterations" in [each["name"] for each in result["drivers"]]
     nearest = result["neighbours"][0]
     assert nearest["costs"][str(nearest["best"])] == min(nearest["costs"].values())
     assert 10 < nearest["sizes"]["iterations"] < 160
+
+
+def test_a_region_by_its_work_and_a_refusal(explain, cli, tmp_path):
+    source = tmp_path / "w.c"
+    loop = "#pragma omp parallel for\nfor (int i = 3; i < n; i += 2)"
+    source.write_text(
+        f"void show(int);\nvoid flat(int n, int *x) {{\n{loop} x[i]++;\n}}\n"
+        f"void rows(int n, int m, int *x) {{\n{loop}\n"
+        "for (int j = 0; j < m; j++) x[i] += j * x[j]; }\n"
+        f"void loud(int n) {{\n{loop}\nshow(i);\n}}\n"
+    )
+    edge = explain(source, "--kernel=flat")[0]["rule"][0]["max_iterations"]
+    below, above = (
+        explain(source, "--kernel=flat", "--iterations", count)[0] for count in (edge - 9, edge + 9)
+    )
+    assert (below["at"]["decision"], above["at"]["decision"], above["assumed"]) == (1, "all", [])
+    shown = cli("explain", source, "--iterations", 9)
+    assert "pass --demand" in shown.stderr and "* m" in shown.stdout
+    assert "w.c:13: it calls show" in shown.stdout and "-fdevmap-harmless=show" in shown.stdout
 
 
 def test_the_text_form(cli, folder):

@@ -82,7 +82,7 @@ def test_totals_and_an_empty_build():
 
 def test_a_refusal_and_a_rule_over_demand():
     refusal = {"cause": "it calls log", "file": "b.h", "line": 7, "remedy": "pin it", "callees": []}
-    demand = {"formula": "3 * b0 * b1", "bounds": ["n", "m + 1"], "exact": True}
+    demand = {"formula": "((3 * b0) * b1)", "bounds": ["n", "m + 1"], "exact": True}
     region = replace(
         PLAIN, kind="threads", abstained="it calls log", refusal=refusal, demand=demand
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydevmap.data.region import Expression
 from pydevmap.decisions.decision import ALL, Decision, Step
-from pydevmap.decisions.expressions import bound_names, substitute
+from pydevmap.decisions.expressions import as_operand, bound_names, in_c
 from pydevmap.emit.source.lexer import Token
 from pydevmap.emit.source.loop_bounds import Loop, repeatable_text
 
@@ -153,7 +153,7 @@ class Wording:
 
     def _barred(self) -> str | None:
         only_if = self.decision.only_if
-        return only_if and f"!({self._formula(only_if, 'the condition that makes it safe')})"
+        return only_if and self._formula(only_if, "the condition for it", negated=True)
 
     def _test(self, bounds: Mapping[str, int], negated: bool = False) -> str:
         limits = [self._limit(size, bound) for size, bound in bounds.items()]
@@ -165,16 +165,15 @@ class Wording:
             value, limit = self.loop.limit_for(bound)
             return (self._double(value), f"{limit}.0") if self.in_doubles else (value, str(limit))
         meaning = "its trip count" if size == "iterations" else "its work"
-        formula = self._formula(self.decision.formula_for(size), meaning)
-        return f"({formula})", f"{bound}.0"
+        return self._formula(self.decision.formula_for(size), meaning), f"{bound}.0"
 
-    def _formula(self, expression: Expression | None, meaning: str) -> str:
+    def _formula(self, expression: Expression | None, meaning: str, negated: bool = False) -> str:
         if expression is None or (names := bound_names(expression)) is None:
             raise OutOfReach(f"{meaning} depends on a value that has no name at the pragma")
-        return substitute(expression["formula"], [*map(self._double, names)])
+        return in_c(expression["formula"], [*map(self._double, names)], negated)
 
     def _double(self, value: str) -> str:
-        return f"static_cast<double>({value})" if self.is_cxx else f"(double)({value})"
+        return f"static_cast<double>({value})" if self.is_cxx else f"(double){as_operand(value)}"
 
 
 def _both(test: str, rest: str) -> str:

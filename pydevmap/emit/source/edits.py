@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -32,6 +32,7 @@ from pydevmap.toolchain.database import Compile
 from pydevmap.toolchain.libclang import bindings
 
 _OWN_COMMENT = re.compile(rb"/\* pydevmap: (?:(?!\*/).)*\*/(?=\s*\Z)", re.DOTALL)
+_USES_LIMIT = re.compile(rb"\bomp_(get_max|set_num)_threads\b")
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 _LONGEST_LOOP_HEADER = 256
 _MOST_TRIALS = 5
@@ -85,6 +86,11 @@ def _default_team(model: str | None) -> str | None:
     return None if largest == ALL else str(largest)
 
 
+def _heeds_limit(files: Iterable[Path]) -> bool:
+    """Such a program may size its arrays by the limit, so a larger team would overrun them."""
+    return any(_USES_LIMIT.search(file.read_bytes()) for file in files)
+
+
 def _name_in_source(decision: Decision) -> str:
     return decision.function.partition("<")[0].rpartition("::")[2]
 
@@ -106,9 +112,7 @@ class _Source:
         self._renumbers_lines = any(
             re.match(r"line|\d", each[1].text) for each in self._directives.values() if each[1:]
         )
-        names = {token.text for token in self._tokens}
-        # Such code may size its arrays by the limit, so a larger team would overrun them.
-        self._clamp = clamp or bool(names & {"omp_get_max_threads", "omp_set_num_threads"})
+        self._clamp = clamp
 
     def propose(self, decision: Decision, is_last_in_function: bool) -> _Proposal:
         is_region = decision.kind == "threads"
@@ -230,7 +234,7 @@ class _Source:
     def _count(self, step: Step, decision: Decision, pragma: Pragma) -> str:
         if own := pragma.own_count():
             return own if step.choice == ALL else str(step.choice)
-        clamp = self._clamp or decision.force or self._program.calls_read_thread_id(decision)
+        clamp = self._clamp or decision.force
         if step.choice == 1 or (step.choice != ALL and not clamp):
             return str(step.choice)
         if pragma.lines.start >= self._trial.first_line_with_limit:
@@ -281,7 +285,9 @@ def _rewrite(
 
 def rewrite(path: Path, decisions: Sequence[Decision], clamp: bool = False) -> Rewrite:
     """Annotate one file. `decisions` may come from several compiles of it, or from templates."""
-    return _rewrite([Compile(path, [])], decisions, Program(decisions), clamp)
+    return _rewrite(
+        [Compile(path, [])], decisions, Program(decisions), clamp or _heeds_limit([path])
+    )
 
 
 def rewrite_all(
@@ -303,6 +309,8 @@ def rewrite_all(
         path = job.file.resolve()
         compiles[path].append(job)
         decisions[path] += result.decisions
+
+    clamp = clamp or _heeds_limit(compiles)
 
     def rewrite_one(path: Path) -> Rewrite:
         return replace(_rewrite(compiles[path], decisions[path], program, clamp), path=path)

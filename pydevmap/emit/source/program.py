@@ -56,7 +56,6 @@ class Program:
                     self._users[symbol].append(user)
         self._forking = self._reaching(_FORKS)
         self._with_thread_data = self._reaching(_THREAD_DATA)
-        self._with_thread_id = self._reaching(["omp_get_thread_num"])
         users = [each.file for each in decisions if each.thread_data] + [
             file
             for file, references in files
@@ -74,9 +73,6 @@ class Program:
         if callee := _callee_among(region, self._with_thread_data):
             return f"it calls {callee}, which uses threadprivate or thread-local data"
         return None
-
-    def calls_read_thread_id(self, region: Decision) -> bool:
-        return _callee_among(region, self._with_thread_id) is not None
 
     def _reaching(self, targets: Iterable[str]) -> set[str]:
         found, pending = set(), [*targets]
