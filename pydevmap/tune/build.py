@@ -24,7 +24,7 @@ _OPENMP = (b"__kmpc_fork_call", b"GOMP_parallel")
 # Make and Ninja give the very first seconds special meanings.
 _LONG_AGO_NS = 100 * 10**9
 # CMake gives the cause on the line after one that ends in a colon.
-_ERROR_LINE = re.compile(r"(?im)^.*(\berror\b|undefined reference|not found).*((?<=:)\n.*)?")
+_ERROR_LINE = re.compile(r"(?im)^.*(\berror\b|undefined reference|not found|\*{3}).*((?<=:)\n.*)?")
 _MOST_LOG_BYTES = 1 << 20
 _USE_THE_WRAPPER = (
     'make the build use $CC and $CXX, as in --build \'make CC="$CC" CXX="$CXX"\'. CMake keeps its '

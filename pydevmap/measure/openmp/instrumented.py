@@ -1,6 +1,7 @@
 """Run an instrumented program with chosen teams, and find the regions that cannot bear that."""
 
 import math
+import os
 import tempfile
 from collections.abc import Container, Mapping, Sequence
 from contextlib import nullcontext
@@ -22,6 +23,7 @@ from pydevmap.measure.outputs import CheckedCommand, Outcome
 # One thread may take a team's time for each of its members. Far beyond that, a run has hung.
 _PATIENCE_FACTOR = 3
 _PATIENCE_SECONDS = 5
+_MPI_RANK_VARIABLES = {"PMI_RANK", "PMIX_RANK"}
 
 
 class Run(NamedTuple):
@@ -76,7 +78,10 @@ class InstrumentedProgram:
 
     def require_success(self, run: Run) -> Run:
         if not self._has_succeeded(run.outcome):
-            raise PydevmapError(f"{self.command.words[0]}: {run.outcome.ending.account}")
+            account = run.outcome.ending.account
+            if _MPI_RANK_VARIABLES & os.environ.keys():
+                account += " (an MPI rank can start only once: put mpiexec after the --)"
+            raise PydevmapError(f"{self.command.words[0]}: {account}")
         return run
 
     def run_unchanged(self) -> Run:
