@@ -9,7 +9,6 @@
 #include "safety/Effects.h"
 #include "safety/Waiting.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
@@ -149,9 +148,13 @@ void RegionExaminer::examineBody(Kernel &K, Function &Flat,
   });
 
   SmallVector<Guard> Guards = weighFindings(S, Known, Facts);
-  SmallSetVector<std::pair<Value *, unsigned>, 4> Conditions;
+  SmallVector<std::pair<Value *, bool>> Conditions;
   for (const Guard &Each : Guards)
-    Conditions.insert({Each.Condition, Each.Skips});
+    if (none_of(Conditions, [&](auto Known) {
+          return Known.second == Each.Skips &&
+                 areAlike(Known.first, Each.Condition);
+        }))
+      Conditions.emplace_back(Each.Condition, Each.Skips);
   for (auto [Condition, Skips] : Conditions) {
     Value *Holds = Skips ? Condition : Known.Builder.CreateNot(Condition);
     Facts.OnlyIf = Facts.OnlyIf

@@ -185,10 +185,14 @@ bool PrivateMemory::followPointers(const Instruction &I) {
   } else if (isa<MemIntrinsic>(I) || S.effectOf(I) == Effect::Allocates) {
     Stored = std::exchange(Loaded, {});
   } else if (isa<CallBase>(I)) {
-    Loaded |= Made.Reads | Made.Writes | only(SharedMemory);
-    for (const Value *Argument : cast<CallBase>(I).args())
-      Loaded |= pointees(Argument);
-    // Of the library, only strtol and its like store a pointer.
+    // The library returns places in its arguments. What another callee does
+    // with private memory is judged at the call, which reads and writes it.
+    if (S.effectOf(I) >= Effect::Harmless)
+      Loaded.clear();
+    else
+      for (const Value *Argument : cast<CallBase>(I).args())
+        Loaded |= pointees(Argument);
+    Loaded.set(SharedMemory);
     if (S.effectOf(I) >= Effect::Harmless || calleeName(I).starts_with("strto"))
       Stored = Loaded;
   } else if (isa<GetElementPtrInst>(I)) {

@@ -117,6 +117,9 @@ void checkCalls(Subject &S) {
       if (Does < Effect::Unseen)
         continue;
       std::string Name = S.Calls.nameOf(cast<CallBase>(I));
+      auto *Callee = dyn_cast_or_null<Function>(
+          S.Copier.original(cast<CallBase>(I).getCalledOperand()));
+      bool HasBody = Callee && S.Calls.shouldRead(*Callee);
       bool IsRuntime = StringRef(Name).starts_with("__kmpc_");
       std::string Call =
           StringRef(Name).starts_with("__kmpc_omp_task") ? "starts tasks"
@@ -147,6 +150,8 @@ void checkCalls(Subject &S) {
              Refusal(Trust::Pin, &I,
                      "it " + Call +
                          (IsRuntime ? ", which the check cannot follow"
+                          : HasBody ? ", which leads to code that is opaque to "
+                                      "this compile"
                                     : ", which is opaque to this compile"),
                      IsRuntime ? "pin the region"
                                : "pin the region, or if the call is the same "

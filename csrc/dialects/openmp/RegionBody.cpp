@@ -7,6 +7,7 @@
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
@@ -30,15 +31,35 @@ bool isSuccessfulExit(const Instruction &I) {
           match(I.getOperand(0), m_Zero()));
 }
 
+bool startsCountedLoop(const BasicBlock &Header) {
+  Value *Counter;
+  auto *Branch = dyn_cast<BranchInst>(Header.getTerminator());
+  auto *Test = Branch ? dyn_cast<ICmpInst>(Branch->getOperand(0)) : nullptr;
+  return Test && Test->isRelational() &&
+         match(Test->getOperand(0), m_ZExtOrSExtOrSelf(m_Value(Counter))) &&
+         isa<PHINode>(Counter) &&
+         cast<PHINode>(Counter)->getParent() == &Header;
+}
+
 /// The blocks from which every path stops the program with an error.
 Blocks findErrorExits(Function &F) {
   Blocks Doomed;
-  for (BasicBlock *Block : post_order(&F))
-    if (!isa<ReturnInst>(Block->getTerminator()) &&
-        none_of(*Block, isSuccessfulExit) &&
-        all_of(successors(Block),
-               [&](BasicBlock *To) { return Doomed.contains(To); }))
-      Doomed.insert(Block);
+  SmallVector<const BasicBlock *> GoOn;
+  for (BasicBlock &Block : F) {
+    Doomed.insert(&Block);
+    if (isa<ReturnInst>(Block.getTerminator()) ||
+        any_of(Block, isSuccessfulExit))
+      GoOn.push_back(&Block);
+  }
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
+  FindFunctionBackedges(F, BackEdges);
+  for (auto [Latch, Header] : BackEdges)
+    if (!startsCountedLoop(*Header))
+      GoOn.push_back(Latch);
+  while (!GoOn.empty())
+    if (auto *Block = const_cast<BasicBlock *>(GoOn.pop_back_val());
+        Doomed.erase(Block))
+      append_range(GoOn, predecessors(Block));
   return Doomed;
 }
 

@@ -144,7 +144,8 @@ void calls(int n) {
   for (int i = 0; i < n; i++) {
     assert(a[i] >= 0);
     if (a[i] > 99) {
-      fprintf(stderr, "too large\n");
+      for (int j = 0; j < n; j++)
+        fprintf(stderr, "%d ", a[j]);
       exit(1);
     }
     x[i] = erf(pow(x[i], 3)) + looks_up(i) + squares(i) + fibonacci(i);
