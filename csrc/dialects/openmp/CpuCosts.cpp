@@ -1,21 +1,37 @@
 //===- CpuCosts.cpp - Cycles on a current out-of-order core, after -O2 ----===//
 
 #include "dialects/openmp/CpuCosts.h"
+#include "dialects/openmp/Worksharing.h"
 #include "ir/Operation.h"
 
-#include "llvm/IR/Instructions.h"
+#include "llvm/Analysis/MemoryBuiltins.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/GetElementPtrTypeIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
+
+#include <cmath>
 
 using namespace llvm;
 
 namespace pydevmap {
 namespace {
 
-/// Lanes that a baseline x86-64 or AArch64 build gains, between float and
-/// double.
-constexpr double VectorGain = 2.5;
-constexpr unsigned MaxChain = 64;
+using namespace PatternMatch;
+
+constexpr unsigned MaxChain = 64, MaxDepth = 32;
+/// The instructions, as they stand here, up to which -O2 unrolls a whole loop.
+constexpr uint64_t MostUnrolled = 400;
+constexpr double CounterCycles = 1, ForwardedCycles = 4;
+/// A stride that is set at run time is taken to be a page.
+constexpr double CacheLine = 64, Page = 4096;
+constexpr uint64_t CachedBytes = 256 << 10;
+constexpr double StridedMissCycles = 1.5, RandomMissCycles = 10;
 
 double latency(const Instruction &I) {
+  // A value that goes round an inner loop takes several steps there.
+  if (auto *Phi = dyn_cast<PHINode>(&I))
+    return Phi->getNumIncomingValues() > 1 ? 2 : 0;
   switch (classify(I)) {
   case Operation::IntDiv:
   case Operation::FloatDiv:
@@ -58,29 +74,33 @@ double recurrence(const PHINode &Phi, const Loop &L) {
   return Longest;
 }
 
-bool isVectorisable(const Instruction &I) {
-  Operation Class = classify(I);
-  if (auto *Address = dyn_cast<GetElementPtrInst>(&I))
-    return none_of(Address->indices(), [](const Value *Index) {
-      while (isa<CastInst>(Index))
-        Index = cast<User>(Index)->getOperand(0);
-      return isa<LoadInst>(Index);
-    });
-  return Class != Operation::IntDiv && Class != Operation::Math &&
-         Class != Operation::Atomic &&
-         (Class < Operation::Barrier || Class >= Operation::MulAdd);
+/// The cycles of a C library function, as glibc has it; 0 for anything else.
+double libraryCycles(const Instruction &I) {
+  static constexpr std::pair<const char *, double> Named[] = {
+      {" sqrt ", 7},
+      // Baseline x86-64 has no instruction for these.
+      {" floor ceil trunc round rint nearbyint lround llround ldexp frexp ",
+       10},
+      {" exp exp2 log log2 hypot cabs __divsc3 __divdc3 ", 20},
+      {" fmod remainder remquo ", 80},
+      {" tgamma cpow clog csin ccos ", 200}};
+  if (!isa<CallBase>(I))
+    return I.getOpcode() == Instruction::FRem ? 80 : 0;
+  std::string Name = (" " + builtinName(calleeName(I)) + " ").str();
+  if (Name == " pow " && match(I.getOperand(1), m_SpecificFP(2)))
+    return 0.25;
+  for (auto [Names, Cycles] : Named)
+    if (StringRef(Names).contains(Name))
+      return Cycles;
+  return classify(I) == Operation::Math ? 50 : 0;
 }
 
-} // namespace
-
-double cpuCycles(const Instruction &I) {
+double operationCycles(const Instruction &I) {
   switch (classify(I)) {
   case Operation::IntDiv:
     return 8;
   case Operation::FloatDiv:
     return 4;
-  case Operation::Math:
-    return builtinName(calleeName(I)) == "sqrt" ? 6 : 20;
   case Operation::Atomic:
     return 20;
   case Operation::Lock:
@@ -88,6 +108,7 @@ double cpuCycles(const Instruction &I) {
     return 30;
   case Operation::Store:
   case Operation::MulAdd:
+  case Operation::IntMul:
   case Operation::Branch:
     return 0.5;
   case Operation::Address:
@@ -96,23 +117,239 @@ double cpuCycles(const Instruction &I) {
     return 0;
   case Operation::Load:
     // A captured variable is loaded once, before the loops.
-    return isa<Argument, GlobalValue>(I.getOperand(0)) ? 0 : 0.4;
+    return isa<Argument, GlobalValue>(I.getOperand(0)) && !I.isVolatile() ? 0
+                                                                          : 0.4;
   default:
     return 0.25;
   }
 }
 
-double iterationCycles(const Loop &L, double Throughput) {
-  double Chain = 0;
+/// long double and __float128 run on the x87 unit or in software.
+bool isWiderThanDouble(const Type *T) {
+  return T->isFloatingPointTy() && T->getPrimitiveSizeInBits() > 64;
+}
+
+bool isVectorisable(const Instruction &I) {
+  Operation Class = classify(I);
+  return libraryCycles(I) < 1 && Class != Operation::IntDiv &&
+         Class != Operation::Atomic && !I.isVolatile() &&
+         !isWiderThanDouble(I.getType()) &&
+         (Class < Operation::Barrier || Class >= Operation::MulAdd);
+}
+
+/// Stands for the array that Address lies in.
+const Value *arrayOf(const Value *Address) {
+  const Value *Object = getUnderlyingObject(Address);
+  auto *Captured = dyn_cast<LoadInst>(Object);
+  return Captured ? Captured->getPointerOperand() : Object;
+}
+
+/// Whether Address is written as a[i - 1] is.
+bool looksBack(const Value *Address) {
+  auto *Element = dyn_cast<GEPOperator>(Address);
+  return Element && any_of(Element->indices(), [](const Value *Index) {
+           return match(Index, m_ZExtOrSExtOrSelf(m_CombineOr(
+                                   m_Add(m_Value(), m_Negative()),
+                                   m_Sub(m_Value(), m_StrictlyPositive()))));
+         });
+}
+
+bool isShared(const Loop &L) {
+  return any_of(L.getHeader()->phis(), [](const PHINode &Phi) {
+    return any_of(Phi.incoming_values(), [](const Value *Start) {
+      return isa<Instruction>(Start) && isLoopMarker(*cast<Instruction>(Start));
+    });
+  });
+}
+
+} // namespace
+
+CpuCosts::Step CpuCosts::stepOf(const Value *V, const Loop &L, unsigned Depth) {
+  auto *I = dyn_cast<Instruction>(V);
+  if (!I || !L.contains(I))
+    return 0;
+  if (Depth > MaxDepth)
+    return std::nullopt;
+  if (auto [Known, IsNew] = Steps.try_emplace({V, &L}); !IsNew)
+    return Known->second;
+  Step Derived = deriveStep(*I, L, Depth + 1);
+  return Steps[{V, &L}] = Derived;
+}
+
+CpuCosts::Step CpuCosts::deriveStep(const Instruction &I, const Loop &L,
+                                    unsigned Depth) {
+  auto Of = [&](const Value *V) { return stepOf(V, L, Depth); };
+  auto Times = [](Step Moves, const Value *Factor) -> Step {
+    auto *Number = dyn_cast<ConstantInt>(Factor);
+    if (!Moves)
+      return Moves;
+    return *Moves * (Number ? Number->getValue().signedRoundToDouble() : Page);
+  };
+  if (auto *Phi = dyn_cast<PHINode>(&I)) {
+    Value *By;
+    for (const Value *Next : Phi->incoming_values()) {
+      auto *Moved = dyn_cast<GEPOperator>(Next);
+      bool IsCounter = match(Next, m_c_Add(m_Specific(Phi), m_Value(By))) ||
+                       match(Next, m_Sub(m_Specific(Phi), m_Value(By)));
+      if (!IsCounter && !(Moved && Moved->getPointerOperand() == Phi))
+        continue;
+      if (Phi->getParent() != L.getHeader())
+        return Of(Phi->getIncomingValue(Phi->getIncomingValue(0) == Next));
+      return IsCounter                        ? Times(1, By)
+             : Moved->hasAllConstantIndices() ? 8
+                                              : Page;
+    }
+    return std::nullopt;
+  }
+  if (all_of(I.operands(), [&](const Value *V) { return Of(V) == 0; }))
+    return 0;
+  if (auto *Address = dyn_cast<GetElementPtrInst>(&I)) {
+    const DataLayout &Layout = I.getModule()->getDataLayout();
+    Step Sum = Of(Address->getPointerOperand());
+    for (auto At = gep_type_begin(Address); At != gep_type_end(Address); ++At) {
+      Step Index = Of(At.getOperand());
+      if (!Sum || !Index)
+        return std::nullopt;
+      *Sum += *Index *
+              Layout.getTypeAllocSize(At.getIndexedType()).getKnownMinValue();
+    }
+    return Sum;
+  }
+  if (isa<SExtInst, ZExtInst, TruncInst, FreezeInst>(I))
+    return Of(I.getOperand(0));
+  if (!isa<BinaryOperator>(I))
+    return std::nullopt;
+  const Value *X = I.getOperand(0), *Y = I.getOperand(1);
+  if (!Of(X) || !Of(Y))
+    return std::nullopt;
+  switch (I.getOpcode()) {
+  case Instruction::Mul:
+    return Of(X) == 0 ? Times(Of(Y), X) : Times(Of(X), Y);
+  case Instruction::Shl:
+    if (auto *Bits = dyn_cast<ConstantInt>(Y))
+      return std::ldexp(*Of(X), Bits->getLimitedValue(64));
+    return Page;
+  case Instruction::Sub:
+    return *Of(X) - *Of(Y);
+  case Instruction::Add:
+  case Instruction::Or:
+  case Instruction::Xor:
+    return *Of(X) + *Of(Y);
+  default: // Divisions, remainders and masks, as of a collapsed counter.
+    return Of(X);
+  }
+}
+
+/// What an access adds by leaving the nearest cache.
+double CpuCosts::missCycles(const Value *Address, const Loop &L) {
+  if (Step Bytes = stepOf(Address, L))
+    return std::min(std::abs(*Bytes) / CacheLine, StridedMissCycles);
+  const DataLayout &Layout = L.getHeader()->getModule()->getDataLayout();
+  // An index of a few bits, such as a pixel, reads a small table.
+  if (auto *Element = dyn_cast<GEPOperator>(Address);
+      Element && stepOf(Element->getPointerOperand(), L) &&
+      all_of(Element->indices(), [&](const Value *Index) {
+        return stepOf(Index, L) ||
+               ComputeMaxSignificantBits(Index, Layout) <= 13;
+      }))
+    return 0;
+  uint64_t Size;
+  bool IsSmall =
+      getObjectSize(getUnderlyingObject(Address), Size, Layout, nullptr) &&
+      Size <= CachedBytes;
+  return IsSmall ? 0 : RandomMissCycles;
+}
+
+double CpuCosts::cycles(const Instruction &I, const Loop *L) {
+  bool IsWide = isWiderThanDouble(I.getType());
+  if (double Cycles = libraryCycles(I))
+    return Cycles * (IsWide ? 30 : 1);
+  const Value *Address = getLoadStorePointerOperand(&I);
+  return operationCycles(I) * (IsWide ? 6 : 1) +
+         (Address && L ? missCycles(Address, *L) : 0);
+}
+
+std::optional<uint64_t> CpuCosts::unrolledSize(const Loop &L) {
+  uint64_t Trips = ConstantTrips(L), Size = 0;
+  const BasicBlock *Exiting = L.getExitingBlock();
+  bool OnlyCounts = Exiting && isa<BranchInst>(Exiting->getTerminator()) &&
+                    isa<ICmpInst>(Exiting->getTerminator()->getOperand(0));
+  if (!Trips || Trips > MostUnrolled || !OnlyCounts || isShared(L))
+    return std::nullopt;
+  for (const BasicBlock *Block : L.blocks())
+    if (none_of(L, [&](const Loop *Inner) { return Inner->contains(Block); }))
+      Size += Block->size();
+  for (const Loop *Inner : L) {
+    std::optional<uint64_t> InnerSize = unrolledSize(*Inner);
+    if (!InnerSize)
+      return std::nullopt;
+    Size += *InnerSize;
+  }
+  return Size * Trips <= MostUnrolled ? std::optional(Size * Trips)
+                                      : std::nullopt;
+}
+
+/// The cycles for which an iteration waits on the one before.
+double CpuCosts::chain(const Loop &L) {
+  double Longest = 0;
   for (const PHINode &Phi : L.getHeader()->phis())
-    Chain = std::max(Chain, recurrence(Phi, L));
-  // The header and one block of straight code, with only counters and sums of
-  // integers.
-  bool Vectorises = L.isInnermost() && L.getNumBlocks() <= 3 && Chain <= 1 &&
-                    all_of(L.blocks(), [](const BasicBlock *Block) {
-                      return all_of(*Block, isVectorisable);
-                    });
-  return Vectorises ? Throughput / VectorGain : std::max(Throughput, Chain);
+    Longest = std::max(Longest, recurrence(Phi, L));
+  if (isShared(L) || !L.isInnermost())
+    return Longest;
+  SmallPtrSet<const Value *, 4> Written, Reread;
+  for (const BasicBlock *Block : L.blocks())
+    for (const Instruction &I : *Block)
+      if (const Value *Address = getLoadStorePointerOperand(&I)) {
+        bool Stays = stepOf(Address, L) == 0;
+        if (isa<StoreInst>(I) || Stays || looksBack(Address))
+          (isa<StoreInst>(I) ? Written : Reread)
+              .insert(Stays ? Address : arrayOf(Address));
+      }
+  bool ThroughMemory =
+      any_of(Reread, [&](const Value *V) { return Written.contains(V); });
+  return std::max(Longest, ThroughMemory ? ForwardedCycles : 0);
+}
+
+/// 1 unless L is straight code on neighbouring elements, with only counters and
+/// sums of integers passed on. The vectors are those of a baseline build.
+double CpuCosts::vectorGain(const Loop &L) {
+  if (chain(L) > 1 || L.getNumBlocks() > 3 * L.getLoopsInPreorder().size() ||
+      any_of(L.getHeader()->phis(),
+             [](const PHINode &Phi) {
+               return Phi.getType()->isFloatingPointTy();
+             }) ||
+      !all_of(L, [&](const Loop *Inner) { return unrolledSize(*Inner); }))
+    return 1;
+  double Gain = 4;
+  for (const BasicBlock *Block : L.blocks())
+    for (const Instruction &I : *Block) {
+      const Value *Address = getLoadStorePointerOperand(&I);
+      Step Bytes = Address ? stepOf(Address, L) : 0;
+      if (!isVectorisable(I) || !Bytes || std::abs(*Bytes) > 16)
+        return 1;
+      bool MultipliesData = classify(I) == Operation::IntMul && !stepOf(&I, L);
+      if (std::abs(*Bytes) > 8 ||
+          (MultipliesData && I.getType()->isIntegerTy(64)))
+        Gain = 1.5;
+      else if (std::abs(*Bytes) > 4 || I.getType()->isDoubleTy() ||
+               MultipliesData)
+        Gain = std::min(Gain, 2.5);
+    }
+  return Gain;
+}
+
+double CpuCosts::iteration(const Loop &L, double Throughput) {
+  const Loop *Host = &L;
+  while (Host->getParentLoop() && unrolledSize(*Host))
+    Host = Host->getParentLoop();
+  double Gain = vectorGain(*Host);
+  if (Host == &L)
+    return Gain > 1 ? Throughput / Gain : std::max(Throughput, chain(L));
+  // An unrolled loop has no counter, and its chain overlaps with those of the
+  // next iterations of the loop around it, unless they wait for it.
+  double Overlap = chain(*Host) > 1 ? 1 : 1.5;
+  return std::max({Throughput - CounterCycles, chain(L) / Overlap, 0.25}) /
+         Gain;
 }
 
 } // namespace pydevmap

@@ -29,9 +29,9 @@ constexpr uint64_t GuessedTrips = 32, GuessedBytes = 1024;
 constexpr unsigned MaxDepth = 24;
 /// Costs are summed in this many parts of a cycle.
 constexpr unsigned Parts = 16;
-/// What a team pays for a fork and for a barrier, in hand-overs of a lock or a
-/// chunk from core to core. Those take no less time on more cores.
-constexpr uint64_t ForkCost = 64, BarrierCost = 32;
+/// What a team pays at least, in updates of a word that the cores share. None
+/// of these takes less time on more cores. A hand-over is of a lock or a chunk.
+constexpr uint64_t ForkCost = 256, BarrierCost = 128, HandOverCost = 8;
 
 /// Where every enclosing loop stands, in halves of its range.
 enum Stage { First, Middle, Last };
@@ -41,12 +41,19 @@ struct Counter {
   bool Falls;
 };
 
-/// Whether every iteration of L takes the same lock, or updates the same word.
-bool isContended(const Instruction &I, const Loop *L) {
+/// What a team pays to agree on I, which is in the loop L if that is not null.
+uint64_t teamCost(const Instruction &I, const Loop *L) {
+  if (classify(I) == Operation::Barrier)
+    return BarrierCost;
+  if (isLoopMarker(I))
+    return ForkCost *
+           match(I.getOperand(MarkerSchedule),
+                 m_CombineOr(m_SpecificInt(Dynamic), m_SpecificInt(Guided)));
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I))
     return L && isa<Argument, Constant>(I.getOperand(0));
-  return L && classify(I) == Operation::Lock &&
-         calleeName(I).starts_with("__kmpc_");
+  bool Locks =
+      classify(I) == Operation::Lock && calleeName(I).starts_with("__kmpc_");
+  return L && Locks ? HandOverCost : 0;
 }
 
 class DemandBuilder {
@@ -321,6 +328,12 @@ Value *DemandBuilder::copyCost(const MemIntrinsic &Copy, const Loop *L) {
 }
 
 DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
+  auto ConstantTrips = [&](const Loop &L) -> uint64_t {
+    Varies = false;
+    auto *Trips = dyn_cast_or_null<ConstantInt>(trips(L, First));
+    return Trips && !Varies ? Trips->getZExtValue() : 0;
+  };
+  CpuCosts Costs(ConstantTrips);
   // Ways that data choose are equally likely, but a loop on any of them runs.
   DenseMap<const BasicBlock *, double> Chance;
   MapVector<const Loop *, std::pair<double, uint64_t>> CyclesAndOverhead;
@@ -344,21 +357,19 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
     if (Block == Body.Prologue)
       continue;
 
-    auto &[Cycles, HandOvers] = CyclesAndOverhead[L];
+    auto &[Cycles, Paid] = CyclesAndOverhead[L];
     for (const Instruction &I : *Block) {
       bool IsUnknown = hasUnknownCost(I, S);
       Result.GuessesCalls |= IsUnknown;
-      Cycles += Here * (IsUnknown ? GuessedCallCycles : cpuCycles(I));
-      HandOvers += Here < 1                            ? 0
-                   : classify(I) == Operation::Barrier ? BarrierCost
-                                                       : isContended(I, L);
+      Cycles += Here * (IsUnknown ? GuessedCallCycles : Costs.cycles(I, L));
+      Paid += Here < 1 ? 0 : teamCost(I, L);
       if (auto *Copy = dyn_cast<MemIntrinsic>(&I))
         Total = add(Total, copyCost(*Copy, L));
     }
   }
   for (auto [L, Counts] : CyclesAndOverhead) {
     Value *Times = meanOf([&, L = L](Stage At) { return runsAt(L, At); });
-    double Cycles = L ? iterationCycles(*L, Counts.first) : Counts.first;
+    double Cycles = L ? Costs.iteration(*L, Counts.first) : Counts.first;
     Total = add(Total, multiply(Times, B.getInt64(std::ceil(Cycles * Parts))));
     Overhead = add(Overhead, multiply(Times, B.getInt64(Counts.second)));
     for (const SharedLoop &Shared : Body.Shared)
@@ -367,8 +378,10 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
                 m_SpecificInt(Dynamic)))
         if (Value *Chunk =
                 valueAt(Shared.Marker->getArgOperand(MarkerChunk), First))
-          Overhead = add(Overhead,
-                         B.CreateUDiv(Times, atLeast(widen(Chunk, true), 1)));
+          Overhead =
+              add(Overhead,
+                  multiply(B.CreateUDiv(Times, atLeast(widen(Chunk, true), 1)),
+                           B.getInt64(HandOverCost)));
   }
   if (auto *Fixed = dyn_cast<ConstantInt>(Overhead);
       Fixed && Fixed->getZExtValue() % (ForkCost / Parts) == 0)
