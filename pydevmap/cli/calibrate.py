@@ -14,6 +14,7 @@ from pydevmap.cli.sweep_options import (
     watching_the_load,
 )
 from pydevmap.cli.table_options import at_least
+from pydevmap.data.table import read_table
 from pydevmap.data.table_writer import require_writable
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.measure.growing_table import GrowingTable
@@ -35,6 +36,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--kernels", type=at_least(2), metavar="N", help="measure only N kernels, to finish sooner"
     )
+    parser.add_argument(
+        "--method",
+        choices=["cpu", "threads"],
+        default="cpu",
+        help="cpu chooses between serial and the whole team (the default); threads among counts",
+    )
+
+
+def _training_options(path: Path, method: str) -> list[str]:
+    """Choose options with which any measured table gives a model."""
+    table = read_table(path)
+    if len(set(table.labels)) == 1:
+        note(f"{table.choices[table.labels[0]]} was the best count at every size: try more --sizes")
+        method = "cpu"
+    return [f"--method={method}", *["--keep-noisy"] * bool(table.noisy.all())]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -45,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     if path.resolve() == args.output.resolve():
         raise UsageError("the model would overwrite the table")
     require_writable(args.output)
-    counts = thread_counts_from(args)
+    counts = sorted({1, *thread_counts_from(args)})
     samples = calibration.calibration_kernels(args.kernels)
     table = GrowingTable(path, counts)
     note(f"timing {len(samples)} kernels at {len(sizes)} sizes into {path}; keep the machine idle")
@@ -57,5 +73,5 @@ def run(args: argparse.Namespace) -> int:
         raise PydevmapError("no bundled kernel could be measured")
     parser = argparse.ArgumentParser()
     train.configure(parser)
-    arguments = [f"--output={args.output}", "--", str(path)]
+    arguments = [f"--output={args.output}", *_training_options(path, args.method), "--", str(path)]
     return train.run(parser.parse_args(arguments, argparse.Namespace(json=args.json)))

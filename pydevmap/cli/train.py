@@ -7,8 +7,10 @@ from pathlib import Path
 from pydevmap.cli.output import print_json, progress_bar
 from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.cli.table_options import add_table_options, at_least, measured_table_from
+from pydevmap.data.costs import ALL
 from pydevmap.data.table_writer import require_writable
 from pydevmap.evaluation.splits import FOLDS, require_two_winners
+from pydevmap.methods.registry import default_method, is_cautious
 
 _CARD_OPTIONS = {
     "hardware": "the hardware that was measured",
@@ -48,7 +50,8 @@ def _command(args: argparse.Namespace) -> str:
 def run(args: argparse.Namespace) -> int:
     require_writable(args.output)
     table = measured_table_from(args)
-    require_two_winners(table)
+    if not is_cautious(args.method or default_method(table)):
+        require_two_winners(table)
 
     # scikit-learn takes a second to load, which bad input should not wait for.
     from pydevmap.evaluation.held_out import describe
@@ -69,11 +72,12 @@ def run(args: argparse.Namespace) -> int:
             runner=runner_from(args),
             progress=progress,
         )
+    choices = (1, ALL) if is_cautious(card["method"]) else table.choices
     if args.json:
-        print_json({"model": str(args.output), "name": name, "choices": table.choices, **card})
+        print_json({"model": str(args.output), "name": name, "choices": choices, **card})
         return 0
-    choices = ", ".join(map(str, table.choices))
-    print(f"Wrote {args.output}: least {table.objective} among {choices}, from {len(table)} rows.")
+    listed = ", ".join(map(str, choices))
+    print(f"Wrote {args.output}: least {table.objective} among {listed}, from {len(table)} rows.")
     if "scores" in card:
         print(describe(card["scores"]))
     return 0

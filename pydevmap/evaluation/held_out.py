@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from pydevmap.data.costs import ALL
 from pydevmap.data.table import Table
 from pydevmap.evaluation.loop import best_single_choice, cross_validate
 from pydevmap.evaluation.scores import gain_over_best_single, score
@@ -79,6 +80,8 @@ def describe(scores: dict[str, Any]) -> str:
     single = scores["best_single"]
     if isinstance(single, int):
         single = f"{single} thread{'s' * (single != 1)}"
+    elif single == ALL:
+        single = "all threads"
     low, high = scores["speedup_interval"]
     gain = f"{scores['speedup']:.2f}x (95% interval {low:.2f} to {high:.2f})"
     if scores["beats_best_single"]:

@@ -8,8 +8,9 @@ from pydevmap.data.table import Table
 from pydevmap.evaluation.held_out import held_out_scores
 from pydevmap.evaluation.loop import reproducibly
 from pydevmap.evaluation.splits import FOLDS, require_two_winners
+from pydevmap.methods.cpu import serial_or_team
 from pydevmap.methods.model_file import check_model, encode_model, save_model
-from pydevmap.methods.registry import default_method, make_method
+from pydevmap.methods.registry import default_method, is_cautious, make_method
 from pydevmap.tasks import Runner
 
 _MANY_ROWS = 5000
@@ -32,8 +33,12 @@ def train(
 
     `stated` overrules what the table tells of its origin. `folds` is the most for the score.
     """
-    require_two_winners(table)
     method, name = method or default_method(table), name or path.stem
+    if is_cautious(method):
+        table = serial_or_team(table)
+        scored = scored and len(set(table.labels)) > 1
+    else:
+        require_two_winners(table)
     card = {
         "hardware": "not stated",
         "data": table.path.name,
@@ -43,7 +48,7 @@ def train(
         "method": method,
     }
     targets = str(card.get("target", "")).replace(",", " ").replace(";", " ").split()
-    estimator = make_method(method, table, seed, guarded=True)
+    estimator = make_method(method, table, seed, guarded=not is_cautious(method))
     with reproducibly():
         estimator.fit(table)
     if scored:

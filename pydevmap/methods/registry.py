@@ -23,6 +23,7 @@ _PEER_EXPERIMENTS = {"": True, "-a": False, "-b": True}
 METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "forest": ("device:DeviceForest", {}),
     "threads": ("threads:ThreadModel", {}),
+    "cpu": ("cpu:SerialThreshold", {}),
     **{f"cnn{suffix}": ("networks.cnn:Cnn", params) for suffix, params in _EXPERIMENTS.items()},
     **{
         f"siamese{suffix}": ("networks.siamese:Siamese", params)
@@ -44,11 +45,17 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     },
 }
 DEFAULT_METHODS = {"device": "forest", "threads": "threads"}
-_ONLY_FOR = {"forest": "device", "grewe": "device", "threads": "threads"}
+_ONLY_FOR = {"forest": "device", "grewe": "device", "threads": "threads", "cpu": "threads"}
 
 
 def default_method(table: "Table") -> str:
-    return DEFAULT_METHODS[table.kind]
+    is_serial_or_team = table.choices == (1, "all") and "demand" in table.sizes
+    return "cpu" if is_serial_or_team else DEFAULT_METHODS[table.kind]
+
+
+def is_cautious(name: str) -> bool:
+    """Say whether the method errs on the safe side, and so needs no guard and no second winner."""
+    return name == "cpu"
 
 
 def reads_ir(name: str | None) -> bool:

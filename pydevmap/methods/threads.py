@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesRegressor
 
+from pydevmap.data.costs import ALL
 from pydevmap.data.table import Table
 from pydevmap.errors import UsageError
 from pydevmap.methods.estimator import Estimator, Labels, Spec, Tensors
@@ -16,6 +17,7 @@ from pydevmap.methods.team_costs import cost_formula, cost_terms, fit_weights, w
 
 # Scores are log2 costs times this: a count that costs 1% more is half as likely to be the best.
 _SHARPNESS = -70.0
+_USUAL_TEAM = 8
 _MIX = (
     *("accesses", "floats", "int_divisions", "float_divisions"),
     *("hot_bank", "locked", "serial", "barriers"),
@@ -51,7 +53,9 @@ class ThreadModel(Estimator):
         iterations = "iterations" if sized.any() else "nominal_iterations"
         table = table.take(sized) if sized.any() else table
 
-        counts = tuple(map(int, table.choices))
+        counts = tuple(int(choice) for choice in table.choices if choice != ALL)
+        # The size of a whole team is not in the table. Its own terms make up for a wrong guess.
+        counts += (max(2 * counts[-1], _USUAL_TEAM),) * (ALL in table.choices)
         terms = [cost_terms(threads, counts, iterations) for threads in counts]
         values = evaluate([f"({t.amount}) * {t.growth}" for row in terms for t in row], table)
         self.weights_ = fit_weights(

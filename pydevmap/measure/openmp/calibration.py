@@ -1,5 +1,6 @@
 """Time the bundled kernels on this machine, from a few hundred bytes to past its caches."""
 
+import json
 import math
 import os
 import subprocess
@@ -20,6 +21,7 @@ from pydevmap.measure.timings import REPEATS, timing_cells, too_noisy
 from pydevmap.pulp.bundled import Sample, bundled_samples
 from pydevmap.toolchain.compiler import find_clang
 from pydevmap.toolchain.processes import run_to_end
+from pydevmap.toolchain.wrapper import run_wrapper
 
 DRIVER = Path(__file__).with_name("calibration_main.c")
 SMALLEST_BYTES = 512
@@ -87,11 +89,25 @@ def _stays_short(history: dict[int, float], size: int) -> bool:
     return slower * math.pow(size / last, exponent) <= _LONGEST_CALL_SECONDS
 
 
+def _serial_build(kernel: Kernel, flags: Sequence[str], program: Path) -> Path:
+    """Compile the kernel as `apply` does for a count of 1, with its functions renamed."""
+    pins, output = program.with_suffix(".json"), program.with_suffix(".o")
+    pinned = kernel.id.replace(":kernel#", ":serial_kernel#")
+    pins.write_text(json.dumps({"decisions": [{"id": pinned, "decision": 1}]}))
+    names = [f"-D{name}=serial_{name}" for name in ("setup", "kernel", "checksum")]
+    applying = ["-O2", "-fopenmp", "-fdevmap=apply", f"-fdevmap-decisions={pins}"]
+    run_wrapper([find_clang(), *applying, *names, *flags, "-c", "-o", str(output)])
+    return output
+
+
 def _build(driver: Path, size: int, sample: Sample) -> tuple[Sample, Kernel, Path]:
     sized = sample._replace(flags=(f"-DBYTES={size}", *sample.flags))
     program = driver.with_name(sample.program)
-    _clang(*sized.flags, sample.path, driver, "-lm", "-o", program)
-    return sized, load(sample.path, sized.flags)[0], program
+    kernel = load(sample.path, sized.flags)[0]
+    # With common symbols, both builds work on the same arrays.
+    flags = ["-fcommon", *sized.flags, str(sample.path)]
+    _clang(*flags, _serial_build(kernel, flags, program), driver, "-lm", "-o", program)
+    return sized, kernel, program
 
 
 def _builds(
@@ -107,6 +123,7 @@ def _row(sample: Sample, kernel: Kernel, seconds: dict[int, list[float]]) -> Row
         "suite": sample.suite,
         "flags": sample.flags,
         "iterations": kernel.sizes.get("iterations"),
+        "demand": kernel.fixed_demand,
         **timing_cells(seconds),
         **machine_cells(),
     }

@@ -1,6 +1,6 @@
 /* Times a bundled kernel. Usage: PROGRAM ROUNDS COUNT...
    Prints the thread count and the seconds a call, for each count in each round.
- */
+   A count of 1 runs serial_kernel, the build with that pin, if it is linked. */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,11 +9,14 @@
 
 void setup(void);
 void kernel(void);
+__attribute__((weak)) void serial_kernel(void);
+
+static void (*timed)(void) = kernel;
 
 static double seconds_a_call(long calls) {
   double start = omp_get_wtime();
   for (long call = 0; call < calls; call++)
-    kernel();
+    timed();
   return (omp_get_wtime() - start) / calls;
 }
 
@@ -36,6 +39,7 @@ int main(int argc, char **argv) {
     for (int position = 0; position < counts; position++) {
       int threads = atoi(argv[2 + (position + round) % counts]);
       omp_set_num_threads(threads);
+      timed = threads == 1 && serial_kernel ? serial_kernel : kernel;
       printf("%d %g\n", threads, time_batch());
     }
   return 0;
