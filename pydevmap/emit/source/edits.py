@@ -194,10 +194,10 @@ class _Source:
         if opening is None or words[1:3] != ["pragma", "omp"] or "parallel" not in words:
             raise OutOfReach("its pragma comes from a macro or _Pragma")
         pragma = Pragma(tokens, self._content)
-        if "num_threads" in pragma.words and not decision.force:
-            raise OutOfReach("the region has a num_threads clause")
         if not decision.applied:
             raise OutOfReach(decision.abstained or "the plugin would not apply it")
+        if "num_threads" in pragma.words and not decision.force:
+            raise OutOfReach("the region has a num_threads clause")
         if "metadirective" in pragma.words:
             raise OutOfReach("its pragma is a metadirective")
         if not decision.force and (reason := self._program.hidden_dependence(decision)):

@@ -12,7 +12,7 @@ References = Mapping[str, set[str]]
 _SYMBOL = re.compile(r'@("[^"]*"|[-\w$.]+)')
 _THREAD_LOCAL = re.compile(r"@\S+ = (\w+ )*thread_local\b")
 _ANY_THREAD_LOCAL = "a thread-local variable"
-_THREAD_DATA = (_ANY_THREAD_LOCAL, "__kmpc_threadprivate_cached", "pthread_getspecific")
+_THREAD_DATA = (_ANY_THREAD_LOCAL, "__kmpc_threadprivate_cached")
 _FORKS = ("__kmpc_fork_call", "__kmpc_fork_call_if", "__kmpc_fork_teams")
 
 
@@ -56,22 +56,26 @@ class Program:
                     self._users[symbol].append(user)
         self._forking = self._reaching(_FORKS)
         self._with_thread_data = self._reaching(_THREAD_DATA)
+        # Error paths reach this from nearly anywhere, so it only rules out a smaller team.
+        keeping = self._with_thread_data | self._reaching(["pthread_getspecific"])
         users = [each.file for each in decisions if each.thread_data] + [
             file
             for file, references in files
-            if any(
-                ".omp_outlined" in each and each in self._with_thread_data for each in references
-            )
+            if any(".omp_outlined" in each and each in keeping for each in references)
         ]
         self.thread_data_file = users[0] if users else None
         """A file in which a region uses thread-local data, if there is one."""
 
     def hidden_dependence(self, region: Decision) -> str | None:
         """Why the calls that a pin took on trust do depend on the team."""
-        if callee := _callee_among(region, self._forking):
-            return f"it calls {callee}, whose own parallel region a serial caller would wake"
-        if callee := _callee_among(region, self._with_thread_data):
-            return f"it calls {callee}, which uses threadprivate or thread-local data"
+        for names, fault in [
+            (self._forking, "whose own parallel region a serial caller would wake"),
+            (self._with_thread_data, "which uses threadprivate or thread-local data"),
+        ]:
+            for callee in region.refusal["callees"] if region.refusal else ():
+                if _bare_name(callee) in names:
+                    remedy = f"if that cannot matter, add -fdevmap-harmless={callee}"
+                    return f"it calls {callee}, {fault}; {remedy}"
         return None
 
     def _reaching(self, targets: Iterable[str]) -> set[str]:
@@ -81,8 +85,3 @@ class Program:
                 found.add(symbol)
                 pending += self._users.get(symbol, ())
         return {name for symbol in found for name in _source_names(symbol)}
-
-
-def _callee_among(region: Decision, names: set[str]) -> str | None:
-    callees = region.refusal["callees"] if region.refusal else ()
-    return next((each for each in callees if _bare_name(each) in names), None)
