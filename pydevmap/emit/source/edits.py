@@ -29,7 +29,6 @@ from pydevmap.emit.source.trial import Trial, temporary_copy
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.toolchain.compiler import check_readable, is_ir
 from pydevmap.toolchain.database import Compile
-from pydevmap.toolchain.libclang import bindings
 
 _OWN_COMMENT = re.compile(rb"/\* pydevmap: (?:(?!\*/).)*\*/(?=\s*\Z)", re.DOTALL)
 _USES_LIMIT = re.compile(rb"\bomp_(get_max|set_num)_threads\b")
@@ -315,8 +314,6 @@ def rewrite_all(
     def rewrite_one(path: Path) -> Rewrite:
         return replace(_rewrite(compiles[path], decisions[path], program, clamp), path=path)
 
-    if everything:
-        bindings()  # Loading libclang is not safe from two threads at once.
     return results, on_all_cores(rewrite_one, [*compiles], progress)
 
 

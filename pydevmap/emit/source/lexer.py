@@ -1,14 +1,28 @@
-"""A source file's tokens and preprocessor directives, with their byte ranges."""
+"""A source file's tokens and preprocessor directives, with their byte ranges.
+
+libclang gives the same tokens, but through its bindings takes longer than a compile.
+"""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydevmap.errors import PydevmapError
-from pydevmap.toolchain.libclang import bindings
-
-_SINGLE_FILE_PARSE = 0x400
-_SPLICE = re.compile(rb"\\[ \t]*(\r\n|\n|\r)")
+_SPLICE = rb"\\[ \t]*(?:\r\n|\n|\r)"
+_TOKEN = rb"""
+    (?P<skipped> \A\xef\xbb\xbf | SPLICE | /\*.*?\*/ | //(?:SPLICE|[^\r\n])* )
+  | (?P<line_end> \r\n|\n|\r )
+  | (?:u8|[uUL])? (?: RAW | "(?:SPLICE|\\.|[^"\r\n])*"? | '(?:SPLICE|\\.|[^'\r\n])*'? )
+  | \.?\d (?:[eEpP][-+]|'\w|[\w.])*
+  | (?P<name> (?:[\w$\x80-\xff]|SPLICE(?=\w))+ )
+  | <<= | >>= | <=> | \.\.\. | -> | :: | \+\+ | -- | << | >> | && | \|\| | \#\# | %:
+  | [-+*/%&|^<>=!]= | \S
+"""
+_RAW_STRING = rb'R"(?P<fence>[^\s()\\]{0,16})\(.*?\)(?P=fence)"'
+_TOKENS = re.compile(
+    _TOKEN.replace(b"SPLICE", _SPLICE).replace(b"RAW", _RAW_STRING), re.VERBOSE | re.DOTALL
+)
+# The keywords that can stand before a parenthesis or an angle bracket in a loop's bounds.
+_KEYWORDS = {"sizeof", "static_cast", "char", "short", "int", "long", "signed", "unsigned"}
 
 
 @dataclass(frozen=True)
@@ -24,33 +38,19 @@ class Token:
 
 def lex(path: Path, content: bytes) -> list[Token]:
     """Return the tokens as written, without comments: no macro is expanded, no branch left out."""
-    clang = bindings()
-    name = "source.c" if path.suffix in (".c", ".cl") else "source.cpp"
-    # Other bytes become letters, so that any encoding lexes and offsets still count bytes.
-    plain = re.sub(rb"[\x80-\xff\x00]", b"x", re.sub(rb"^\xef\xbb\xbf", b"   ", content))
-    try:
-        unit = clang.Index.create().parse(
-            name,
-            unsaved_files=[(name, plain.decode())],
-            options=_SINGLE_FILE_PARSE | clang.TranslationUnit.PARSE_SKIP_FUNCTION_BODIES,
-        )
-    except clang.TranslationUnitLoadError as error:
-        raise PydevmapError(f"{path}: libclang cannot read it") from error
-
     tokens: list[Token] = []
-    previous_end, starts_line, directive = 0, True, None
-    for token in unit.get_tokens(extent=unit.get_extent(name, (0, len(plain)))):
-        extent, kind = token.extent, token.kind
-        start, end = extent.start.offset, extent.end.offset
-        if re.search(rb"[\r\n]", _SPLICE.sub(b"", plain[previous_end:start])):
-            starts_line, directive = True, None
-        previous_end = end
-        if kind == clang.TokenKind.COMMENT:
+    line, starts_line, directive = 1, True, None
+    for found in _TOKENS.finditer(content):
+        if found["line_end"]:
+            line, starts_line, directive = line + 1, True, None
             continue
-        text = _SPLICE.sub(b"", content[start:end]).decode(errors="surrogateescape")
-        if starts_line and text in ("#", "%:"):
-            directive = len(tokens)
-        starts_line = False
-        is_name = kind == clang.TokenKind.IDENTIFIER
-        tokens.append(Token(text, start, end, extent.start.line, is_name, directive))
+        if not found["skipped"]:
+            spelling = re.sub(_SPLICE, b"", found[0]) if b"\\" in found[0] else found[0]
+            text = spelling.decode(errors="surrogateescape")
+            if starts_line and text in ("#", "%:"):
+                directive = len(tokens)
+            starts_line = False
+            is_name = bool(found["name"]) and text not in _KEYWORDS
+            tokens.append(Token(text, found.start(), found.end(), line, is_name, directive))
+        line += len((found[0] + b" ").splitlines()) - 1
     return tokens
