@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Annotate.h"
+#include "Flang.h"
 #include "Measure.h"
 #include "Options.h"
 #include "Passes.h"
@@ -134,7 +135,10 @@ PreservedAnalyses decideAll(Module &M) {
 
 PreservedAnalyses DecidePass::run(Module &M, ModuleAnalysisManager &) {
   std::string Compiled = M.getSourceFileName();
-  M.setSourceFileName(recordedName(Compiled));
+  if (Compiled == FlangModule)
+    enableAssemblyParsers();
+  M.setSourceFileName(
+      recordedName(Compiled == FlangModule ? flangSource() : Compiled));
   PreservedAnalyses Preserved = decideAll(M);
   M.setSourceFileName(Compiled);
   return Preserved;

@@ -54,6 +54,12 @@ bool isWholeNumber(const std::string &Text) {
 
 } // namespace
 
+bool isFortranSource(std::string_view Path) {
+  return hasExtension(Path,
+                      {"f", "for", "fpp", "f90", "f95", "f03", "f08", "f18",
+                       "F", "FOR", "FPP", "F90", "F95", "F03", "F08", "F18"});
+}
+
 bool Options::read(const std::string &Argument) {
   if (!startsWith(Argument, "-fdevmap"))
     return false;
@@ -118,7 +124,8 @@ std::string Arguments::mapPrefix(const std::string &Path) const {
 
 Arguments readArguments(const Words &Given, Options &Own) {
   Arguments Result;
-  Result.OtherDriver = !Given.empty() && startsWith(Given.front(), "-cc1");
+  Result.OtherDriver = !Given.empty() && (startsWith(Given.front(), "-cc1") ||
+                                          Given.front() == "-fc1");
   bool Expands =
       !std::count(Given.begin(), Given.end(), "--rsp-quoting=windows");
   bool OptionsEnded = false;
@@ -129,6 +136,9 @@ Arguments readArguments(const Words &Given, Options &Own) {
     if (AwaitsValue.empty() && !startsWith(Word, "-") &&
         isModuleSource(Word, Language))
       Result.ModuleSources.push_back(Word);
+    if (AwaitsValue.empty() && !startsWith(Word, "-"))
+      Result.HasFortranSource |=
+          isFortranSource(Word) || startsWith(Language, "f95");
     if (OptionsEnded)
       return true;
     if (!AwaitsValue.empty()) {

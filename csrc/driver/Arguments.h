@@ -33,6 +33,7 @@ struct Arguments {
   bool LoadsPlugin = false;
   /// False only where the arguments show that there can be no kernel.
   bool MayHoldKernels = false;
+  bool HasFortranSource = false;
   bool OnlyPreprocesses = false;
   std::string Output;
   /// OLD=NEW, from -ffile-prefix-map and its relatives.
@@ -42,6 +43,8 @@ struct Arguments {
 
   std::string mapPrefix(const std::string &Path) const;
 };
+
+bool isFortranSource(std::string_view Path);
 
 Arguments readArguments(const Words &Given, Options &Own);
 

@@ -18,7 +18,7 @@ set_target_properties(pydevmap-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PYDEVMA
 
 # The names with clang in them are for Makefiles that look at $(CC); Tools.h explains the rest.
 # A wheel cannot hold a symbolic link. Renaming replaces a copy that is running.
-foreach(name c++ clang clang++ clang-scan-deps llvm-ar llvm-ranlib llvm-nm gcc-ar gcc-ranlib)
+foreach(name c++ fc clang clang++ clang-scan-deps llvm-ar llvm-ranlib llvm-nm gcc-ar gcc-ranlib)
   set(copy "${PYDEVMAP_PACKAGE_DIR}/bin/pydevmap-${name}")
   add_custom_command(TARGET pydevmap-cc POST_BUILD
                      COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:pydevmap-cc>" "${copy}.new"

@@ -2,6 +2,7 @@
 
 #include "driver/Compiler.h"
 
+#include "driver/Arguments.h"
 #include "driver/Process.h"
 #include "driver/ResponseFile.h"
 
@@ -29,32 +30,54 @@ bool linksToCache(const std::string &Path) {
 bool looksLikeCompiler(const std::string &Name) {
   return startsWith(Name, "clang") || startsWith(Name, "gcc") ||
          contains(Name, "-gcc") || contains(Name, "g++") || Name == "cc" ||
-         Name == "c++";
+         Name == "c++" || languageOf(Name) == Language::Fortran;
 }
 
-std::string defaultCompiler(bool ForCxx, const Package &Installed) {
-  std::string Stem = ForCxx ? "clang++" : "clang";
+struct Toolchain {
+  std::string Variable, Package;
+  /// Flang was called flang-new before LLVM 20.
+  Words Stems;
+};
+
+Toolchain toolchainFor(Language For) {
+  if (For == Language::Fortran)
+    return {"PYDEVMAP_FC", "flang-19", {"flang", "flang-new"}};
+  if (For == Language::Cxx)
+    return {"PYDEVMAP_CXX", "clang-19", {"clang++"}};
+  return {"PYDEVMAP_CC", "clang-19", {"clang"}};
+}
+
+std::string defaultCompiler(const Toolchain &Tools, const Package &Installed) {
   Words Candidates;
-  for (unsigned Major : Installed.majors()) {
-    Candidates.push_back(Stem + '-' + std::to_string(Major));
-    Candidates.push_back("/usr/lib/llvm-" + std::to_string(Major) + "/bin/" +
-                         Stem);
-  }
-  Candidates.push_back(Stem);
-  Candidates.push_back(Stem + "-19");
+  for (unsigned Major : Installed.majors())
+    for (const std::string &Stem : Tools.Stems)
+      append(Candidates,
+             {Stem + '-' + std::to_string(Major),
+              "/usr/lib/llvm-" + std::to_string(Major) + "/bin/" + Stem});
+  for (const std::string &Stem : Tools.Stems)
+    append(Candidates, {Stem, Stem + "-19"});
   for (const std::string &Name : Candidates)
     if (!findProgram(Name, linksToWrapper).empty())
       return Name;
-  throw Failure("cannot find " + Stem +
-                "; run `apt-get install clang-19`, or " +
-                (ForCxx ? "set PYDEVMAP_CXX" : "set PYDEVMAP_CC"));
+  throw Failure("cannot find " + Tools.Stems.front() +
+                "; run `apt-get install " + Tools.Package + "`, or set " +
+                Tools.Variable);
 }
 
 } // namespace
 
+Language languageOf(const std::string &Program) {
+  std::string Name = baseName(Program);
+  if (Name == "pydevmap-fc" || startsWith(Name, "flang") ||
+      contains(Name, "gfortran"))
+    return Language::Fortran;
+  return contains(Name, "++") ? Language::Cxx : Language::C;
+}
+
 bool isWrapperName(const std::string &Name) {
-  return Name == "pydevmap-cc" || Name == "pydevmap-c++" ||
-         Name == "pydevmap-clang" || Name == "pydevmap-clang++";
+  return Name == "pydevmap-cc" || Name == "pydevmap-fc" ||
+         Name == "pydevmap-c++" || Name == "pydevmap-clang" ||
+         Name == "pydevmap-clang++";
 }
 
 bool isLauncher(const std::string &Program) {
@@ -71,7 +94,7 @@ bool namesProgram(const std::string &Argument) {
         ".s", ".S",  ".ll",  ".bc",  ".o", ".obj", ".a", ".so",  ".m", ".cu"})
     if (endsWith(Name, Input))
       return false;
-  if (contains(Name, ".so."))
+  if (contains(Name, ".so.") || isFortranSource(Name))
     return false;
   bool IsKnown = isLauncher(Name) || looksLikeCompiler(Name);
   bool Found = !findProgram(Argument).empty();
@@ -80,10 +103,10 @@ bool namesProgram(const std::string &Argument) {
   return Found || IsKnown;
 }
 
-Compiler findCompiler(Words Named, bool ForCxx, const Package &Installed) {
-  const char *Variable = ForCxx ? "PYDEVMAP_CXX" : "PYDEVMAP_CC";
+Compiler findCompiler(Words Named, Language For, const Package &Installed) {
+  Toolchain Tools = toolchainFor(For);
   if (Named.empty() || isLauncher(Named.back())) {
-    std::string Value = environment(Variable);
+    std::string Value = environment(Tools.Variable.c_str());
     for (const std::string &Word :
          isExecutableFile(Value) ? Words{Value} : splitWords(Value))
       Named.push_back(Word);
@@ -99,9 +122,8 @@ Compiler findCompiler(Words Named, bool ForCxx, const Package &Installed) {
   bool IsOurs = Word != Named.end() &&
                 findProgram(*Word, linksToWrapper).empty() &&
                 !findProgram(*Word).empty();
-  std::string Name = Word == Named.end() || IsOurs
-                         ? defaultCompiler(ForCxx, Installed)
-                         : *Word;
+  std::string Name =
+      Word == Named.end() || IsOurs ? defaultCompiler(Tools, Installed) : *Word;
   if (Word != Named.end())
     Result.Leading.assign(Word + 1, Named.end());
   Result.Command.push_back(Name);
@@ -112,8 +134,8 @@ Compiler findCompiler(Words Named, bool ForCxx, const Package &Installed) {
   if (Result.Program.empty() || Result.Path.empty())
     throw Failure("cannot find the compiler '" +
                   (Result.Path.empty() ? Name : Result.Command.front()) +
-                  "'; name another in " + Variable +
-                  ", or run `apt-get install clang-19`");
+                  "'; name another in " + Tools.Variable +
+                  ", or run `apt-get install " + Tools.Package + "`");
   // Clang looks its own name up on PATH, where the wrapper may come first.
   if (findProgram(Name) != Result.Path)
     *std::find(Result.Command.begin(), Result.Command.end(), Name) =

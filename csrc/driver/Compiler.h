@@ -7,6 +7,11 @@
 
 namespace pydevmap::driver {
 
+enum class Language { C, Cxx, Fortran };
+
+/// What a compiler or a wrapper compiles, by its name.
+Language languageOf(const std::string &Program);
+
 struct Compiler {
   /// Any caches such as ccache, the compiler, and arguments of its own.
   Words Command;
@@ -29,8 +34,8 @@ bool isWrapperName(const std::string &Name);
 bool isLauncher(const std::string &Program);
 
 /// Named holds the programs of the launcher form. Where it names no compiler,
-/// PYDEVMAP_CC or PYDEVMAP_CXX does, or else a clang that has a plugin.
-Compiler findCompiler(Words Named, bool ForCxx, const Package &Installed);
+/// PYDEVMAP_CC, _CXX or _FC does, or else a clang or flang that has a plugin.
+Compiler findCompiler(Words Named, Language For, const Package &Installed);
 
 } // namespace pydevmap::driver
 

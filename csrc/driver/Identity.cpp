@@ -129,10 +129,11 @@ std::string neededLlvm(const std::string &Path) {
 
 Identity identify(const Compiler &Real) {
   std::string Name = baseName(realPath(Real.Path));
-  if (startsWith(Name, "clang")) {
+  if (startsWith(Name, "clang") || startsWith(Name, "flang")) {
     std::string Llvm = neededLlvm(Real.Path);
     if (!Llvm.empty())
-      return {Identity::Clang, firstNumber(Llvm), Llvm};
+      return {Name[0] == 'c' ? Identity::Clang : Identity::Flang,
+              firstNumber(Llvm), Llvm};
   }
   if (!contains(Name, "clang") &&
       (contains(Name, "gcc") || contains(Name, "g++")))

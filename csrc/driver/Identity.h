@@ -8,7 +8,7 @@
 namespace pydevmap::driver {
 
 struct Identity {
-  enum { Other, Gcc, Clang } Family = Other;
+  enum { Other, Gcc, Clang, Flang } Family = Other;
   unsigned Major = 0;
   /// Its shared libLLVM. A second LLVM in the same process would crash it.
   std::string Llvm = "";

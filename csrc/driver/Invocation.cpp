@@ -41,8 +41,8 @@ std::string lineMarker(const std::string &File) {
 
 Invocation::Invocation(const Words &Given) {
   Own.readEnvironment("PYDEVMAP_FLAGS");
-  bool ForCxx = contains(baseName(Given.front()), "++") ||
-                endsWith(realPath("/proc/self/exe"), "++");
+  Language For = std::max(languageOf(Given.front()),
+                          languageOf(realPath("/proc/self/exe")));
   Words Named;
   auto Word = Given.begin() + 1;
   // CMake puts -fdevmap flags in the launcher, before the compiler.
@@ -54,7 +54,7 @@ Invocation::Invocation(const Words &Given) {
     for (; Word != Next; ++Word)
       Own.read(*Word);
     Named.push_back(*Word++);
-    ForCxx |= contains(baseName(Named.back()), "++");
+    For = std::max(For, languageOf(Named.back()));
     if (!isLauncher(Named.back()))
       break;
   }
@@ -64,7 +64,7 @@ Invocation::Invocation(const Words &Given) {
     Own.Decisions.clear();
     Own.readEnvironment("PYDEVMAP_OVERRIDE");
   }
-  Real = findCompiler(Named, ForCxx, Installed);
+  Real = findCompiler(Named, For, Installed);
   What = identify(Real);
   Obstacle = findObstacle();
   if (Own.Mode == "off")
@@ -99,11 +99,13 @@ void Invocation::checkNamedFiles() {
 
 std::string Invocation::findObstacle() const {
   std::string Major = std::to_string(What.Major);
-  if (What.Family != Identity::Clang)
+  if (What.Family != Identity::Clang && What.Family != Identity::Flang)
     return Real.Path +
            (What.Family == Identity::Gcc ? " is GCC" : " is not clang");
   if (!isRegularFile(Installed.plugin(What.Major)))
-    return Real.Path + " is clang " + Major +
+    return Real.Path +
+           (What.Family == Identity::Flang ? " is flang " : " is clang ") +
+           Major +
            ", for which no plugin was built (pydevmap builds one for LLVM 19 "
            "and 22, where llvm-19-dev or llvm-22-dev is installed)";
   std::string Llvm = neededLlvm(Installed.plugin(What.Major));
@@ -130,22 +132,18 @@ std::string Invocation::stamp() const {
 
 /// Loading the plugin for nothing would add 3% to the compile of a small file.
 bool Invocation::needsPlugin() const {
+  // Flang cannot be told to ignore the flags where it only links.
+  if (What.Family == Identity::Flang && !Rest.HasFortranSource)
+    return false;
   return Rest.MayHoldKernels || Own.Explicit || What.BehindScript ||
          !Real.Leading.empty() || !environment("CCC_OVERRIDE_OPTIONS").empty();
 }
 
-Words Invocation::pluginFlags() const {
-  if (Own.Mode == "off" || !Obstacle.empty() || Rest.LoadsPlugin ||
-      !needsPlugin())
-    return {};
-  std::string Plugin = Installed.plugin(What.Major);
-  // -fplugin loads the library early enough for its options to be known.
-  Words Flags = {"--start-no-unused-arguments", "-fpass-plugin=" + Plugin,
-                 "-fplugin=" + Plugin};
+Words Invocation::pluginOptions() const {
+  Words Options;
   auto Option = [&](const char *Name, const std::string &Value) {
     if (!Value.empty())
-      append(Flags, {"-Xclang", "-mllvm", "-Xclang",
-                     std::string("-pydevmap-") + Name + '=' + Value});
+      Options.push_back(std::string("-pydevmap-") + Name + '=' + Value);
   };
   Option("mode", Own.Mode);
   for (const std::string &Model : Own.Models)
@@ -155,9 +153,6 @@ Words Invocation::pluginFlags() const {
   Option("transfer", Own.Transfer);
   Option("wgsize", Own.WorkGroupSize);
   Option("decisions", Own.Decisions);
-  // A stale pin must not break a -Werror build; `report --check` is for that.
-  if (!Own.Decisions.empty())
-    Flags.push_back("-Wno-error=backend-plugin");
   for (const std::string &Map : Rest.PrefixMaps)
     Option("prefix-map", Map);
   for (const std::string &Source : Rest.ModuleSources)
@@ -167,6 +162,30 @@ Words Invocation::pluginFlags() const {
     Option("settings", describeSettings(Own, NamedFiles, Rest));
   if (Real.Cached || Own.PrintPlan)
     Option("stamp", stamp());
+  return Options;
+}
+
+Words Invocation::pluginFlags() const {
+  if (Own.Mode == "off" || !Obstacle.empty() || Rest.LoadsPlugin ||
+      !needsPlugin())
+    return {};
+  std::string Plugin = Installed.plugin(What.Major);
+  // The library is loaded twice: first so that its options are known.
+  if (What.Family == Identity::Flang) {
+    Words Flags = {"-fpass-plugin=" + Plugin, "-Xflang", "-load", "-Xflang",
+                   Plugin};
+    for (const std::string &Option : pluginOptions())
+      append(Flags, {"-mllvm", Option});
+    append(Flags, Own.Remarks);
+    return Flags;
+  }
+  Words Flags = {"--start-no-unused-arguments", "-fpass-plugin=" + Plugin,
+                 "-fplugin=" + Plugin};
+  for (const std::string &Option : pluginOptions())
+    append(Flags, {"-Xclang", "-mllvm", "-Xclang", Option});
+  // A stale pin must not break a -Werror build; `report --check` is for that.
+  if (!Own.Decisions.empty())
+    Flags.push_back("-Wno-error=backend-plugin");
   for (const std::string &Path : NamedFiles)
     append(Flags, {"-Xclang", "-fdepfile-entry=" + Path});
   // Makes clang track lines for refusals. Under annotate that would change the

@@ -25,6 +25,7 @@ private:
   std::string findObstacle() const;
   bool needsPlugin() const;
   std::string stamp() const;
+  Words pluginOptions() const;
   Words pluginFlags() const;
   Words command() const;
   void printPlan() const;

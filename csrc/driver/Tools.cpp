@@ -36,9 +36,9 @@ Words beside(const std::string &Tool, const Compiler &Real) {
 /// The compilers of both languages, where they can be found.
 std::vector<Compiler> realCompilers(const Package &Installed) {
   std::vector<Compiler> Found;
-  for (bool ForCxx : {false, true})
+  for (Language For : {Language::C, Language::Cxx})
     try {
-      Found.push_back(findCompiler({}, ForCxx, Installed));
+      Found.push_back(findCompiler({}, For, Installed));
     } catch (const Failure &) {
     }
   return Found;

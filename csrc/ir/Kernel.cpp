@@ -2,6 +2,7 @@
 
 #include "ir/Kernel.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/Path.h"
@@ -10,7 +11,21 @@ using namespace llvm;
 
 namespace pydevmap {
 
+/// Flang writes m::f as _QMmPf: capitals mark the scopes, and names have none.
+static std::string fortranName(StringRef Scopes) {
+  std::string Name;
+  for (char Letter : Scopes)
+    if (!isUpper(Letter))
+      Name += Letter;
+    else if (!Name.empty() && Name.back() != ':')
+      Name += "::";
+  return Name;
+}
+
 std::string sourceName(StringRef Symbol) {
+  if (Symbol.size() > 3 && Symbol.starts_with("_Q") &&
+      StringRef("MFPQ").contains(Symbol[2]))
+    return fortranName(Symbol.drop_front(2));
   std::string Name = Symbol.str();
   ItaniumPartialDemangler Demangler;
   if (!Symbol.starts_with("_Z") || Demangler.partialDemangle(Name.c_str()))

@@ -38,9 +38,9 @@ def wrapper_variables() -> dict[str, str]:
     names = {"CC": "pydevmap-clang", "CXX": "pydevmap-clang++", "FC": "pydevmap-fc"}
     wrappers = {variable: WRAPPER.with_name(name) for variable, name in names.items()}
     variables = {variable: str(path) for variable, path in wrappers.items() if path.exists()}
-    for variable in ("CC", "CXX"):
+    for variable in names:
         chosen = os.environ.get(variable, "")
-        if "clang" in chosen and "pydevmap-" not in chosen:
+        if re.search("[cf]lang", chosen) and "pydevmap-" not in chosen:
             variables[f"PYDEVMAP_{variable}"] = os.environ.get(f"PYDEVMAP_{variable}", chosen)
     return variables
 

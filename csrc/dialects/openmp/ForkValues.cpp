@@ -10,6 +10,7 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -311,10 +312,12 @@ bool ForkValues::staysUnchanged(
                        Shared->Counter->getIncomingBlock(
                            Shared->Counter->getOperand(0) == Shared->Marker)))
         Doubtful.push_back(Write);
-    } else if (Repeats || (At == Load.getParent()
-                               ? Write->comesBefore(&Load)
-                               : Position.lookup(At) <
-                                     Position.lookup(Load.getParent()))) {
+    } else if (Repeats ||
+               (At == Load.getParent()
+                    ? Write->comesBefore(&Load)
+                    : Position.lookup(At) < Position.lookup(Load.getParent()) &&
+                          isPotentiallyReachable(At, Load.getParent(), nullptr,
+                                                 &Body.Tree))) {
       return false;
     } else if (Locks || Write->isAtomic()) {
       Doubtful.push_back(Write);

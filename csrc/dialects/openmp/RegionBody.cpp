@@ -27,7 +27,9 @@ using Blocks = SmallPtrSet<BasicBlock *, 16>;
 bool isSuccessfulExit(const Instruction &I) {
   StringRef Name = calleeName(I);
   return Name.contains("longjmp") || Name == "pthread_exit" ||
-         (Name.ends_with_insensitive("exit") &&
+         Name == "_FortranAStopStatementText" ||
+         ((Name.ends_with_insensitive("exit") ||
+           Name == "_FortranAStopStatement") &&
           match(I.getOperand(0), m_Zero()));
 }
 

@@ -40,7 +40,8 @@ ClausesByFork findClauses(Module &M) {
         Instruction *I = Pending.pop_back_val();
         if (calleeName(*I) == ForkCall)
           Clauses[I].push_back(Push);
-        else if (calleeName(*I) == "__kmpc_serialized_parallel")
+        else if (calleeName(*I) == "__kmpc_serialized_parallel" ||
+                 calleeName(*I) == "__kmpc_fork_call_if")
           continue;
         else if (!I->isTerminator())
           Pending.push_back(I->getNextNode());

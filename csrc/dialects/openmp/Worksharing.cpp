@@ -1,6 +1,7 @@
 //===- Worksharing.cpp - An OpenMP region as one thread would run it ------===//
 
 #include "dialects/openmp/Worksharing.h"
+#include "dialects/openmp/BuilderLoops.h"
 #include "ir/Operation.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -151,11 +152,13 @@ void lower(Function &Region, IsLast RanLast) {
     auto &Call = cast<CallInst>(I);
     bool ReturnsInt = Call.getType()->isIntegerTy(32);
     if (Name.starts_with("for_static_init_") && takes(Call, "piippppii")) {
+      countFromFirstIteration(*Call.getArgOperand(4));
       lowerStaticInit(Call, RanLast);
     } else if (Name.starts_with("dispatch_init_") && takes(Call, "piiiiii")) {
       Inits.push_back(&Call);
     } else if (Name.starts_with("dispatch_next_") && ReturnsInt &&
                takes(Call, "pipppp")) {
+      countFromFirstIteration(*Call.getArgOperand(3));
       Nexts.push_back(&Call);
     } else if (Name.starts_with("reduce") && ReturnsInt) {
       // Answer 1 selects the plain combining code and drops its atomic twin.

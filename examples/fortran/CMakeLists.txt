@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.24)
+project(heat Fortran)
+add_executable(heat heat.f90)
+target_compile_options(heat PRIVATE -O2 -fopenmp)
+target_link_options(heat PRIVATE -fopenmp)

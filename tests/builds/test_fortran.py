@@ -1,0 +1,99 @@
+"""pydevmap-fc, against plain flang."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pydevmap.decisions.records import read_records
+from pydevmap.toolchain.wrapper import plugin_majors
+
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "fortran"
+TEAM = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", "OMP_DISPLAY_AFFINITY": "true"}
+LOOP = "do i = 1, size(x)\n{}\nend do"
+INDEPENDENT = {
+    "plain": "parallel do\n" + LOOP.format("x(i) = x(i) + i"),
+    "dynamic": "parallel do schedule(dynamic, 64)\n" + LOOP.format("x(i) = x(i) + i"),
+    "backwards": "parallel do\ndo i = size(x), 1, -2\nx(i) = i\nend do",
+    "total": "parallel do reduction(+:c)\n" + LOOP.format("do j = 1, size(x)\nc = c + j\nend do"),
+    "final": "parallel do lastprivate(c)\n" + LOOP.format("c = 2 * i"),
+}
+DEPENDENT = {
+    "by_id": "parallel do\n" + LOOP.format("x(i) = omp_get_thread_num()"),
+    "carried": "parallel do firstprivate(c)\n" + LOOP.format("c = c + 1\nx(i) = c"),
+    "repeated": "parallel\n!$omp atomic\nc = c + 1\n!$omp end parallel",
+}
+
+
+@pytest.fixture(params=[19, 22])
+def flang(request, monkeypatch):
+    name = f"flang-new-{request.param}"
+    if request.param not in plugin_majors() or not shutil.which(name):
+        pytest.skip(f"needs flang-{request.param} and llvm-{request.param}-dev")
+    monkeypatch.setenv("PYDEVMAP_FC", name)
+    return name
+
+
+def write_program(regions):
+    """It calls each region on an array whose length is its argument."""
+    routines = "".join(
+        f"subroutine {name}(x)\ninteger :: x(:), i, j, c\nc = 0\n!$omp {region}\n"
+        f"print *, 'result', c, sum(x)\nend subroutine\n"
+        for name, region in regions.items()
+    )
+    calls = "".join(f"call {name}(x)\n" for name in regions)
+    Path("p.f90").write_text(
+        f"module m\nuse omp_lib\ncontains\n{routines}end module\n"
+        "program p\nuse m\ninteger, allocatable :: x(:)\ncharacter(9) :: text\n"
+        "call get_command_argument(1, text)\nread (text, *) n\nallocate (x(n), source=0)\n"
+        f"{calls}end program\n"
+    )
+
+
+def results(run, program, length):
+    """The program's own lines, and whether the runtime announced a team."""
+    lines = run(f"./{program} {length}", env=TEAM).stdout.splitlines()
+    own = [line for line in lines if "result" in line]
+    return own, len(own) < len(lines)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_descriptors_length_decides_the_team(level, flang, run):
+    write_program(INDEPENDENT)
+    run(f"{flang} {level} -fopenmp p.f90 -o plain")
+    run(f"pydevmap-fc {level} -fopenmp -fdevmap=apply p.f90 -o applied")
+    assert {each.id: each.applied for each in read_records("applied")} == {
+        f"p.f90:m::{name}#0": True for name in INDEPENDENT
+    }
+    for length in (0, 1, 7, 1000):
+        expected, plain_forks = results(run, "plain", length)
+        assert plain_forks
+        assert len(expected) == len(INDEPENDENT)
+        assert results(run, "applied", length) == (expected, length == 1000)
+
+
+def test_regions_that_depend_on_their_team_keep_it(flang, run):
+    write_program(DEPENDENT)
+    run(f"{flang} -O2 -fopenmp p.f90 -o plain")
+    run("pydevmap-fc -O2 -fopenmp -fdevmap=apply p.f90 -o applied")
+    assert [each.applied for each in read_records("applied")] == [False] * len(DEPENDENT)
+    assert results(run, "applied", 7) == results(run, "plain", 7)
+
+
+def test_compiling_and_linking_apart_gives_no_warning(flang, run):
+    write_program(INDEPENDENT)
+    assert run(f"pydevmap-cc {flang} -Werror -fopenmp -c p.f90").stderr == ""
+    assert run("pydevmap-fc -Werror -fopenmp -fdevmap=apply p.o -o p").stderr == ""
+    assert len(read_records("p")) == len(INDEPENDENT)
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake_builds_the_example_under_its_own_name(generator, run):
+    if not shutil.which("flang-new-19"):
+        pytest.skip("needs flang-19")
+    settings = {"FC": "pydevmap-fc", "FFLAGS": "-fdevmap=apply"}
+    run(["cmake", "-S", EXAMPLE, "-B", "b", "-G", generator], env=settings)
+    run("cmake --build b")
+    assert [(each.id, each.applied) for each in read_records("b/heat")] == [
+        ("heat.f90:rods::step#0", True)
+    ]
