@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Measure.h"
+#include "ir/features/ClusterTarget.h"
 #include "knobs/threads/SetTeam.h"
 #include "runtime/CallRuntime.h"
 #include "runtime/tallies.h"
@@ -139,6 +140,36 @@ void timeFork(const Kernel &Region, CallInst &Fork, GlobalVariable &State,
           std::max(Trust::Pin, Region.Region->bodyNeeds()));
 }
 
+/// The cluster's simulator keeps the counts, and knows a region by the address
+/// of its description. That lies in L2, so that no data of the program move.
+void probeForks(const Kernel &Region) {
+  GlobalVariable *Description = nullptr;
+  for (CallBase *Fork : Region.Forks) {
+    if (!isa<CallInst>(Fork))
+      continue;
+    Sizing Sizes = emitSizes(Region, *Fork);
+    IRBuilder<> Builder(Fork->getNextNode());
+    if (!Description) {
+      Description =
+          Builder.CreateGlobalString(describe(Region, Sizes), RegionName);
+      Description->setSection(".l2.pydevmap");
+    }
+    Builder.SetCurrentDebugLocation(Fork->getDebugLoc());
+    callRuntime(Builder, "probe_stop", {});
+    Builder.SetInsertPoint(Fork);
+    auto Word = [&](Value *V) {
+      return V ? Builder.CreateTrunc(V, Builder.getInt32Ty())
+               : Builder.getInt32(0);
+    };
+    Value *Count =
+        callRuntime(Builder, "probe_start",
+                    {Builder.CreatePtrToInt(Description, Builder.getInt32Ty()),
+                     Word(Sizes.Iterations), Word(Sizes.Demand)});
+    setTeam(Region, *Fork, Count,
+            std::max(Trust::Pin, Region.Region->bodyNeeds()));
+  }
+}
+
 /// The outlined body's second parameter points to the thread's number.
 void reportTeam(Function &Body, GlobalVariable &State) {
   if (Body.arg_size() < 2 || !Body.getArg(1)->getType()->isPointerTy())
@@ -157,6 +188,10 @@ Error instrumentRegions(Module &M, ArrayRef<Kernel> Kernels) {
   if (none_of(Kernels, IsRegion) || M.getNamedGlobal(RegionName))
     return Error::success();
   Triple Target(M.getTargetTriple());
+  if (isCluster(Target)) {
+    for_each(make_filter_range(Kernels, IsRegion), probeForks);
+    return Error::success();
+  }
   if (!runsOn(Target))
     return createStringError("-fdevmap=measure needs a 64-bit Linux target, "
                              "not " +

@@ -37,6 +37,7 @@ def test_the_readme_lists_every_page():
 def test_a_command_is_listed_and_has_the_options_that_pages_give_it(command, cli):
     assert f"`{command}" in (ROOT / "docs" / "commands.md").read_text()
     studies = ["device-mapping", "pulp-energy"] if command == "reproduce" else []
+    studies += ["--simulate"] * (command == "tune")
     usage = "".join(cli(command, *words, "--help").stdout for words in [[], *zip(studies)])
     for page in PAGES:
         for line in re.findall(rf"pydevmap {command} ([^`#)\n]*)", page.read_text()):

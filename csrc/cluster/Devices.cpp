@@ -211,6 +211,13 @@ Cycle Machine::moveForDma(const Dma::Piece &Part) {
 
 bool Machine::accessPeripheral(Core &C, uint32_t Address, bool IsWrite,
                                uint32_t &Value) {
+  if (Probes::Registers.contains(Address)) {
+    if (C.Id == 0)
+      Forks.access(Address - Probes::Registers.Base, Value, Counted, Now);
+    else
+      Value = 0;
+    return true;
+  }
   bool IsOnSoc = Console.contains(Address) || Address == ExitRegister;
   C.ReadyAt += IsOnSoc ? SocBusLatency : ClusterBusLatency;
 

@@ -83,7 +83,7 @@ private:
 class Machine {
 public:
   Machine(const Program &Image, Cycle MaxCycles,
-          const std::function<void()> &Poll);
+          const std::function<void()> &Poll, const Teams &Given);
   Run run();
 
 private:
@@ -175,6 +175,7 @@ private:
   EventUnit Events;
   Dma Engine{Tcdm, Events};
   std::array<Stopwatch, 2> Timers;
+  Probes Forks;
 
   std::string Output;
   std::optional<uint32_t> ExitStatus;

@@ -56,12 +56,12 @@ uint32_t divide(Opcode Op, uint32_t A, uint32_t B) {
 } // namespace
 
 Machine::Machine(const Program &Image, Cycle MaxCycles,
-                 const std::function<void()> &Poll)
+                 const std::function<void()> &Poll, const Teams &Given)
     : Image(Image), NumCores(Image.shape().Cores),
       BankMask(Image.shape().Banks - 1), Tcdm(Image.shape().Tcdm),
       MaxCycles(MaxCycles), Poll(Poll), TcdmBytes(Tcdm.Size, Unwritten),
       // The margin is for the decoder, which looks past the last instruction.
-      L2Bytes(L2.Size + 2 * LineSize, Unwritten) {
+      L2Bytes(L2.Size + 2 * LineSize, Unwritten), Forks(Given) {
   uint32_t CodeStart = ~0u, CodeEnd = 0;
   for (const Program::Segment &Part : Image.segments()) {
     load(Part);
@@ -540,10 +540,12 @@ Run Machine::run() {
   Run Result{Counted.calls(), std::move(Output), *ExitStatus, Now};
   for (unsigned Id = 0; Id < NumCores; ++Id)
     Result.Instructions += Counted.Totals.Cores[Id].Instructions;
+  Result.Forks = std::move(Forks.Tallies);
   return Result;
 }
 
 Run pydevmap::cluster::simulate(const Program &Image, Cycle MaxCycles,
-                                const std::function<void()> &Poll) {
-  return Machine(Image, MaxCycles, Poll).run();
+                                const std::function<void()> &Poll,
+                                const Teams &Given) {
+  return Machine(Image, MaxCycles, Poll, Given).run();
 }

@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_CLUSTER_SIMULATOR_H
 #define PYDEVMAP_CLUSTER_SIMULATOR_H
 
-#include "cluster/Meter.h"
+#include "cluster/Probes.h"
 #include "cluster/Program.h"
 
 #include <functional>
@@ -16,13 +16,14 @@ struct Run {
   uint32_t ExitStatus = 0;
   /// Of the whole program, inside kernel() and out.
   uint64_t Cycles = 0, Instructions = 0;
+  std::map<Fork, ForkTally> Forks = {};
 };
 
 /// Runs \p Image from reset until it writes the exit register, with the timing
 /// of GVSoC's pulp-open target. Throws Error on a fault, on a deadlock and
 /// after \p MaxCycles. \p Poll is called every million cycles, and may throw.
 Run simulate(const Program &Image, Cycle MaxCycles,
-             const std::function<void()> &Poll);
+             const std::function<void()> &Poll, const Teams &Given = {});
 
 } // namespace pydevmap::cluster
 

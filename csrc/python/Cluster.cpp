@@ -11,31 +11,43 @@ namespace py = pybind11;
 using namespace py::literals;
 using namespace pydevmap::cluster;
 
+static py::dict toPython(const Call &One, unsigned Cores) {
+  py::dict Columns;
+  for (const auto &[Name, Count] : One.columns(Cores))
+    Columns[py::str(Name)] = Count;
+  return Columns;
+}
+
 static py::list toPython(const std::vector<Call> &Calls, unsigned Cores) {
   py::list Result;
-  for (const Call &One : Calls) {
-    py::dict Columns;
-    for (const auto &[Name, Count] : One.columns(Cores))
-      Columns[py::str(Name)] = Count;
-    Result.append(Columns);
-  }
+  for (const Call &One : Calls)
+    Result.append(toPython(One, Cores));
   return Result;
 }
 
-static py::dict simulateUntilInterrupted(const Program &Image,
-                                         Cycle MaxCycles) {
+static py::dict simulateUntilInterrupted(const Program &Image, Cycle MaxCycles,
+                                         const Teams &Given) {
   Run Result;
   {
     py::gil_scoped_release Released;
-    Result = simulate(Image, MaxCycles, [] {
-      py::gil_scoped_acquire Held;
-      if (PyErr_CheckSignals())
-        throw py::error_already_set();
-    });
+    Result = simulate(
+        Image, MaxCycles,
+        [] {
+          py::gil_scoped_acquire Held;
+          if (PyErr_CheckSignals())
+            throw py::error_already_set();
+        },
+        Given);
+  }
+  py::dict Forks;
+  for (const auto &[Which, Tally] : Result.Forks) {
+    py::dict Columns = toPython(Tally.Sum, Image.shape().Cores);
+    Columns["calls"] = Tally.Calls;
+    Forks[py::cast(Which)] = Columns;
   }
   return py::dict("calls"_a = toPython(Result.Calls, Image.shape().Cores),
                   "stdout"_a = py::bytes(Result.Output),
-                  "exit_status"_a = Result.ExitStatus,
+                  "exit_status"_a = Result.ExitStatus, "forks"_a = Forks,
                   "cycles"_a = Result.Cycles,
                   "instructions"_a = Result.Instructions);
 }
@@ -65,5 +77,6 @@ PYBIND11_MODULE(_cluster, Module) {
         return toPython(Reader.finish(), Shape().Cores);
       });
 
-  Module.def("simulate", simulateUntilInterrupted, "program"_a, "max_cycles"_a);
+  Module.def("simulate", simulateUntilInterrupted, "program"_a, "max_cycles"_a,
+             "teams"_a = Teams());
 }

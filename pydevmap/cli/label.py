@@ -46,6 +46,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--dynamic", action="store_true", help="add the dynamic features at each core count"
     )
     parser.add_argument(
+        "--applied",
+        action="store_true",
+        help="count each region as -fdevmap=apply runs it, over a cold and a warm call",
+    )
+    parser.add_argument(
         "--no-check", action="store_true", help="do not compare checksums with a native run"
     )
     parser.add_argument(
@@ -110,7 +115,7 @@ def _write(
 ) -> list[Label]:
     if args.kernels and not args.bytes:
         labels = _without_repeats(labels)
-    write_table(path, [one.row(table, args.dynamic) for one in labels])
+    write_table(path, [row for one in labels for row in one.rows(table, args.dynamic)])
     return labels
 
 
@@ -135,6 +140,8 @@ def _train(args: argparse.Namespace, layout: Layout) -> int:
 
 def run(args: argparse.Namespace) -> int:
     layout = pulp_options.layout_from(args)
+    if args.applied and args.backend != "builtin":
+        raise UsageError("only the built-in simulator can count a region by itself")
     samples = _samples(args, layout)
     require_writable(args.output)
     if args.train:
@@ -147,6 +154,7 @@ def run(args: argparse.Namespace) -> int:
         check=not args.no_check,
         more_sources=args.more_sources,
         layout=layout,
+        applied=args.applied,
     )
     finished: dict[int, Label] = {}
     try:
@@ -158,7 +166,7 @@ def run(args: argparse.Namespace) -> int:
         raise
     labels = _write(args, labels, table, args.output)
 
-    for path in dict.fromkeys(one.sample.path for one in labels if not one.region):
+    for path in dict.fromkeys(one.sample.path for one in labels if not (one.region or one.parts)):
         print(
             f"pydevmap: warning: {path} has not exactly one parallel region; "
             "to train on its rows, name one in their `kernel` column",

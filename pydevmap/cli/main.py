@@ -84,7 +84,9 @@ def _printing_warnings() -> Iterator[None]:
 
 
 def _run(name: str, arguments: list[str]) -> int:
-    command = import_module(f"pydevmap.cli.{name}")
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    module = "tune_cluster" if name == "tune" and "--simulate" in options else name
+    command = import_module(f"pydevmap.cli.{module}")
     parser = argparse.ArgumentParser(
         prog=f"pydevmap {name}", description=COMMANDS[name], allow_abbrev=False
     )

@@ -13,6 +13,7 @@ from pydevmap.pulp.gvsoc import simulate_on_gvsoc
 from pydevmap.pulp.layout import Layout
 from pydevmap.pulp.program import Program
 from pydevmap.pulp.simulator import MAX_CYCLES, Run, simulate
+from pydevmap.pulp.toolchain import compiler_for as compiler_for
 
 BACKENDS: dict[str, Callable[[Program, int], Run]] = {
     "builtin": simulate,
@@ -83,17 +84,6 @@ def layout_from(args: argparse.Namespace) -> Layout:
     if args.backend == "gvsoc" and cluster != PULP_OPEN:
         raise UsageError(f"--backend gvsoc runs only the cluster of {PULP_OPEN}")
     return Layout(cluster, *args.stack)
-
-
-def compiler_for(flags: Sequence[str]) -> list[str | Path]:
-    """Return pydevmap-cc where `flags` need it, and nothing where plain clang will do."""
-    if not any(flag.startswith(("-fdevmap", "-Rpass=pydevmap")) for flag in flags):
-        return []
-    from pydevmap.toolchain.compiler import find_clang
-    from pydevmap.toolchain.wrapper import WRAPPER, check_own_flags
-
-    check_own_flags(flags)
-    return [WRAPPER, find_clang()]
 
 
 def describe_call(

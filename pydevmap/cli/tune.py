@@ -31,6 +31,7 @@ _MOST_REGIONS_SHOWN = 10
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s --build COMMAND -o PINS [options] -- RUN..."
+    parser.epilog = "For the energy of a PULP program, see pydevmap tune --simulate --help."
     parser.add_argument("words", nargs="*", metavar="RUN", help="a typical run of the program")
     parser.add_argument(
         "--build",

@@ -161,9 +161,17 @@ class _Rules:
 
 def _rows_by_kernel(table: Table) -> dict[Kernel, Rows]:
     """The latest reading of a kernel stands for its earlier ones."""
+    flags = table.columns.get("flags", [""] * len(table))
+    forms: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
+    for kernel, given in zip(table.kernels, flags, strict=True):
+        forms[kernel.id, kernel.file].add((given, kernel.hash))
+    # Flags that only resize a region's arrays change its hash, but one rule serves all sizes.
+    resized = {place for place, seen in forms.items() if len(dict(seen)) == len(seen)}
     rows = defaultdict(list)
     for row, kernel in enumerate(table.kernels):
-        rows[kernel.id, kernel.file, kernel.hash].append(row)
+        place = kernel.id, kernel.file
+        is_one = kernel.kind == "threads" and not kernel.sizes and place in resized
+        rows[*place, "" if is_one else kernel.hash].append(row)
     return {table.kernels[rows[key][-1]]: np.array(rows[key]) for key in sorted(rows)}
 
 

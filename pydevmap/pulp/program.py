@@ -55,6 +55,11 @@ class Program:
     def has(self, symbol: str) -> bool:
         return self.parse().find_symbol(symbol) is not None
 
+    @property
+    def is_kernel_file(self) -> bool:
+        """Whether the runtime's main() drives it. The linker drops what no main() calls."""
+        return all(map(self.has, ("rt_calls", "setup", "kernel", "checksum")))
+
     def with_variable(self, variable: str, value: int) -> "Program":
         """Return a copy in which an initialised 32-bit global starts with `value`."""
         image = self.parse()

@@ -18,7 +18,7 @@ from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
 from pydevmap.pulp.library import INSTALL_HINT, find_library
 from pydevmap.pulp.program import Program
 from pydevmap.toolchain.compiler import find_clang
-from pydevmap.toolchain.wrapper import first_error
+from pydevmap.toolchain.wrapper import WRAPPER, check_own_flags, first_error
 
 RUNTIME = Path(__file__).parent / "runtime"
 _RUNTIME_SOURCES = ("start.S", "team.c", "loops.c", "sync.c", "libc.c", "main.c")
@@ -45,6 +45,14 @@ def header_flags() -> list[str]:
     """Return the flags that find the runtime's headers, and the C library's if it is there."""
     library = find_library()
     return [*_OWN_HEADERS, *(["-idirafter", str(library.headers)] if library else [])]
+
+
+def compiler_for(flags: Sequence[str]) -> list[str | Path]:
+    """Return pydevmap-cc where `flags` need it, and nothing where plain clang will do."""
+    if not any(flag.startswith(("-fdevmap", "-Rpass=pydevmap")) for flag in flags):
+        return []
+    check_own_flags(flags)
+    return [WRAPPER, find_clang()]
 
 
 @cache

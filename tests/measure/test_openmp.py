@@ -126,7 +126,7 @@ def test_each_plugin_makes_valid_ir_once_and_refuses_bare_metal(build, tmp_path,
         twice = build(build(source, tmp_path / "a.ll", *flags), tmp_path / "b.ll", *flags)
         assert twice.read_text().count("call void @pydevmap.measure_stop") == 1
         assert [record.id for record in read_records(twice)] == ["a.c:f#0"]
-    command = [WRAPPER, "--target=riscv32", "-fopenmp", "-fdevmap=measure", "-c", source]
+    command = [WRAPPER, "--target=i686-linux-gnu", "-fopenmp", "-fdevmap=measure", "-c", source]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1
     assert "needs a 64-bit Linux target" in result.stderr

@@ -1,0 +1,307 @@
+"""Tune a whole program on the simulator: its energy by region, and the pins that lower it most."""
+
+import math
+import re
+import shlex
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pydevmap.data.kernel import Kernel
+from pydevmap.decisions.consent import Consent
+from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.decisions.pin_file import write_pins
+from pydevmap.errors import PydevmapError
+from pydevmap.pulp.energy import Counts, EnergyTable, energy_of, read_energy_table
+from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
+from pydevmap.pulp.program import Program
+from pydevmap.pulp.regions import Fork, ProbedProgram, ProbedRun, measuring_flags, undecided_flags
+from pydevmap.pulp.search import Floats, Goal, Plan, Search
+from pydevmap.pulp.simulator import MAX_CYCLES, Run, simulate
+from pydevmap.pulp.toolchain import build_kernel, compiler_for
+
+MOST_BUILDS = 40
+_MOST_GROUPS = 6
+
+
+class Seen(NamedTuple):
+    """A fork in the run of one input."""
+
+    input: int
+    fork: Fork
+
+
+@dataclass
+class TunedRegion:
+    """Attributes:
+    size: what its rule goes by, or None where no size is known at its fork.
+    groups: its forks by rising size; those of a group get one team.
+    is_fixed: whether the code fixes its size.
+    obstacle: why it keeps its team, if it must.
+    energies: the femtojoules of all its calls with 1, 2, ... cores, in the measuring build.
+    """
+
+    kernel: Kernel
+    size: str | None
+    groups: list[list[Seen]]
+    is_fixed: bool
+    obstacle: str | None
+    calls: int = 0
+    energies: list[float] = field(default_factory=list)
+    tuned_energy: float = 0
+
+    def _sizes(self, group: Sequence[Seen]) -> list[int]:
+        return [getattr(seen.fork, self.size) for seen in group] if self.size else []
+
+    def pin(self, teams: Sequence[int], cores: int) -> Decision:
+        """`teams` has one for each group."""
+        choices = [ALL if team == cores else team for team in teams]
+        sizes = [self._sizes(group) for group in self.groups]
+        steps = [
+            Step({self.size or "": math.isqrt(max(below) * min(above))}, choice)
+            for (below, choice), (above, following) in pairwise(zip(sizes, choices, strict=True))
+            if choice != following
+        ]
+        if self.size and choices[-1] != ALL and not self.is_fixed:
+            # Holding a larger call to few cores could cost more than all small calls gain.
+            steps += [Step({self.size: max(sizes[-1])}, choices[-1]), Step({}, ALL)]
+        else:
+            steps.append(Step({}, choices[-1]))
+        kernel = self.kernel
+        pin = Decision(kernel.id, kernel.kind, kernel.name, kernel.file, kernel.line, "measured")
+        return replace(
+            pin.with_steps(steps),
+            needs=kernel.needs,
+            refusal=kernel.refusal,
+            force=kernel.needs == "force" and not self.obstacle,
+        )
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """`default`, `tuned` and each of `fixed` have the counted calls of each input."""
+
+    regions: list[TunedRegion]
+    pins: list[Decision]
+    default: list[list[dict[str, int]]]
+    tuned: list[list[dict[str, int]]]
+    fixed: dict[int, list[list[dict[str, int]]]]
+    builds: int
+
+
+def _result_of(run: Run) -> tuple[str, int]:
+    return re.sub(r"timer=[0-9a-f]{8}\n", "", run.stdout), run.exit_status
+
+
+def _grouped(seen: list[Seen], size: str | None) -> list[list[Seen]]:
+    """Give each size a group, or where they are many, each equal range on a logarithmic scale."""
+    if size is None:
+        return [seen]
+    octaves = {each: math.log2(1 + getattr(each.fork, size)) for each in seen}
+    low, high = min(octaves.values()), max(octaves.values())
+    if len(set(octaves.values())) > _MOST_GROUPS:
+        width = (high - low) / (_MOST_GROUPS - 1)
+        octaves = {each: round((octave - low) / width) for each, octave in octaves.items()}
+    return [[*group] for _, group in groupby(sorted(seen, key=octaves.__getitem__), octaves.get)]
+
+
+@dataclass
+class Tuner:
+    """Attributes:
+    inputs: for each input, the flags that select it.
+    counted: the function whose calls count; by default a kernel file's kernel(), or else main().
+    check: refuse teams that change what the program prints.
+    """
+
+    sources: Sequence[Path]
+    flags: Sequence[str] = ()
+    inputs: Sequence[Sequence[str]] = ((),)
+    goal: Goal = field(default_factory=Goal)
+    counted: str | None = None
+    layout: Layout = DEFAULT_LAYOUT
+    table: EnergyTable = field(default_factory=read_energy_table)
+    consent: Consent = field(default_factory=Consent)
+    check: bool = True
+    max_cycles: int = MAX_CYCLES
+    most_builds: int = MOST_BUILDS
+    progress: Callable[[int, int], None] = lambda done, total: None
+
+    @property
+    def cores(self) -> int:
+        return self.layout.cluster.cores
+
+    def energy(self, counts: Counts) -> float:
+        return energy_of(counts, self.table, self.layout.cluster)
+
+    def costs(self, calls: Sequence[Sequence[Counts]]) -> Floats:
+        """Return what `Goal.score` takes, for the counted calls of each input."""
+        cycles = [[call["cycles"] for call in each] for each in calls]
+        energies = [sum(map(self.energy, each)) for each in calls]
+        return np.array([energies, [*map(sum, cycles)], [*map(max, cycles)]], np.float64).T
+
+    def _build(self, flags: Sequence[str]) -> list[Program]:
+        first, *others = self.sources
+        compiler, programs = compiler_for(flags), []
+        for own in self.inputs:
+            program = build_kernel(first, [*flags, *own], compiler, None, others, self.layout)
+            is_kernel_file = program.is_kernel_file
+            programs.append(
+                replace(
+                    program.with_variable("rt_calls", 1) if is_kernel_file else program,
+                    name=shlex.join([str(first), *own]),
+                    counted=self.counted or ("kernel" if is_kernel_file else "main"),
+                )
+            )
+        return programs
+
+    def _run_unchanged(self, program: Program) -> Run:
+        run = simulate(program, self.max_cycles)
+        if run.exit_status:
+            raise PydevmapError(f"{program.name}: the program ended with status {run.exit_status}")
+        if not run.calls:
+            raise PydevmapError(f"{program.name}: core 0 never called {program.counted}()")
+        return run
+
+    def _agrees(self, run: Run, expected: Run) -> bool:
+        return _result_of(run) == _result_of(expected) if self.check else not run.exit_status
+
+    def _try(self, programs: Sequence[Program], expected: Sequence[Run]) -> list[Run] | None:
+        """A run that faults, hangs or gives another result is no candidate."""
+        try:
+            runs = [simulate(program, self.max_cycles) for program in programs]
+        except PydevmapError:
+            return None
+        return runs if all(map(self._agrees, runs, expected)) else None
+
+    def _find_regions(
+        self, probed: Sequence[ProbedProgram], runs: Sequence[ProbedRun]
+    ) -> list[TunedRegion]:
+        by_region = defaultdict(list)
+        for number, run in enumerate(runs):
+            for fork in run.forks:
+                kernel = probed[number].region_of(fork).kernel
+                by_region[kernel.file, kernel.id].append(Seen(number, fork))
+        regions = []
+        for seen in by_region.values():
+            readings = [probed[number].region_of(fork) for number, fork in seen]
+            known = [name for name in readings[0].sizes if all(name in r.sizes for r in readings)]
+            # The iterations are cheaper to compute, and serve where they tell the calls apart.
+            if len({s.fork.iterations for s in seen}) < len({s.fork[1:] for s in seen}):
+                known.reverse()
+            kernel, size = readings[0].kernel, next(iter(known), None)
+            is_fixed = size in kernel.sizes or kernel.fixed_demand is not None
+            obstacle = self.consent.obstacle(kernel)
+            regions.append(TunedRegion(kernel, size, _grouped(seen, size), is_fixed, obstacle))
+        return regions
+
+    def _probe(
+        self,
+        probed: Sequence[ProbedProgram],
+        expected: Sequence[ProbedRun],
+        regions: Sequence[TunedRegion],
+        team: int,
+    ) -> list[ProbedRun] | None:
+        teams: list[dict[Fork, int]] = [{} for _ in probed]
+        for region in regions:
+            for number, fork in (seen for group in region.groups for seen in group):
+                teams[number][fork] = 0 if region.obstacle else team
+        try:
+            runs = [program.run(each) for program, each in zip(probed, teams, strict=True)]
+        except PydevmapError:
+            return None
+        return runs if all(map(self._agrees, runs, expected)) else None
+
+    def _sweep(
+        self,
+        probed: Sequence[ProbedProgram],
+        unchanged: list[ProbedRun],
+        regions: Sequence[TunedRegion],
+    ) -> list[list[ProbedRun]]:
+        """Run with each team, after holding back the regions that cannot bear it."""
+        sweep = []
+        for team in range(1, self.cores):
+            runs = self._probe(probed, unchanged, regions, team)
+            for region in regions if runs is None else ():
+                if not region.obstacle and not self._probe(probed, unchanged, [region], team):
+                    region.obstacle = (
+                        f"a team of {team} changes the result (--no-check allows rounding)"
+                    )
+            sweep.append(runs or self._probe(probed, unchanged, regions, team) or unchanged)
+        return [*sweep, unchanged]
+
+    def _parts(self, group: Sequence[Seen], sweep: Sequence[Sequence[ProbedRun]]) -> Floats:
+        parts = np.zeros((self.cores, len(self.inputs), 3))
+        for column, runs in enumerate(sweep):
+            for number, fork in group:
+                counts = runs[number].forks.get(fork) or sweep[-1][number].forks[fork]
+                cycles, calls = counts["cycles"], len(runs[number].calls)
+                parts[column, number] += self.energy(counts), cycles, cycles / max(calls, 1)
+        return parts
+
+    def tune(self) -> Tuned:
+        flags = undecided_flags(self.flags)
+        plain = self._build(flags)
+        default = [self._run_unchanged(program) for program in plain]
+        probed = [ProbedProgram(p, self.max_cycles) for p in self._build(measuring_flags(flags))]
+        unchanged = [program.run() for program in probed]
+        regions = self._find_regions(probed, unchanged)
+        if not regions:
+            raise PydevmapError(f"{plain[0].name}: {plain[0].counted}() ran no OpenMP region")
+        for name in self.consent.unmatched(region.kernel for region in regions):
+            raise PydevmapError(f"--force {name} names no region that ran")
+        if self.check and not all(map(self._agrees, unchanged, default)):
+            raise PydevmapError(
+                f"{plain[0].name}: its output differs from build to build; "
+                "if it prints times or addresses, pass --no-check"
+            )
+        sweep = self._sweep(probed, unchanged, regions)
+        parts = [[self._parts(group, sweep) for group in region.groups] for region in regions]
+        free = [
+            part
+            for region, own in zip(regions, parts, strict=True)
+            for part in own
+            if not region.obstacle
+        ]
+
+        def teams_by_region(plan: Plan) -> list[list[int]]:
+            teams = iter(plan)
+            return [[self.cores if r.obstacle else next(teams) for _ in r.groups] for r in regions]
+
+        def pins_of(plan: Plan) -> list[Decision]:
+            pairs = zip(regions, teams_by_region(plan), strict=True)
+            return [region.pin(teams, self.cores) for region, teams in pairs]
+
+        calls: dict[Plan, list[list[dict[str, int]]]] = {}
+
+        def build(plan: Plan) -> Floats | None:
+            self.progress(len(calls), self.most_builds)
+            with tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
+                write_pins(path := Path(folder, "pins.json"), pins_of(plan), None)
+                programs = self._build([*flags, "-fdevmap=apply", f"-fdevmap-decisions={path}"])
+            runs = self._try(programs, default)
+            if runs is None and not calls:
+                raise PydevmapError(f"{plain[0].name}: -fdevmap=apply changes its result")
+            calls[plan] = [run.calls for run in runs or ()]
+            return self.costs(calls[plan]) if runs else None
+
+        shape = (len(free), self.cores, len(self.inputs), 3)
+        best = Search(self.goal, np.reshape(free, shape), build).run(self.most_builds)
+        for region, own, teams in zip(regions, parts, teams_by_region(best), strict=True):
+            energies = np.array(own)[..., 0].sum(axis=2)
+            region.energies = energies.sum(axis=0).tolist()
+            region.tuned_energy = float(energies[range(len(teams)), np.array(teams) - 1].sum())
+            every = (seen for group in region.groups for seen in group)
+            region.calls = sum(unchanged[number].forks[fork]["calls"] for number, fork in every)
+        fixed = {
+            cores: [run.calls for run in runs]
+            for cores in range(1, self.cores + 1)
+            if (runs := self._try([program.on_cores(cores) for program in plain], default))
+        }
+        defaults = [run.calls for run in default]
+        return Tuned(regions, pins_of(best), defaults, calls[best], fixed, len(calls))
