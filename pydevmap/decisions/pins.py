@@ -188,7 +188,7 @@ def blocked_regions(table: Table, consent: Consent = _PLAIN) -> dict[Kernel, str
     return {kernel: reason for kernel, reason in blocked.items() if reason}
 
 
-def _pin(kernel: Kernel, steps: Sequence[Step], consent: Consent) -> Decision:
+def pin_for(kernel: Kernel, steps: Sequence[Step], consent: Consent) -> Decision:
     pin = Decision(kernel.id, kernel.kind, kernel.name, kernel.file, kernel.line, "measured")
     return replace(
         pin.with_steps(steps),
@@ -213,5 +213,5 @@ def measured_pins(table: Table, consent: Consent = _PLAIN) -> tuple[list[Decisio
             unranked.append(kernel)
         else:
             steps = rules.for_region(kernel, rows) if rules.of_threads else rules.for_kernel(rows)
-            pins.append(_pin(kernel, steps, consent))
+            pins.append(pin_for(kernel, steps, consent))
     return pins, unranked

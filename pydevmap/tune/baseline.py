@@ -14,6 +14,10 @@ _MOST_FILES_COMPARED = 100
 _CANNOT_RUN = (126, 127)
 
 
+def _date(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.is_file() else None
+
+
 class Baseline:
     """One of the user's runs. Creating it runs the plain build three times.
 
@@ -32,12 +36,13 @@ class Baseline:
         is_shell = len(words) == 3 and list(words[:2]) == ["sh", "-c"]
         self.name = words[2] if is_shell else shlex.join(words)
         self._command = CheckedCommand(words, comparison)
-        self._required = [STDOUT, *map(str, compared)]
         self._timeout = timeout
 
-        before = files_below([Path()])
+        before, dates = files_below([Path()]), {path: _date(path) for path in compared}
         endings = [self._run({}).ending]
         written = changed_since(before, [Path()])[:_MOST_FILES_COMPARED]
+        compared = [path for path, date in dates.items() if _date(path) != date]
+        self._required = [STDOUT, *map(str, compared)]
         self._command.files = list(dict.fromkeys([*compared, *written]))
         endings += [self._learn({}).ending for _ in range(2)]
         self._seconds = min(ending.seconds for ending in endings)

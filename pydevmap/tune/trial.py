@@ -55,6 +55,9 @@ class Trial:
                 )
         if not self.fault:
             self.race.run(progress, (TUNED, DEFAULT))
+        if self.faults and not self.fault:
+            # A wrong result must not be the last that was written.
+            self._time(TUNED, _ON)
 
     @property
     def fault(self) -> str | None:

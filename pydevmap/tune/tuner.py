@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 
 from pydevmap.atomic import write_atomically
@@ -13,7 +14,9 @@ from pydevmap.data.row_kernels import Progress
 from pydevmap.data.table import Table, read_table
 from pydevmap.data.table_writer import require_writable
 from pydevmap.decisions.consent import Consent
+from pydevmap.decisions.decision import Step
 from pydevmap.decisions.pin_file import EarlierPins, lowers_a_team, write_pins
+from pydevmap.decisions.pins import pin_for
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.growing_table import GrowingTable
 from pydevmap.measure.machine import (
@@ -72,7 +75,8 @@ class Tuner:
         self._earlier = EarlierPins(self.output)
         self._consent = replace(self.consent, forced=[*self.consent.forced, *self._earlier.forced])
         self._apply = ("-fdevmap=apply", f"-fdevmap-decisions={self.output.absolute()}")
-        self._backup = self.output.with_name(f"{self.output.name}.old")
+        backups = (Path(f"{self.output}.old{number or ''}") for number in count())
+        self._backup = next(path for path in backups if not path.exists())
         self._build = Build(self.command)
         self._machine = machine_cells()["hardware"]
         self._baselines: list[Baseline] = []
@@ -92,7 +96,7 @@ class Tuner:
                 for words in self.runs
             ]
         for path in self.compared:
-            if not path.is_file():
+            if not any(path in program.command.files for program in self._programs):
                 raise PydevmapError(f"{path}: no run wrote this file, so it cannot be compared")
         with self.stage("Building with timers"):
             self._build.run(*_MEASURE)
@@ -116,7 +120,7 @@ class Tuner:
     @property
     def _fewer(self) -> list[int]:
         counts = self.counts or default_thread_counts(usable_cores(), physical_cores())
-        return [count for count in counts if count < self._team] or [1]
+        return [threads for threads in counts if threads < self._team] or [1]
 
     def _measure(self, path: Path) -> Table | None:
         choices: list[Choice] = [*self._fewer, ALL]
@@ -163,6 +167,14 @@ class Tuner:
             hottest = [search.identity(region.kernel) for region in self._regions(table, pins)]
             return search.without_harm(pins, hottest, self._programs, self.rounds, progress), True
 
+    def _for_all_regions(self, pins: Pins) -> Pins:
+        """Keep earlier pins, and those for namesakes, off the regions that could not be judged."""
+        by_region = {search.identity(pin): pin for pin in pins}
+        for kernel in (kernel for timer in self._timers for kernel in timer.kernels):
+            if kernel.needs != "force" and search.identity(kernel) not in by_region:
+                by_region[search.identity(kernel)] = pin_for(kernel, [Step({}, ALL)], self._consent)
+        return list(by_region.values())
+
     def _write(self, pins: Pins) -> None:
         """The build that is checked reads the very file that the user's builds will."""
         if self._earlier.content and not self._has_written:
@@ -190,8 +202,8 @@ class Tuner:
                 f"with no measured pin, {trial.fault}: check the other pins in {self.output}, "
                 "and that the run can be repeated"
             )
-        for count, fault in trial.faults.items():
-            self.note(f"OMP_NUM_THREADS={count} is not compared: {fault}")
+        for threads, fault in trial.faults.items():
+            self.note(f"OMP_NUM_THREADS={threads} is not compared: {fault}")
         return pins, trial.race
 
     def _result(self, table: Table | None, pins: Pins, race: Race[str | int]) -> Result:
@@ -229,6 +241,9 @@ class Tuner:
             # Until the next build, dependency files name it.
             write_pins(self.output, [], None)
         if self._build.flags in ((), _PLAIN):
+            if self._earlier.content:
+                # The user's own build may apply them.
+                self._build.mark_stale()
             return
         is_restored = False
         try:
@@ -264,7 +279,7 @@ class Tuner:
             with noting_the_load(self.note):
                 table = self._measure(Path(folder, "regions.csv"))
                 pins, had_choice = self._choose(table) if table else ([], False)
-                pins, race = self._settle(pins, had_choice)
+                pins, race = self._settle(self._for_all_regions(pins), had_choice)
             result = self._result(table, pins, race)
         if replaced := len(self._earlier.split(pins, self._machine)[1]):
             self.note(f"{replaced} of your pins gave way to measured ones; see {self._backup}")

@@ -168,11 +168,15 @@ def test_a_run_that_is_too_short_is_refused(monkeypatch):
 
 def test_files_that_the_run_writes_are_results_too():
     run = "./naps 8 > result.txt; echo $$ > pid.txt"
+    Path("p.json").write_text('[{"id": "naps.c:hidden#0", "decision": 1}]')
+    Path("p.json.old").write_text("older still")
     notes = []
     result = Tuner("make", [["sh", "-c", run]], Path("p.json"), rounds=4, note=notes.append).tune()
     blocked = {region.kernel.name: region.blocked for region in result.regions}
     assert "of result.txt is '120 1 1'" in blocked["hidden"]
     assert blocked["tiny"] is None
+    assert Path("result.txt").read_text() == "120 2 1\n"
+    assert Path("p.json.old").read_text() == "older still" and Path("p.json.old1").exists()
     assert any(note.startswith("pid.txt differs") for note in notes)
 
 
