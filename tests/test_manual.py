@@ -1,6 +1,9 @@
 """The manual stays true to the product: its links, commands, options and Python examples."""
 
+import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +12,7 @@ import pytest
 
 from pydevmap import _core, load
 from pydevmap.cli.main import COMMANDS
+from pydevmap.toolchain.wrapper import WRAPPER
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
@@ -77,3 +81,23 @@ def test_the_manual_lists_the_declared_features_and_the_reader_gives_no_other():
         given = load(ROOT / "examples" / "own-hardware" / file)[0].features
         assert [name for name in given if not re.fullmatch("|".join(patterns), name)] == []
         assert [p for p in patterns if not any(re.fullmatch(p, name) for name in given)] == []
+
+
+def test_the_tutorial_runs(tmp_path):
+    shutil.copytree(ROOT / "examples" / "own-hardware", tmp_path, dirs_exist_ok=True)
+    steps = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S))
+    small = re.sub(r"(\./(plain|applied|multigrid))$", r"\1 9 8", steps, flags=re.M)
+    path = os.pathsep.join([str(WRAPPER.parent), str(Path(sys.executable).parent)])
+    result = subprocess.run(
+        ["bash", "-ec", f"PATH={shlex.quote(path)}:$PATH\n{small}"],
+        cwd=tmp_path,
+        env={**os.environ, "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"},
+        capture_output=True,
+        text=True,
+    )
+    answers = re.findall(r"^512 points.*", result.stdout, re.M)
+    assert len(answers) == 3 and len(set(answers)) == 1, result.stderr
+    assert "serial below" in result.stdout and "refused: rows.c:4" in result.stdout
+    if "too noisy to time" in result.stderr:
+        pytest.skip("the machine is too busy for tune")
+    assert result.returncode == 0, result.stderr

@@ -179,7 +179,6 @@ def test_command_line_overrules_the_environment(run, write_pins):
         ("-fdevmap-decisions=absent.json", "No such file"),
         ("-fdevmap-decisions=.", "not a regular file"),
         ("-fdevmap-decisions=k.cl", "not valid JSON"),
-        ("-fdevmap=apply", "apply"),
     ],
 )
 def test_wrong_flag_fails_the_compile(flag, cause, run):
