@@ -17,7 +17,8 @@ from tests.differential.comparison import ROUTES, Batch, catch_without
 from tests.differential.programs import RULES, THREAD_DATA, generate
 
 BATCH = 250
-LEVELS = [["-O0"], ["-O0", "-g"], ["-O2"], ["-O0"], ["-O0", "-g"], ["-O2", "-g"], ["-O0"]]
+# Of a batch's builds, one is optimised; the next batch starts one further on.
+LEVELS = [[f"-O{2 * (k % 5 == 0)}", *["-g"] * (k % 2)] for k in range(10)]
 
 
 def batches(first_seed, total):

@@ -131,7 +131,8 @@ class Batch:
         self.records = {each.name: [] for each in self.programs}
         for name in objects:
             for record in read_records(self.folder / name):
-                self.records[re.search(r"p\d+", record.function)[0]].append(record)
+                if record.kind == "threads":
+                    self.records[re.search(r"p\d+", record.function)[0]].append(record)
         return objects
 
     def _pin_flag(self, choices, share=1, forced=0):

@@ -5,9 +5,9 @@ import pytest
 from pydevmap.decisions.records import read_records
 from pydevmap.toolchain.wrapper import WRAPPER
 
-from .comparison import Batch
+from .comparison import PINS, ROUTES, Batch, catch_without
 from .execution import HANG, results
-from .programs import Program, generate
+from .programs import RULES, THREAD_DATA, Program, generate
 
 
 @pytest.mark.parametrize(("cpp", "flags"), [(True, ["-O0"]), (False, ["-O2", "-g"])])
@@ -37,3 +37,27 @@ def test_each_hang_and_crash_is_blamed_on_its_own_program(tmp_path):
     found = dict(results(tmp_path / "all", range(4), 2))
     assert [found[k] for k in range(3)] == ["crash (SIGABRT)", HANG, HANG]
     assert found[3].startswith("last = ")
+
+
+@pytest.mark.parametrize(("cpp", "count"), [(False, 120), (True, 60)])
+def test_no_route_changes_a_result(cpp, count, tmp_path):
+    batch = Batch(generate(1, count, cpp), cpp, tmp_path)
+    harmless = {each.name for each in batch.programs if each.rule is None}
+    for route in ROUTES:
+        flags = ["-O2", "-g"] if route in ("default model", "rules") else ["-O0"]
+        assert "\n".join(map(str, batch.differences(route, flags))) == ""
+        # Refusing everything would change no result either.
+        least = 0.6 if route in PINS else 0.2
+        assert len(batch.applied[route] & harmless) >= least * len(harmless), route
+
+
+@pytest.mark.parametrize("rule", THREAD_DATA)
+@pytest.mark.parametrize("route", ["pin 1", "source"])
+def test_thread_data_survives(rule, route, tmp_path):
+    batch = Batch(generate(2, 12, False, rule), False, tmp_path)
+    assert "\n".join(map(str, batch.differences(route))) == ""
+
+
+@pytest.mark.parametrize("rule", [*RULES, "thread-data"])
+def test_a_rule_that_is_switched_off_is_missed(rule, tmp_path):
+    assert catch_without(rule, tmp_path)
