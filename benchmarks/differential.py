@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
@@ -31,13 +32,28 @@ def batches(first_seed, total):
         yield seed, generate(seed, count, cpp, rule), cpp
 
 
+def compare(seed, programs, cpp, routes):
+    differences = []
+    with tempfile.TemporaryDirectory() as folder:
+        batch = Batch(programs, cpp, Path(folder))
+        for turn, route in enumerate(routes, seed):
+            flags = LEVELS[turn % len(LEVELS)]
+            for difference in batch.differences(route, flags):
+                differences.append(difference)
+                print(f"seed {seed}, {' '.join(flags)}: {difference}", flush=True)
+    for difference in batch.unrepeated:
+        print(f"seed {seed}, once only: {difference}", flush=True)
+    return batch, differences
+
+
 class Tally:
     def __init__(self):
         self.programs, self.applied, self.differences = Counter(), Counter(), Counter()
         self.parts, self.refused_parts = Counter(), defaultdict(Counter)
         self.independent = self.unrepeated = 0
 
-    def add(self, batch):
+    def add(self, batch, differences):
+        self.differences.update(each.route for each in differences)
         self.programs.update(each.rule for each in batch.programs)
         self.unrepeated += len(batch.unrepeated)
         for program in (each for each in batch.programs if each.rule is None):
@@ -70,22 +86,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=int, default=10_000, help="default: 10,000")
     parser.add_argument("--seed", type=int, default=1000, help="of the first batch")
+    parser.add_argument("--jobs", type=int, default=2, help="batches at a time (default: 2)")
     parser.add_argument("--route", action="append", choices=ROUTES, help="default: all")
     parser.add_argument("--keep-rules", action="store_true", help="do not switch the rules off")
     parser.add_argument("--causes", action="store_true", help="list the parts that are refused")
     args = parser.parse_args()
     routes, tally = args.route or ROUTES, Tally()
-    for seed, programs, cpp in batches(args.seed, args.programs):
-        with tempfile.TemporaryDirectory() as folder:
-            batch = Batch(programs, cpp, Path(folder))
-            for turn, route in enumerate(routes, seed):
-                flags = LEVELS[turn % len(LEVELS)]
-                for difference in batch.differences(route, flags):
-                    tally.differences[route] += 1
-                    print(f"seed {seed}, {' '.join(flags)}: {difference}", flush=True)
-            for difference in batch.unrepeated:
-                print(f"seed {seed}, once only: {difference}", flush=True)
-            tally.add(batch)
+    with ThreadPoolExecutor(args.jobs) as pool:
+        plan = batches(args.seed, args.programs)
+        for batch, differences in pool.map(lambda each: compare(*each, routes), plan):
+            tally.add(batch, differences)
+            print(f"{tally.programs.total()} compared", file=sys.stderr, flush=True)
     tally.print(routes)
     print(f"CPU time: {sum(os.times()[:4]) / 60:.1f} minutes")
     if args.causes:

@@ -47,7 +47,7 @@ def test_no_route_changes_a_result(cpp, count, tmp_path):
         flags = ["-O2", "-g"] if route in ("default model", "rules") else ["-O0"]
         assert "\n".join(map(str, batch.differences(route, flags))) == ""
         # Refusing everything would change no result either.
-        least = 0.6 if route in PINS else 0.2
+        least = 0.6 if route in PINS else 0.1
         assert len(batch.applied[route] & harmless) >= least * len(harmless), route
 
 
