@@ -71,9 +71,9 @@ class Batch:
         return done.stdout
 
     def differences(self, route, flags=()):
-        """Yield the programs that `route` changes. `flags` go to the compiles of its clang."""
+        """Yield the programs that `route` changes. `flags` go to pydevmap's compiles."""
         if route == "source":
-            compiler, executable = "gcc", self._build_from_source()
+            compiler, executable = "gcc", self._build_from_source(flags)
         else:
             compiler, executable = "clang-19", self._build_applied(route, flags)
         numbers = [number for number, each in enumerate(self.programs) if _suits(each, compiler)]
@@ -161,7 +161,7 @@ class Batch:
         }
         return self._link("clang-19", objects, "applied")
 
-    def _build_from_source(self):
+    def _build_from_source(self, flags):
         self.expected("gcc", THREADS[0])
         copies = [f"source/{name}" for name in self.sources]
         (self.folder / "source").mkdir(exist_ok=True)
@@ -169,7 +169,7 @@ class Batch:
             shutil.copy(self.folder / name, self.folder / copy)
         # The model decides for the programs that have no pin.
         pins = self._pin_flag([choice for choices in PINS.values() for choice in choices], 0.7)
-        decide = [pins, *MODELS["pulp-8c4f"], *DECLARED]
+        decide = [pins, *MODELS["pulp-8c4f"], *DECLARED, *flags]
         self.run(*PYDEVMAP, "annotate", *copies, "-I.", "-w", *decide, "--emit=source", "-i")
         text = (self.folder / copies[0]).read_text()
         self.applied["source"] = {each.name for each in self.programs if each.near not in text}
