@@ -41,8 +41,8 @@ def compare(seed, programs, cpp, routes):
             for difference in batch.differences(route, flags):
                 differences.append(difference)
                 print(f"seed {seed}, {' '.join(flags)}: {difference}", flush=True)
-    for difference in batch.unrepeated:
-        print(f"seed {seed}, once only: {difference}", flush=True)
+    for difference in batch.dismissed:
+        print(f"seed {seed}, dismissed: {difference}", flush=True)
     return batch, differences
 
 
@@ -50,12 +50,12 @@ class Tally:
     def __init__(self):
         self.programs, self.applied, self.differences = Counter(), Counter(), Counter()
         self.parts, self.refused_parts = Counter(), defaultdict(Counter)
-        self.independent = self.unrepeated = 0
+        self.independent = self.dismissed = 0
 
     def add(self, batch, differences):
         self.differences.update(each.route for each in differences)
         self.programs.update(each.rule for each in batch.programs)
-        self.unrepeated += len(batch.unrepeated)
+        self.dismissed += len(batch.dismissed)
         for program in (each for each in batch.programs if each.rule is None):
             self.applied.update(
                 key for key, names in batch.applied.items() if program.name in names
@@ -73,7 +73,7 @@ class Tally:
         print(f"{'route':<16}{'harmless applied':>18}{'differences':>13}")
         for route in routes:
             print(f"{route:<16}{self.applied[route]:>18}{self.differences[route]:>13}")
-        print(f"differences that a second run did not repeat: {self.unrepeated}")
+        print(f"differences that did not repeat, or that plain clang has too: {self.dismissed}")
 
     def print_refused_parts(self):
         for part, causes in sorted(self.refused_parts.items(), key=lambda item: -item[1].total()):

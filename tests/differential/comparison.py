@@ -61,7 +61,7 @@ class Batch:
             shutil.copy(_HERE / name, folder)
         self.applied = {}  # For each route, the names of the programs that it changed.
         self.records = {}  # Of the latest build by clang, by the name of their program.
-        self.unrepeated = []  # Differences that a second run of both builds did not show.
+        self.dismissed = []  # Differences that did not repeat, or that the plain compiler has too.
         self._expected = {}
 
     def run(self, *command):
@@ -83,17 +83,24 @@ class Batch:
                 if result == expected[number]:
                     continue
                 found = Difference(self.programs[number], route, threads, expected[number], result)
-                if self._repeats(compiler, executable, number, threads):
+                if self._is_ours(compiler, flags, executable, number, threads):
                     numbers.remove(number)
                     yield found
                 else:
-                    self.unrepeated.append(found)
+                    self.dismissed.append(found)
 
-    def _repeats(self, compiler, executable, number, threads):
-        """On a busy machine, a thread can spin its time away while the other waits for a core."""
-        builds = [self.folder / f"plain-{compiler}", executable]
-        plain, applied = (next(results(each, [number], threads)) for each in builds)
-        return plain != applied
+    def _is_ours(self, compiler, flags, executable, number, threads):
+        """Run the program again, beside a plain build with the same flags.
+
+        On a busy machine, a thread can spin its time away while the other waits for a core. And
+        clang -O2 itself gets a private array in a loop with a dynamic schedule wrong at times.
+        """
+        levels = [flag for flag in flags if flag.startswith(("-O", "-g")) and compiler != "gcc"]
+        twin = self.folder / "".join(["twin-", compiler, *levels])
+        if not twin.exists():
+            self._link(compiler, self._compile([compiler, "-w", *levels], "twin"), twin.name)
+        plain, applied = (next(results(each, [number], threads))[1] for each in (twin, executable))
+        return applied not in (plain, self.expected(compiler, threads)[number])
 
     def expected(self, compiler, threads):
         """Return the results of a build that pydevmap has no part in."""
