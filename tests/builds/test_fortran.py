@@ -31,6 +31,8 @@ def flang(request, monkeypatch):
     if request.param not in plugin_majors() or not shutil.which(name):
         pytest.skip(f"needs flang-{request.param} and llvm-{request.param}-dev")
     monkeypatch.setenv("PYDEVMAP_FC", name)
+    # Debian lets only one version of the OpenMP runtime be installed.
+    monkeypatch.setenv("LIBRARY_PATH", "/usr/lib/llvm-19/lib")
     return name
 
 
