@@ -1,78 +1,98 @@
-"""What a run-time thread rule adds to each fork, beside the same program built by plain clang.
+"""What `apply` adds to one call of a region that goes serial, and of one that keeps its team.
 
-Both run with one thread, so that they take the same path through the runtime. The rule then
-evaluates its thresholds and its limit; a second figure adds the push of a lower count.
+The peers are the same loop with no pragma, and the same region built without pydevmap. A real
+fork varies by far more than the 10 ns in question, so the team is also timed with one thread,
+where it takes the same decision and a steady path through the runtime.
 """
 
-import json
 import os
 import subprocess
 import tempfile
 from pathlib import Path
+from statistics import fmean, median
 
-from pydevmap.toolchain.wrapper import WRAPPER
+from _sized_kernels import FLAGS, median_interval
 
-PROGRAM = r"""
-#include <stdio.h>
-#include <time.h>
-int a[8];
-__attribute__((noinline)) void region(int n) {
-#pragma omp parallel for CLAUSE
-  for (int i = 0; i < n; i++) a[i]++;
-}
-int main(int count, char **words) {
-  double least = 1e9;
-  for (int round = 0; round < 200; round++) {
-    struct timespec from, to;
-    clock_gettime(CLOCK_MONOTONIC, &from);
-    for (int call = 0; call < 2000; call++) region(count + 3);
-    clock_gettime(CLOCK_MONOTONIC, &to);
-    double each = ((to.tv_sec - from.tv_sec) * 1e9 + to.tv_nsec - from.tv_nsec) / 2000;
-    if (each < least) least = each;
+from pydevmap.toolchain.compiler import find_clang
+from pydevmap.toolchain.wrapper import run_wrapper
+
+RUNS = 15
+# `idle` makes the demand large, and not the time: its loop ends at once.
+REGION = """
+void NAME(float *a, int n, int idle, const volatile int *stop) {
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) {
+    a[i] += 1;
+#ifdef LARGE
+    if (*stop == 0)
+      for (int j = 0; j < idle; j++) a[i] = a[i] * 0.5f + j;
+#endif
   }
-  printf("%f\n", least);
 }
 """
-RULE = [
-    {"max_iterations": 100, "decision": 1},
-    {"max_iterations": 1000, "decision": 2},
-    {"max_iterations": 10000, "decision": 4},
-    {"decision": 8},
-]
+MAIN = r"""
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+typedef void region(float *, int, int, const volatile int *);
+region peer, ours;
+float a[16];
+int main(int count, char **words) {
+  int calls = atoi(words[1]), stop = 1;
+  for (int round = 0; round < 200; round++) {
+    // How the captured variables fall on cache lines changes a fork by 10%.
+    volatile char padding[16 + 16 * (round / 2 % 4)];
+    padding[0] = 0;
+    double each[2];
+    for (int turn = round; turn < round + 2; turn++) {
+      region *volatile timed = turn % 2 ? ours : peer;
+      double start = omp_get_wtime();
+      for (int call = 0; call < calls; call++) timed(a, 16, 1000000, &stop);
+      each[turn % 2] = (omp_get_wtime() - start) / calls * 1e9;
+    }
+    printf("%f %f\n", each[0], each[1]);
+  }
+}
+"""
+APPLIED = ["-fopenmp", "-fdevmap=apply"]
+PLAIN = ["-fopenmp", "-fdevmap=off"]
+CASES = {
+    "serial, beside no pragma": (["-fdevmap=off"], [], None, 5000),
+    "team of one, beside plain": (PLAIN, ["-DLARGE"], 1, 200),
+    "whole team, beside plain": (PLAIN, ["-DLARGE"], None, 100),
+}
 
 
-def nanoseconds(program, threads):
-    environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
-    return min(float(subprocess.check_output([program], env=environment)) for _ in range(5))
+def compare(folder, peer, defines, threads, calls):
+    """Return the peer's nanoseconds, and each run's median difference between paired batches."""
+    for name, flags in {"peer": peer, "ours": APPLIED}.items():
+        own = [*FLAGS, *flags, *defines, f"-DNAME={name}"]
+        run_wrapper([find_clang(), *own, "-c", "region.c", "-o", f"{name}.o"], folder=folder)
+    link = [find_clang(), "-O2", "-fopenmp", "main.c", "peer.o", "ours.o"]
+    subprocess.run(link, cwd=folder, check=True)
+    variables = {"OMP_PROC_BIND": "spread"} | ({"OMP_NUM_THREADS": "1"} if threads else {})
+    bases, differences = [], []
+    for _ in range(RUNS):
+        output = subprocess.check_output([folder / "a.out", str(calls)], env=os.environ | variables)
+        pairs = [tuple(map(float, line.split())) for line in output.splitlines()]
+        bases.append(median(base for base, _ in pairs))
+        by_alignment = (pairs[2 * at :: 8] + pairs[2 * at + 1 :: 8] for at in range(4))
+        differences.append(fmean(median(b - a for a, b in each) for each in by_alignment))
+    return median(bases), differences
 
 
 def main():
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "a.c").write_text(PROGRAM)
-        pins = {"decisions": [{"id": "a.c:region#0", "rule": RULE}]}
-        (folder / "pins.json").write_text(json.dumps(pins))
-        builds = {
-            "plain": ["clang-19", "-DCLAUSE="],
-            "clause": ["clang-19", "-DCLAUSE=num_threads(1)"],
-            "rule": [
-                WRAPPER,
-                "clang-19",
-                "-DCLAUSE=",
-                "-fdevmap=apply",
-                "-fdevmap-decisions=pins.json",
-            ],
-        }
-        for output, command in builds.items():
-            subprocess.run(
-                [*command, "-O2", "-fopenmp", "a.c", "-o", output], cwd=folder, check=True
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "region.c").write_text(REGION)
+        (folder / "main.c").write_text(MAIN)
+        for meaning, case in CASES.items():
+            base, differences = compare(folder, *case)
+            low, high = median_interval(differences)
+            print(
+                f"{meaning}: {median(differences):+.1f} ns ({low:+.1f} to {high:+.1f}) "
+                f"on {base:.0f} ns a call (target: at most +10 ns)"
             )
-        for peer, threads, meaning in [
-            ("plain", 1, "no count pushed"),
-            ("clause", 2, "count lowered, beside num_threads(1)"),
-        ]:
-            base, ours = nanoseconds(folder / peer, threads), nanoseconds(folder / "rule", threads)
-            print(f"{meaning}: {ours - base:+.1f} ns on {base:.0f} ns a fork (target: 20 ns)")
 
 
 if __name__ == "__main__":
