@@ -5,7 +5,6 @@ set at run time. These are wall-clock times of parallel runs, so the machine mus
 """
 
 import argparse
-import json
 import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +23,8 @@ from pydevmap.measure.openmp.calibration import calibration_kernels
 
 ROUNDS = 12
 HARM = 1.03
+FRESH_RUNS = 15
+ENVIRONMENT = {"OMP_PROC_BIND": "spread"} | os.environ
 VARIANTS = {
     "plain": ["-fopenmp", "-fdevmap=off"],
     "serial": ["-fdevmap=off"],
@@ -55,6 +56,16 @@ def judge(seconds):
     )
 
 
+def again(program, size):
+    """One process has one layout in memory, and of 400 intervals some will miss by chance."""
+    runs = (
+        time_variants(program, VARIANTS, [size], ROUNDS, ENVIRONMENT) for _ in range(FRESH_RUNS)
+    )
+    speedups = [judge(seconds[size]).speedup for seconds in runs]
+    low, high = median_interval(speedups)
+    return f"in {FRESH_RUNS} fresh runs {median(speedups):.2f} ({low:.2f} to {high:.2f})"
+
+
 def overall(kernels, field):
     """Return the geometric mean over kernels, with its 95% interval from resampling them."""
     means = [geometric_mean(getattr(case, field) for case in row.values()) for row in kernels]
@@ -80,9 +91,7 @@ def main():
     parser.add_argument("--sizes", type=size_list, default=[64 << 2 * step for step in range(11)])
     parser.add_argument("--model", type=Path, help="from `pydevmap calibrate --kernels 41`")
     parser.add_argument("--fitted", action="store_true", help="time the training kernels instead")
-    parser.add_argument(
-        "--keep", type=Path, metavar="FOLDER", help="keep or reuse the programs there"
-    )
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep or reuse the programs")
     parser.add_argument("--build-only", action="store_true", help="with --keep: time them later")
     args = parser.parse_args()
     fitted = load_model("cpu").card["kernels"]
@@ -96,12 +105,10 @@ def main():
             programs = list(pool.map(lambda s: build(s, variants, folder / s.program), samples))
         if args.build_only:
             return
-        environment = {"OMP_PROC_BIND": "spread"} | os.environ
         print(f"{machine_cells()['hardware']}: speed-up over plain at bytes {args.sizes}")
         everything, lock_free, slower = [], [], []
         for sample, program in zip(samples, programs, strict=True):
-            seconds = time_variants(program, variants, args.sizes, ROUNDS, environment)
-            program.with_name("seconds.json").write_text(json.dumps(seconds))
+            seconds = time_variants(program, variants, args.sizes, ROUNDS, ENVIRONMENT)
             row = {size: judge(timings) for size, timings in seconds.items()}
             applied = read_records(program.with_name("applied.o"))[0].applied
             cells = (f"{row[size].speedup:6.2f}" if size in row else " " * 6 for size in args.sizes)
@@ -109,7 +116,7 @@ def main():
             everything.append(row)
             lock_free += [row] * ("omp critical" not in sample.path.read_text())
             slower += [
-                f"{sample.program} at {size} bytes: {case.speedup:.2f}"
+                f"{sample.program} at {size} bytes: {case.speedup:.2f}; {again(program, size)}"
                 for size, case in row.items()
                 if case.highest_speedup < 1 / HARM
             ]
