@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -68,6 +69,19 @@ def test_a_trained_model_keeps_the_team_where_it_won(folder, table, method, size
     model = load_model(path)
     decisions = [model.decide(table.kernels[0], **{size: d}).decision for d in DEMANDS]
     assert decisions == np.array([1, "all"], object)[table.labels].tolist()
+
+
+@pytest.mark.parametrize("schedule", ["static", "dynamic", "guided"])
+def test_a_triangle_keeps_its_team_at_every_large_size(tmp_path, capsys, schedule):
+    (tmp_path / "t.c").write_text(
+        f"void f(float **a, int n) {{\n#pragma omp parallel for schedule({schedule})\n"
+        "for (int i = 0; i < n; i++) for (int j = 1; j <= i; j++) a[i][j] += a[i][j - 1];}"
+    )
+    assert main(["annotate", str(tmp_path / "t.c"), "--json"]) == 0
+    [decision] = json.loads(capsys.readouterr().out)["decisions"]
+    serial, team = decision["rule"]
+    assert (serial["decision"], team["decision"]) == (1, "all")
+    assert 16 < serial["max_iterations"] < 1000
 
 
 def test_the_shipped_model_has_one_threshold_and_never_caps_a_team(folder):

@@ -25,17 +25,22 @@ bool bounds(const Decision &D, StringRef Size) {
 void restateInIterations(Decision &D, const RegionFacts &Facts) {
   if (!bounds(D, "demand") || bounds(D, "iterations") || !Facts.demandAt(0))
     return;
-  constexpr uint64_t Endless = uint64_t(1) << 40;
+  // Search upwards: at sizes that no call has, the counters of inner loops
+  // wrap.
+  constexpr uint64_t Endless = uint64_t(1) << 31;
   for (Step &S : std::exchange(D.Rule, {})) {
     auto Fits = [&, Most = S.Bounds.extract("demand")](uint64_t Trips) {
       return !Most || *Facts.demandAt(Trips) <= Most.mapped();
     };
-    if (Fits(Endless)) {
+    uint64_t TooMany = 1;
+    while (TooMany < Endless && Fits(TooMany))
+      TooMany *= 2;
+    if (TooMany == Endless) {
       D.Rule.push_back(S);
       break;
     }
     uint64_t Trips = 0;
-    for (uint64_t Bit = Endless / 2; Bit; Bit /= 2)
+    for (uint64_t Bit = TooMany / 2; Bit; Bit /= 2)
       Trips += Fits(Trips + Bit) ? Bit : 0;
     S.Bounds["iterations"] = Trips;
     if (Fits(0) &&
