@@ -5,10 +5,7 @@
 char *getenv(const char *Name);
 
 enum { SwitchUnread, SwitchOn, SwitchOff };
-/// Alone in its cache line, which the program's threads would keep taking away.
-static struct {
-  _Alignas(64) int32_t Value;
-} SwitchState;
+static int32_t SwitchState;
 
 static bool isOff(const char *Setting) {
   const char LowerCase = 0x20;
@@ -19,13 +16,12 @@ static bool isOff(const char *Setting) {
 
 COLD static bool read_switch(void) {
   bool Off = isOff(getenv("PYDEVMAP"));
-  __atomic_store_n(&SwitchState.Value, Off ? SwitchOff : SwitchOn,
-                   __ATOMIC_RELAXED);
+  __atomic_store_n(&SwitchState, Off ? SwitchOff : SwitchOn, __ATOMIC_RELAXED);
   return !Off;
 }
 
 HOSTED bool is_on(void) {
-  int32_t State = __atomic_load_n(&SwitchState.Value, __ATOMIC_RELAXED);
+  int32_t State = __atomic_load_n(&SwitchState, __ATOMIC_RELAXED);
   if (__builtin_expect(State == SwitchOn, true))
     return true;
   return State == SwitchUnread && read_switch();

@@ -137,6 +137,22 @@ void releaseLoopBounds(Function &Body) {
   }
 }
 
+/// Reads the switch only for a count of 1: a team may keep taking its cache
+/// line away, by writing to the program's variables beside it.
+Value *goesSerial(CallBase &Fork, Value *Count) {
+  IRBuilder<> B(&Fork);
+  BasicBlock *Before = Fork.getParent();
+  Instruction *IfOne = SplitBlockAndInsertIfThen(
+      B.CreateICmpEQ(Count, B.getInt32(1)), &Fork, /*Unreachable=*/false);
+  B.SetInsertPoint(IfOne);
+  Value *IsOn = callRuntime(B, "is_on");
+  B.SetInsertPoint(&Fork);
+  PHINode *Goes = B.CreatePHI(B.getInt1Ty(), 2);
+  Goes->addIncoming(B.getFalse(), Before);
+  Goes->addIncoming(IsOn, IfOne->getParent());
+  return Goes;
+}
+
 } // namespace
 
 void setTeam(const Kernel &K, CallBase &Fork, Value *Count, Trust Given) {
@@ -170,11 +186,9 @@ void setTeam(const Kernel &K, CallBase &Fork, Value *Count, Trust Given) {
   bool Bypasses =
       canCallDirectly(K, Fork) && (Hosted || IsShown == B.getTrue());
   if (Bypasses && mayBe(Count, [](uint64_t N) { return N == 1; })) {
-    Value *IsOn = callRuntime(B, "is_on");
     Instruction *Serial, *Parallel;
-    SplitBlockAndInsertIfThenElse(
-        B.CreateAnd(IsOn, B.CreateICmpEQ(Count, B.getInt32(1))), &Fork, &Serial,
-        &Parallel);
+    SplitBlockAndInsertIfThenElse(goesSerial(Fork, Count), &Fork, &Serial,
+                                  &Parallel);
     // A clause that no fork takes up would pass to the next region.
     for (CallBase *Push : K.Clauses)
       Push->moveBefore(*Parallel->getParent(), Parallel->getIterator());
