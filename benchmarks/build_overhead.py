@@ -24,7 +24,7 @@ from pydevmap.toolchain.wrapper import WRAPPER
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 CLANG = "clang-19"
 PACKAGES = ["libimagequant", "libsoxr"]
-TARGETS = {"no kernels": 1.03, "OpenMP": 1.10, "OpenCL": 1.5}
+TARGETS = {"no kernels": 1.03, "OpenMP": 1.10, "apply": 1.3, "OpenCL": 1.5}
 TARGET_MEGABYTES = 30
 
 
@@ -37,11 +37,12 @@ def cost(command, folder=None):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def compare(command, rounds, folder=None):
+def compare(command, rounds, folder=None, kind=None):
     """Return plain seconds, wrapped seconds and extra megabytes. The two take turns to go first."""
     plain, wrapped = [], []
+    flags = ["-fdevmap=apply"] if kind == "apply" else []
     for turn in range(rounds):
-        pair = [(plain, command), (wrapped, [WRAPPER, *command])]
+        pair = [(plain, command), (wrapped, [WRAPPER, *command, *flags])]
         for costs, words in pair[:: 1 if turn % 2 else -1]:
             costs.append(cost(words, folder))
     seconds = statistics.median(each[0] for each in plain)
@@ -65,10 +66,11 @@ def small_files(scratch, rounds):
     for kind, file, flags in [
         ("no kernels", "make-openmp/main.c", []),
         ("OpenMP", "make-openmp/filter.c", ["-fopenmp"]),
+        ("apply", "make-openmp/filter.c", ["-fopenmp"]),
         ("OpenCL", "cmake-opencl/kernels/matmul.cl", opencl),
     ]:
         command = [CLANG, "-O2", *flags, "-c", EXAMPLES / file, "-o", scratch / "small.o"]
-        print_row(Path(file).name, kind, [compare(command, rounds)])
+        print_row(Path(file).name, kind, [compare(command, rounds, kind=kind)])
 
 
 def build(project, folder, compiler):
@@ -97,15 +99,16 @@ def whole_project(project, folder, rounds):
     if not plain or plain != wrapped:
         sys.exit(f"{project.name}: the loaded code differs, or nothing was linked")
     regions = len(read_records(*wrapped))
-    results = {"no kernels": [], "OpenMP": []}
+    results = {"no kernels": [], "OpenMP": [], "apply": []}
     entries = json.loads((folder / "compile_commands.json").read_text())
     for entry in {each["file"]: each for each in entries}.values():
         _, *arguments = shlex.split(entry["command"])
         output = Path(entry["directory"], arguments[arguments.index("-o") + 1])
-        kind = "OpenMP" if output.exists() and read_records(output) else "no kernels"
+        has_regions = output.exists() and read_records(output)
         # Few files have regions, so noise would not average out over them.
-        repeats = rounds * (5 if kind == "OpenMP" else 1)
-        results[kind].append(compare([CLANG, *arguments], repeats, entry["directory"]))
+        repeats = rounds * (5 if has_regions else 1)
+        for kind in ["OpenMP", "apply"] if has_regions else ["no kernels"]:
+            results[kind].append(compare([CLANG, *arguments], repeats, entry["directory"], kind))
     for kind, measured in results.items():
         if measured:
             print_row(project.name, kind, measured)
