@@ -56,19 +56,18 @@ PROGRAMS = {
         "{} small.png",
         "{} large.png",
     ),
-    # Without -notop its results differ from run to run.
     "fasttree": Program(
         "make fasttreeMP CFLAGS=-O2",
         "fasttreeMP",
-        "{} -quiet -notop -nosupport -nt small.fasta",
-        "{} -quiet -notop -nosupport -nt large.fasta",
+        "{} -quiet -nosupport -nt small.fasta",
+        "{} -quiet -nosupport -nt large.fasta",
     ),
     # It takes 25 threads unless it is told otherwise.
     "spaced": Program(
         "mkdir -p out && cd out && for f in ../src/*.cpp; do [ -f $(basename $f .cpp).o ] || "
         "$CXX -O2 -c $f; done && $CXX -O2 -fopenmp ../src/spaced.cc *.o -o spaced",
         "out/spaced",
-        "{} -t $OMP_NUM_THREADS -f patterns -o /dev/stdout small.fasta",
+        "{} -t $OMP_NUM_THREADS -f patterns -o /dev/stdout genes.fasta",
         "{} -t $OMP_NUM_THREADS -f patterns -o /dev/stdout genomes.fasta",
     ),
 }
@@ -82,8 +81,9 @@ def write_inputs(folder):
         imsave(folder / f"{name}.png", random.random((side, side, 3)))
     for name, (count, length) in {
         "small": (12, 200),
-        "large": (30, 600),
+        "large": (24, 300),
         "genomes": (16, 4000),
+        "genes": (12, 600),
     }.items():
         family = [random.integers(4, size=length)]
         while len(family) < count:
