@@ -25,10 +25,13 @@ from pydevmap.tune.race import Race
 
 Pins = list[Decision]
 Identity = tuple[str, str, str]
+Counts = dict[str, dict[int, int]]
 
 # The team's cost as measured; where fewer threads must gain twofold; where they may lose a little.
 _TEAM_COST_FACTORS = (1, 0.5, 1.5)
 _MOST_REGIONS_RETRIED = 3
+# No race could tell apart two sets of pins that differ on less of the run's time.
+_VISIBLE_SHARE = 0.01
 
 
 def identity(region: Kernel | Decision) -> Identity:
@@ -49,7 +52,7 @@ def count_at(pin: Decision | None, iterations: int | None, demand: int | None) -
     return choice if isinstance(choice, int) and not doubt else 0
 
 
-def _plan(pins: Pins, program: InstrumentedProgram) -> Plan:
+def _plan(pins: Pins, program: InstrumentedProgram) -> Counts:
     by_region = {identity(pin): pin for pin in pins}
 
     def counts(region: RegionCounts) -> dict[int, int]:
@@ -95,12 +98,26 @@ def _time(programs: Sequence[InstrumentedProgram], plans: Sequence[Plan]) -> lis
     return seconds
 
 
+def _share_that_differs(program: InstrumentedProgram, first: Counts, second: Counts) -> float:
+    seconds = sum(
+        tally.calls * tally.seconds
+        for key, region in program.regions.items()
+        for bucket, tally in region.tallies.items()
+        if first[key][bucket] != second[key][bucket]
+    )
+    return seconds / program.seconds[-1]
+
+
 def _race(
     sets: Sequence[Pins], programs: Sequence[InstrumentedProgram], rounds: int, progress: Progress
 ) -> Race[int]:
-    """Of sets that give every call the same count, only the first runs."""
+    """Of sets that hardly differ, only the first runs."""
     plans = [[_plan(pins, program) for program in programs] for pins in sets]
-    distinct = [number for number, plan in enumerate(plans) if plans.index(plan) == number]
+    distinct: list[int] = []
+    for number, plan in enumerate(plans):
+        shares = (max(map(_share_that_differs, programs, plan, plans[n])) for n in distinct)
+        if all(share >= _VISIBLE_SHARE for share in shares):
+            distinct.append(number)
     race = Race({number: partial(_time, programs, plans[number]) for number in distinct}, rounds)
     if len(distinct) > 1:
         race.run(progress)
