@@ -1,4 +1,7 @@
-"""Energy that pulp-8c4f wastes on kernels that GVSoC measured, beside each fixed count."""
+"""Energy that pulp-8c4f wastes on kernels that GVSoC measured, beside each fixed count.
+
+GVSoC ran no serial copies, so only teams of 2 to 8 are compared.
+"""
 
 import argparse
 import csv
@@ -19,7 +22,7 @@ def excess_energy(reference: Path) -> dict[str, list[float]]:
     energies: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
     with (reference / "counts.csv").open(newline="") as file:
         for row in csv.DictReader(file):
-            if row["icache"] == "cold":
+            if row["icache"] == "cold" and row["cores"] != "1":
                 counts = {name: int(cell) for name, cell in row.items() if cell.isdecimal()}
                 energy = energy_of({"l2_reads": 0, "l2_writes": 0, **counts}, read_energy_table())
                 energies[row["kernel"], row["bytes"]][counts["cores"]] = energy
@@ -28,9 +31,9 @@ def excess_energy(reference: Path) -> dict[str, list[float]]:
     for (name, size), by_cores in energies.items():
         flags = [*target_flags(), f"-DBYTES={size}"]
         (region,) = pydevmap.load(reference / "kernels" / f"{name}.c", flags)
-        answer = model.decide(region)
-        applied = 8 if answer.abstained else int(answer.decision or 8)
-        for policy, cores in (("pulp-8c4f", applied), *((f"always {n}", n) for n in range(1, 9))):
+        likeliest = max(by_cores, key=model.probabilities(region).get)
+        applied = 8 if model.decide(region).abstained else likeliest
+        for policy, cores in (("pulp-8c4f", applied), *((f"always {n}", n) for n in range(2, 9))):
             excess[policy].append(by_cores[cores] / min(by_cores.values()) - 1)
     return excess
 

@@ -127,8 +127,10 @@ Record Decider::decide(Kernel &K, const Knob &Kind) {
     R.Made = narrow(Fixed->Made, Known);
   } else {
     const Slot &Asked = slotFor(Kind);
-    if (Asked.Loaded)
+    if (Asked.Loaded) {
       R.Model = Asked.Loaded->name();
+      R.LastChoice = Asked.Loaded->choices().back();
+    }
     for (StringRef Size : Kind.SizeNames)
       if (Asked.Loaded && Asked.Loaded->readsSize(Size))
         R.ReadsSizes.insert(Size);

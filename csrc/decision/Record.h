@@ -35,6 +35,8 @@ struct Record {
   /// More fields, from the knob.
   llvm::json::Object Details = {};
   bool Applied = false;
+  /// The model's last choice; empty for a pin.
+  std::string LastChoice = {};
 };
 
 /// One line of ASCII that needs no escaping in IR, assembly or a comment.

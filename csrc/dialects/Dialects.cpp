@@ -6,10 +6,10 @@ using namespace llvm;
 
 namespace pydevmap {
 
-const Dialect *openCL(), *openMP();
+const Dialect *openCL(), *openMP(), *pmsis();
 
 ArrayRef<const Dialect *> dialects() {
-  static const Dialect *const All[] = {openCL(), openMP()};
+  static const Dialect *const All[] = {openCL(), openMP(), pmsis()};
   return All;
 }
 

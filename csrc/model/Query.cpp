@@ -322,6 +322,16 @@ Decision Model::decide(const Facts &Kernel, const Sizes &Known) const {
   erase_if(Unknown, [&](const std::string &Size) {
     return Known.count(Size) || !readsSize(Size);
   });
+  // A rule at a fork must be cheap, so it goes by one size; the other counts as
+  // 0. Iterations that the caller gives are taken to tell the work.
+  if (readsSize("demand") && readsSize("iterations")) {
+    auto Has = [&](const char *Name) {
+      return Kernel.Features.count(Name) && Kernel.Features.at(Name);
+    };
+    bool ByDemand = Has("by_demand") &&
+                    (!Known.count("iterations") || Has("team_heaviest"));
+    erase(Unknown, ByDemand ? "iterations" : "demand");
+  }
   return Query(*this, Kernel, Known, std::move(Unknown)).decision();
 }
 

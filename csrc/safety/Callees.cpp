@@ -50,6 +50,7 @@ constexpr std::pair<Effect, const char *> ByName[] = {
     {Effect::Allocates,
      "malloc calloc realloc aligned_alloc memalign strdup _Znw* _Zna*"},
     {Effect::Frees, "free _Zdl* _Zda*"},
+    {Effect::Harmless, "pi_cl_dma_*"},
     {Effect::Prints,
      "printf fprintf vprintf vfprintf __printf_chk __fprintf_chk puts fputs "
      "putchar putc fputc fwrite fflush perror"},
@@ -63,8 +64,9 @@ constexpr std::pair<Effect, const char *> ByName[] = {
      "__kmpc_fork_* __kmpc_serialized_parallel __kmpc_push_* omp_set_*"},
     {Effect::UsesThreadData,
      "__kmpc_threadprivate* llvm.threadlocal.* _ZTW* _ZTH*"},
-    {Effect::Identifies, "omp_get_* omp_in_* omp_display_affinity "
-                         "omp_capture_affinity llvm.thread.pointer*"},
+    {Effect::Identifies,
+     "omp_get_* omp_in_* omp_display_affinity "
+     "omp_capture_affinity llvm.thread.pointer* pi_core_id"},
     // The C library declares the first two const, but each thread gets its own.
     {Effect::Unseen,
      "pthread_self __errno_location thrd_current __kmpc_* omp_* llvm.*.stmxcsr "

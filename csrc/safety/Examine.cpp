@@ -6,6 +6,7 @@
 #include "dialects/openmp/RegionFacts.h"
 #include "dialects/openmp/Worksharing.h"
 #include "ir/canonical/Flattener.h"
+#include "ir/features/ClusterTarget.h"
 #include "safety/Effects.h"
 #include "safety/Waiting.h"
 
@@ -162,11 +163,12 @@ void RegionExaminer::examineBody(Kernel &K, Function &Flat,
                        : Holds;
   }
 
-  DemandFormula Demand = deriveDemand(S, Known, [&](const BasicBlock *Block) {
-    return none_of(Guards, [&](const Guard &Each) {
-      return Body.Tree.dominates(Each.Skipped, Block);
-    });
-  });
+  DemandFormula Demand = deriveDemand(
+      S, Known, isForCluster(*K.Entry), [&](const BasicBlock *Block) {
+        return none_of(Guards, [&](const Guard &Each) {
+          return Body.Tree.dominates(Each.Skipped, Block);
+        });
+      });
   Facts.GuessesCalls = Demand.GuessesCalls;
   if (stepsBehind(Demand.Cycles).size() <= MaxStepsAtFork)
     Facts.Demand = Demand.Cycles;

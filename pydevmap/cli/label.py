@@ -11,7 +11,7 @@ from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.data.table_writer import require_writable, write_table
 from pydevmap.errors import UsageError
-from pydevmap.pulp.bundled import SIZES_IN_BYTES, Sample, bundled_samples
+from pydevmap.pulp.bundled import SIZES_IN_BYTES, Sample, bundled_samples, shape_samples
 from pydevmap.pulp.energy import EnergyTable, read_energy_table
 from pydevmap.pulp.labels import Label, Settings, label
 from pydevmap.pulp.layout import Layout
@@ -85,11 +85,14 @@ def _samples(args: argparse.Namespace, layout: Layout) -> list[Sample]:
             sample._replace(flags=tuple(f for f in sample.flags if not f.startswith("-DBYTES=")))
             for sample in bundled_samples()
         ]
-    return [
+    samples = [
         sample._replace(flags=(*size, *sample.flags, *flags))
         for sample in dict.fromkeys(unsized)
         for size in sizes
     ]
+    if args.applied and not (args.kernels or args.bytes or is_sized):
+        samples += [sample._replace(flags=(*sample.flags, *flags)) for sample in shape_samples()]
+    return samples
 
 
 def _without_repeats(labels: list[Label]) -> list[Label]:
@@ -134,6 +137,7 @@ def _train(args: argparse.Namespace, layout: Layout) -> int:
     from pydevmap.cli.main import main
 
     card = ["--target=riscv32", f"--hardware=PULP cluster with {layout.cluster}, simulated"]
+    card += ["--method=cluster"] * args.applied
     with redirect_stdout(sys.stderr):
         return main(["train", f"--output={args.train}", *card, "--", str(args.output)])
 

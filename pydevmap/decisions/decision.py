@@ -64,6 +64,7 @@ class Decision:
         thread_data: whether any region of the file uses threadprivate or thread-local data.
         only_if: what must be true at the fork for the team to be changed.
         iterations: the trip count of the region's loop.
+        advice: whether nothing can apply it but the programmer, as for a `pi_cl_team_fork`.
     """
 
     id: str
@@ -87,6 +88,7 @@ class Decision:
     only_if: Expression | None = None
     demand: Demand | None = None
     iterations: Expression | None = None
+    advice: bool = False
 
     @property
     def steps(self) -> list[Step]:
@@ -158,6 +160,7 @@ class Decision:
             only_if=_expression(_optional(fields, "only_if", dict)),
             demand=_demand(_optional(fields, "demand", dict)),
             iterations=_expression(_optional(fields, "iterations", dict)),
+            advice=_optional(fields, "advice", bool) or False,
         )
 
 

@@ -38,9 +38,9 @@ class Model:
         self.kind = self._native.kind
         self.choices = tuple(map(self._choice, self._native.choices))
         self.inputs = self._native.inputs
-        reads_demand = any(re.search(r"\bdemand\b", formula) for formula in self.inputs)
-        unread = "iterations" if reads_demand else "demand"
-        self.sizes = tuple(size for size in self._native.sizes if size != unread)
+        read = set(re.findall(r"\w+", " ".join(self.inputs)))
+        unread = {"iterations"} - read if "demand" in read else {"demand"}
+        self.sizes = tuple(size for size in self._native.sizes if size not in unread)
         self.reads_tokens = self._native.reads_tokens
         self.targets = self._native.targets
         self.card: dict[str, Any] = json.loads(self._native.card)

@@ -54,8 +54,9 @@ def find_neighbours(
     """Return the `count` kernels with the nearest code, each at its row nearest to `sizes`."""
     distances = _code_distances(model, kernel, table)
     size_gaps = np.zeros(len(table))
-    for name, size in sizes.items():
-        size_gaps += np.nan_to_num(np.abs(_octaves(table.sizes[name]) - _octaves(float(size))))
+    for name in sizes.keys() & table.sizes.keys():
+        gaps = _octaves(table.sizes[name]) - _octaves(float(sizes[name]))
+        size_gaps += np.nan_to_num(np.abs(gaps))
 
     neighbours = []
     for source in list(dict.fromkeys(table.source_ids[np.argsort(distances, kind="stable")]))[

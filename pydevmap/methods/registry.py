@@ -23,6 +23,7 @@ _PEER_EXPERIMENTS = {"": True, "-a": False, "-b": True}
 METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "forest": ("device:DeviceForest", {}),
     "threads": ("threads:ThreadModel", {}),
+    "cluster": ("cluster:ClusterModel", {}),
     "cpu": ("cpu:SerialThreshold", {}),
     **{f"cnn{suffix}": ("networks.cnn:Cnn", params) for suffix, params in _EXPERIMENTS.items()},
     **{
@@ -45,7 +46,13 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     },
 }
 DEFAULT_METHODS = {"device": "forest", "threads": "threads"}
-_ONLY_FOR = {"forest": "device", "grewe": "device", "threads": "threads", "cpu": "threads"}
+_ONLY_FOR = {
+    "forest": "device",
+    "grewe": "device",
+    "threads": "threads",
+    "cpu": "threads",
+    "cluster": "threads",
+}
 
 
 def default_method(table: "Table") -> str:

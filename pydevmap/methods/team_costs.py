@@ -65,10 +65,12 @@ def _waiting(busy: str, threads: int) -> str:
     return f"{span} * (pow(1 + pow(({busy}) / ({span}), 6), 0.166667) - 1)"
 
 
-def cost_terms(threads: int, counts: tuple[int, ...], iterations: str) -> list[Term]:
+def cost_terms(
+    threads: int, counts: tuple[int, ...], iterations: str, work: str | None = None
+) -> list[Term]:
     """Return the terms at one of the table's thread `counts`, in the same order at each."""
     others, forks = threads - 1, int(threads > 1)
-    work = work_scale(iterations)
+    work = work or work_scale(iterations)
     steps = f"pow(max({iterations}, 1) / nominal_iterations, team_step_growth)"
     span = f"{work} * max({busiest_share(threads)}, 1 / max({iterations}, 1))"
     divider = _waiting(f"{_DIVIDER_CYCLES} * team_float_divisions", threads)

@@ -13,7 +13,7 @@ from pydevmap.errors import UsageError
 from pydevmap.methods.estimator import Estimator, Labels, Spec, Tensors
 from pydevmap.methods.forest import from_sklearn
 from pydevmap.methods.formula import evaluate
-from pydevmap.methods.team_costs import cost_formula, cost_terms, fit_weights, work_scale
+from pydevmap.methods.team_costs import Term, cost_formula, cost_terms, fit_weights, work_scale
 
 # Scores are log2 costs times this: a count that costs 1% more is half as likely to be the best.
 _SHARPNESS = -70.0
@@ -44,6 +44,25 @@ class ThreadModel(Estimator):
         self.leaf_rows = leaf_rows
         self.seed = seed
 
+    def _sizing(self, table: Table, iterations: str) -> tuple[str, str]:
+        """Return formulas for the iterations, and for the work over that which features count."""
+        return iterations, work_scale(iterations)
+
+    def _terms(
+        self, threads: int, counts: tuple[int, ...], iterations: str, work: str
+    ) -> list[Term]:
+        return cost_terms(threads, counts, iterations, work)
+
+    def _tree_inputs(self, work: str) -> list[str]:
+        return [f"log2(1 + team_shared * {work})", *_SHAPE]
+
+    def _costs(self, table: Table) -> NDArray[np.float64]:
+        return table.costs
+
+    def _handicap(self, threads: int, most: int) -> str | None:
+        """Return a formula to add to the log2 of a count's cost, beyond what the table shows."""
+        return None
+
     def fit(self, table: Table, y: Labels = None) -> Self:
         if table.kind != "threads":
             raise UsageError("the method `threads` needs a table of thread counts")
@@ -52,21 +71,22 @@ class ThreadModel(Estimator):
         sized = ~np.isnan(table.sizes["iterations"])
         iterations = "iterations" if sized.any() else "nominal_iterations"
         table = table.take(sized) if sized.any() else table
+        (iterations, work), costs = self._sizing(table, iterations), self._costs(table)
 
         counts = tuple(int(choice) for choice in table.choices if choice != ALL)
         # The size of a whole team is not in the table. Its own terms make up for a wrong guess.
         counts += (max(2 * counts[-1], _USUAL_TEAM),) * (ALL in table.choices)
-        terms = [cost_terms(threads, counts, iterations) for threads in counts]
+        terms = [self._terms(threads, counts, iterations, work) for threads in counts]
         values = evaluate([f"({t.amount}) * {t.growth}" for row in terms for t in row], table)
         self.weights_ = fit_weights(
             values.astype(np.float64).reshape(len(table), len(counts), -1),
-            table.costs,
+            costs,
             np.array([term.basic for term in terms[0]]),
         )
         self.scores_ = [f"{_SHARPNESS} * log2({cost_formula(row, self.weights_)})" for row in terms]
 
-        self.inputs_ = [f"log2(1 + team_shared * {work_scale(iterations)})", *_SHAPE]
-        errors = _SHARPNESS * np.log2(table.costs) - evaluate(self.scores_, table)
+        self.inputs_ = self._tree_inputs(work)
+        errors = _SHARPNESS * np.log2(costs) - evaluate(self.scores_, table)
         self.correction_ = ExtraTreesRegressor(
             self.trees, min_samples_leaf=self.leaf_rows, max_features=0.5, random_state=self.seed
         ).fit(evaluate(self.inputs_, table), errors - errors.mean(axis=1, keepdims=True))
@@ -76,6 +96,8 @@ class ThreadModel(Estimator):
         for index, fewer in enumerate(counts[:-1], 1):
             idle = f"min(max({fewer + 1} - {iterations}, 0), 1) * (1 - min(ceil(team_heaviest), 1))"
             self.scores_[index] += f" + {_SHARPNESS} * {idle}"
+            if handicap := self._handicap(counts[index], counts[-1]):
+                self.scores_[index] += f" + {_SHARPNESS} * {handicap}"
         return self
 
     def predict_proba(self, table: Table) -> NDArray[np.float64]:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 KERNELS = Path(__file__).parent / "kernels"
 ENERGY_TABLE = Path(__file__).parent / "energy.csv"
 SIZES_IN_BYTES = (512, 2048, 8192, 32768)
+SHAPES = Path(__file__).parent / "shapes"
+APPLIED_TABLE = Path(__file__).parent / "applied.csv"
+_SIZES_OF_SHAPES = (128, 256, 512, 1024, 2048, 8192)
 
 
 class Sample(NamedTuple):
@@ -31,3 +34,12 @@ def bundled_samples() -> list[Sample]:
                 for size in SIZES_IN_BYTES
             ]
     return samples
+
+
+def shape_samples() -> list[Sample]:
+    """Return the kernels with run-time sizes, narrow integers and library calls, at each size."""
+    return [
+        Sample(path, (f"-DBYTES={size}",), path.stem, SHAPES.name)
+        for path in sorted(SHAPES.glob("*.c"))
+        for size in _SIZES_OF_SHAPES
+    ]

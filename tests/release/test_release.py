@@ -8,6 +8,7 @@ import json
 import os
 import re
 import runpy
+import shlex
 import shutil
 import subprocess
 import tarfile
@@ -22,6 +23,8 @@ from pydevmap.toolchain.wrapper import WRAPPER
 
 HERE = Path(__file__).parent
 observe = runpy.run_path(str(HERE / "observe.py"))
+# The shipped model of this name has been trained anew, so the release's is a stored one.
+PULP = HERE / "stored" / "pulp-8c4f.safetensors"
 COMMANDS, FLAGS, NAMES, READINGS = (
     json.loads(gzip.decompress((HERE / "stored" / f"{name}.json.gz").read_bytes()))
     for name in ("commands", "flags", "names", "readings")
@@ -41,6 +44,10 @@ def stored(tmp_path_factory):
 @pytest.fixture
 def among_stored(stored, monkeypatch):
     monkeypatch.chdir(stored)
+
+
+def with_released_model(command):
+    return re.sub(r"(model[= ])pulp-8c4f", lambda found: found[1] + shlex.quote(str(PULP)), command)
 
 
 def changes(old, new, at=""):
@@ -108,9 +115,8 @@ def test_the_comparisons_let_additions_pass_and_nothing_else():
 
 @pytest.fixture(scope="module")
 def shipped():
-    return {
-        name: pydevmap.load_model(name) for name in ("amd-tahiti", "nvidia-gtx970", "pulp-8c4f")
-    }
+    models = map(pydevmap.load_model, ("amd-tahiti", "nvidia-gtx970", PULP))
+    return {model.name: model for model in models}
 
 
 @pytest.mark.parametrize("source", READINGS)
@@ -120,7 +126,8 @@ def test_kernels_are_read_and_decided_as_before(among_stored, shipped, source):
 
 @pytest.mark.parametrize("command", COMMANDS["answers"])
 def test_stored_files_give_the_same_answers(among_stored, command):
-    assert not list(changes(COMMANDS["answers"][command], observe["run"](command)))
+    answer = observe["run"](with_released_model(command))
+    assert not list(changes(COMMANDS["answers"][command], answer))
 
 
 @pytest.mark.parametrize("command", COMMANDS["fields"])
@@ -155,7 +162,7 @@ def test_the_wrapper_takes_its_flags_and_writes_the_same_records(among_stored, t
         subprocess.run([WRAPPER, "-O2", "-c", *flags, "-o", output], check=True)
         return observe["run"](f"report {output}")
 
-    regions = ["-fopenmp", "multigrid.c", "-fdevmap-model=pulp-8c4f"]
+    regions = ["-fopenmp", "multigrid.c", f"-fdevmap-model={PULP}"]
     kernels = ["--target=spir64", "-emit-llvm", "kernels.cl", "-fdevmap=annotate"]
     assert not records(*regions, "-fdevmap=off")["decisions"]
     for command, flags in {
@@ -181,7 +188,7 @@ def test_a_program_written_for_a_released_header_gets_the_same_answers(among_sto
         "#include <stdio.h>\nint main(void) {\n"
         f"for (unsigned long long size = 1; size >> 40 == 0; size *= 3) {{ {' '.join(calls)} }}\n}}"
     )
-    observe["run"](f"{COMMANDS['header']} -o {tmp_path / 'new.h'}")
+    observe["run"](f"{with_released_model(COMMANDS['header'])} -o {tmp_path / 'new.h'}")
     printed = []
     for header in ("decisions.h", tmp_path / "new.h"):
         build = ["clang-19", "-include", header, tmp_path / "main.c", "-o", tmp_path / "main"]

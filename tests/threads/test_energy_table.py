@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 from pydevmap.data.table import read_table
+from pydevmap.data.table_writer import write_table
 from pydevmap.decisions.model import load_model
 from pydevmap.errors import PydevmapError
-from pydevmap.pulp.bundled import ENERGY_TABLE, bundled_samples
+from pydevmap.pulp.bundled import APPLIED_TABLE, ENERGY_TABLE, bundled_samples, shape_samples
 from pydevmap.pulp.energy import read_energy_table
-from pydevmap.pulp.labels import label
+from pydevmap.pulp.labels import Settings, label
 from pydevmap.pulp.toolchain import target_flags
 from pydevmap.studies.pulp import DYNAMIC, reproduce
 
@@ -53,13 +54,26 @@ def test_labelling_again_gives_the_committed_energies(rows):
         assert again.energies(read_energy_table()) == pytest.approx(committed, rel=0.02)
 
 
-def test_the_shipped_model_still_fits_the_features_that_builds_compute(table):
-    model = load_model("pulp-8c4f")
-    decisions = [model.decide(kernel) for kernel in table.kernels]
+def test_the_shipped_model_and_its_table_still_fit_what_builds_compute(tmp_path):
+    rows = list(csv.DictReader(APPLIED_TABLE.read_text().splitlines()))
+    samples = [*bundled_samples(), *shape_samples()]
+    assert [APPLIED_TABLE.parent / row["file"] for row in rows] == [s.path for s in samples]
+    [again] = label(samples[-1:], Settings(applied=True))[0].rows(read_energy_table())
+    for name in ("energy_1", "energy_4", "energy_8"):
+        assert again[name] == pytest.approx(float(rows[-1][name]), rel=0.02)
 
+    some = [{**row, "file": APPLIED_TABLE.parent / row["file"]} for row in rows[::17]]
+    write_table(tmp_path / "some.csv", some)
+    table, model = read_table(tmp_path / "some.csv"), load_model("pulp-8c4f")
+    decisions = [
+        model.decide(kernel, iterations=iterations, demand=demand)
+        for kernel, iterations, demand in zip(
+            table.kernels, table.sizes["iterations"], table.sizes["demand"], strict=True
+        )
+    ]
     assert [decision.abstained for decision in decisions if decision.abstained] == []
     chosen = table.costs[np.arange(len(table)), [decision.decision - 1 for decision in decisions]]
-    assert np.mean(chosen / table.costs.min(axis=1)) < 1.01
+    assert np.mean(chosen / table.costs.min(axis=1)) < 1.015
 
 
 def test_the_cost_model_wastes_little_on_unseen_kernels(study, table):

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "dialects/openmp/Demand.h"
+#include "dialects/openmp/ClusterDemand.h"
 #include "dialects/openmp/CpuCosts.h"
 #include "dialects/openmp/Worksharing.h"
 #include "ir/Operation.h"
@@ -61,6 +62,7 @@ public:
   DemandBuilder(Subject &S, ForkValues &Known)
       : S(S), Body(S.Body), Known(Known), B(Known.Builder) {}
 
+  template <typename CostTable>
   DemandFormula run(function_ref<bool(const BasicBlock *)> Runs);
 
 private:
@@ -327,13 +329,16 @@ Value *DemandBuilder::copyCost(const MemIntrinsic &Copy, const Loop *L) {
   });
 }
 
+template <typename CostTable>
 DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
   auto ConstantTrips = [&](const Loop &L) -> uint64_t {
     Varies = false;
     auto *Trips = dyn_cast_or_null<ConstantInt>(trips(L, First));
     return Trips && !Varies ? Trips->getZExtValue() : 0;
   };
-  CpuCosts Costs(ConstantTrips);
+  CostTable Costs(ConstantTrips);
+  // A cluster's model weighs locks and chunks itself.
+  constexpr bool OnCluster = std::is_same_v<CostTable, InOrderCosts>;
   // Ways that data choose are equally likely, but a loop on any of them runs.
   DenseMap<const BasicBlock *, double> Chance;
   MapVector<const Loop *, std::pair<double, uint64_t>> CyclesAndOverhead;
@@ -360,11 +365,16 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
     auto &[Cycles, Paid] = CyclesAndOverhead[L];
     for (const Instruction &I : *Block) {
       bool IsUnknown = hasUnknownCost(I, S);
-      Result.GuessesCalls |= IsUnknown;
+      // There, a call that the team does not share cannot ask for more cores.
+      Result.GuessesCalls |=
+          IsUnknown && (!OnCluster || Body.sharedLoopOf(Block));
       Cycles += Here * (IsUnknown ? GuessedCallCycles : Costs.cycles(I, L));
-      Paid += Here < 1 ? 0 : teamCost(I, L);
+      if (Here == 1 && (!OnCluster || classify(I) == Operation::Barrier))
+        Paid += teamCost(I, L);
       if (auto *Copy = dyn_cast<MemIntrinsic>(&I))
-        Total = add(Total, copyCost(*Copy, L));
+        Total =
+            add(Total, multiply(copyCost(*Copy, L),
+                                B.getInt64(OnCluster ? CopiedBytesACycle : 1)));
     }
   }
   for (auto [L, Counts] : CyclesAndOverhead) {
@@ -373,7 +383,7 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
     Total = add(Total, multiply(Times, B.getInt64(std::ceil(Cycles * Parts))));
     Overhead = add(Overhead, multiply(Times, B.getInt64(Counts.second)));
     for (const SharedLoop &Shared : Body.Shared)
-      if (Shared.Loop == L &&
+      if (!OnCluster && Shared.Loop == L &&
           match(Shared.Marker->getArgOperand(MarkerSchedule),
                 m_SpecificInt(Dynamic)))
         if (Value *Chunk =
@@ -400,9 +410,11 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
 
 } // namespace
 
-DemandFormula deriveDemand(Subject &S, ForkValues &Known,
+DemandFormula deriveDemand(Subject &S, ForkValues &Known, bool OnCluster,
                            function_ref<bool(const BasicBlock *)> Runs) {
-  return DemandBuilder(S, Known).run(Runs);
+  DemandBuilder Builder(S, Known);
+  return OnCluster ? Builder.run<InOrderCosts>(Runs)
+                   : Builder.run<CpuCosts>(Runs);
 }
 
 bool hasUnknownCost(const Instruction &I, Subject &S) {

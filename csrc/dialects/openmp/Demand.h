@@ -21,7 +21,7 @@ struct DemandFormula {
 
 /// Leaves out the blocks for which Runs is false.
 DemandFormula
-deriveDemand(Subject &S, ForkValues &Known,
+deriveDemand(Subject &S, ForkValues &Known, bool OnCluster,
              llvm::function_ref<bool(const llvm::BasicBlock *)> Runs);
 
 bool hasUnknownCost(const llvm::Instruction &I, Subject &S);

@@ -6,6 +6,8 @@
 #include "dialects/openmp/Worksharing.h"
 #include "ir/analysis/Analyses.h"
 #include "ir/canonical/Flattener.h"
+#include "ir/features/ClusterTarget.h"
+#include "ir/features/FeatureList.h"
 #include "safety/Examine.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -102,6 +104,13 @@ struct OpenMP final : Dialect {
     addDoubts(A, K.Reading.Doubts);
     const WorksharingLoop *Main = A.mainLoop();
     K.MainLoop = Main ? Main - A.Nest.Worksharing.data() : 0;
+    // Only a cluster's demand is in the cycles that the features count.
+    K.Reading.Features[FeatureList[int(Feature::ByDemand)].Name] =
+        Main && isForCluster(*K.Entry) &&
+        any_of(A.Nest.Loops.getLoopsInPreorder(), [&](const Loop *L) {
+          return L != Main->Loop && A.Nominal.loop(L).Trips > 1 &&
+                 A.Nominal.loop(L).Bound.OnParameter;
+        });
     // A bound may follow a sequential loop round it; the mean then stands in.
     Dependence Bound = Main ? A.Nominal.loop(Main->Loop).Bound : Dependence();
     if (auto Exact = Main ? constantRange(*Main->Marker) : std::nullopt)

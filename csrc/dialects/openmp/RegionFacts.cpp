@@ -1,6 +1,7 @@
 //===- RegionFacts.cpp - What may be changed about a region, and when -----===//
 
 #include "dialects/openmp/RegionFacts.h"
+#include "dialects/openmp/ClusterDemand.h"
 #include "dialects/openmp/ForkText.h"
 #include "dialects/openmp/ForkValues.h"
 
@@ -68,13 +69,16 @@ json::Object regionFields(const Kernel &K) {
 
 Value *emitTripCount(const Kernel &K, CallBase &Fork) {
   return K.Region && K.Region->Iterations
-             ? emitAtFork(K.Region->Iterations, Fork, *K.Region->Copier)
+             ? cheapenForCluster(
+                   emitAtFork(K.Region->Iterations, Fork, *K.Region->Copier),
+                   Fork)
              : nullptr;
 }
 
 Value *emitDemand(const Kernel &K, CallBase &Fork) {
   return K.Region && K.Region->Demand
-             ? emitAtFork(K.Region->Demand, Fork, *K.Region->Copier)
+             ? cheapenForCluster(
+                   emitAtFork(K.Region->Demand, Fork, *K.Region->Copier), Fork)
              : nullptr;
 }
 

@@ -2,9 +2,10 @@
 
 #include "ir/features/ClusterCosts.h"
 #include "dialects/openmp/Worksharing.h"
-#include "ir/Operation.h"
+#include "ir/features/ClusterCycles.h"
 
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 
 #include <numeric>
@@ -13,11 +14,6 @@ using namespace llvm;
 
 namespace pydevmap {
 namespace {
-
-/// A taken branch and a step of the counter.
-constexpr double LoopControlCycles = 4;
-/// LLVM's default -O2 limit on the size of a fully unrolled loop.
-constexpr double UnrolledSize = 150;
 
 enum class Section { Open, Locked, Serial };
 
@@ -42,10 +38,16 @@ Section sectionAfter(const Instruction &I, Section Before) {
              : Before;
 }
 
+Operation compiledClass(const LoopNest &Nest, const Instruction &I) {
+  return classifyOptimised(I, I.getNumOperands() == 2 &&
+                                  Nest.dependence(I.getOperand(1)).Varies !=
+                                      Nest.Loops.getLoopFor(I.getParent()));
+}
+
 class DemandEstimator {
 public:
-  explicit DemandEstimator(const Analyses &A)
-      : A(A), Nest(A.Nest),
+  DemandEstimator(const Analyses &A, Code As)
+      : A(A), Nest(A.Nest), IsCompiled(As == Code::Compiled),
         Early(Nest,
               {A.Parameter, {}, [&](const Loop &L, int64_t Trips) -> int64_t {
                  return Trips > 1 && Nest.isWorksharing(&L);
@@ -55,8 +57,7 @@ public:
 
 private:
   void findUnrolledLoops();
-  double cycles(const Instruction &I) const;
-  double branchCycles(const Instruction &I) const;
+  double cycles(const Instruction &I, Operation Class) const;
   const BasicBlock *hoisted(const Instruction &I, Section In) const;
   bool staysInRegisters(const Access &Memory) const;
   void charge(const Instruction &I, Section In);
@@ -64,6 +65,7 @@ private:
 
   const Analyses &A;
   const LoopNest &Nest;
+  const bool IsCompiled;
   /// Shows strides that change from step to step, as in a tree's levels.
   const Sample Early;
   SmallPtrSet<const Loop *, 8> Unrolled;
@@ -95,54 +97,11 @@ void DemandEstimator::findUnrolledLoops() {
   }
 }
 
-double DemandEstimator::branchCycles(const Instruction &I) const {
+double DemandEstimator::cycles(const Instruction &I, Operation Class) const {
   const Loop *Around = Nest.Loops.getLoopFor(I.getParent());
-  if (!Around || !Around->isLoopExiting(I.getParent()))
-    return 2;
-  return Unrolled.contains(Around) ? 0 : LoopControlCycles;
-}
-
-double DemandEstimator::cycles(const Instruction &I) const {
-  bool OnData = Nest.dependence(&I).OnData;
-  bool InUnrolled = Unrolled.contains(Nest.Loops.getLoopFor(I.getParent()));
-  bool FoldsIntoPointers =
-      !OnData && is_contained({Instruction::Add, Instruction::Sub,
-                               Instruction::Mul, Instruction::Shl},
-                              I.getOpcode());
-  switch (classify(I)) {
-  case Operation::IntAdd:
-    return FoldsIntoPointers ? 0 : I.getOpcode() == Instruction::SDiv ? 3 : 1;
-  case Operation::IntMul:
-    return FoldsIntoPointers ? 0 : I.isIntDivRem() ? 8 : 1.5;
-  case Operation::IntDiv:
-    return 28;
-  case Operation::FloatDiv:
-  case Operation::Math:
-    return 14;
-  case Operation::Compare:
-    return isa<FCmpInst>(I);
-  case Operation::Select: // There is no conditional move.
-    return 3;
-  case Operation::Address:
-    return OnData ? 2 : 0;
-  case Operation::Load:
-  case Operation::Store:
-    // With the step of its pointer, or the wait for its result.
-    return InUnrolled ? 1.25 : 1.75;
-  case Operation::Branch:
-    return branchCycles(I);
-  case Operation::Lock:
-  case Operation::Atomic:
-  case Operation::Runtime:
-    return 8;
-  case Operation::Call:
-    return 64;
-  case Operation::Barrier:
-  case Operation::Free:
-    return 0;
-  default:
-    return 1;
-  }
+  return clusterCycles(I, Class,
+                       {Nest.dependence(&I).OnData, Unrolled.contains(Around),
+                        Around && Around->isLoopExiting(I.getParent())});
 }
 
 /// The block in which I runs once invariant code has left its loops.
@@ -202,8 +161,12 @@ void DemandEstimator::charge(const Instruction &I, Section In) {
     return;
   const BasicBlock *Block = hoisted(I, In);
   Demand &D = Demands[Block];
-  Operation Class = classify(I);
-  double Lanes = laneCount(I), Cycles = cycles(I) * Lanes;
+  double Library = IsCompiled ? libraryCycles(I) : 0;
+  Operation Class = Library      ? Operation::Call
+                    : IsCompiled ? compiledClass(Nest, I)
+                                 : classify(I);
+  double Lanes = laneCount(I);
+  double Cycles = (Library ? Library : cycles(I, Class)) * Lanes;
   bool Locks = Class == Operation::Lock || Class == Operation::Atomic;
   bool Excludes = In == Section::Locked || Locks;
 
@@ -268,8 +231,14 @@ const Loop *worksharingLoopOf(const LoopNest &Nest, const BasicBlock *Block) {
   return Found;
 }
 
-BlockDemands estimateDemands(const Analyses &A) {
-  return DemandEstimator(A).run();
+bool changesWhenCompiled(const LoopNest &Nest) {
+  return any_of(instructions(Nest.F), [&](const Instruction &I) {
+    return libraryCycles(I) || compiledClass(Nest, I) != classify(I);
+  });
+}
+
+BlockDemands estimateDemands(const Analyses &A, Code As) {
+  return DemandEstimator(A, As).run();
 }
 
 } // namespace pydevmap

@@ -52,7 +52,13 @@ struct Demand {
 
 using BlockDemands = llvm::DenseMap<const llvm::BasicBlock *, Demand>;
 
-BlockDemands estimateDemands(const Analyses &A);
+/// Compiled code calls routines for maths and double, and may multiply where
+/// the source divides.
+enum class Code { AsWritten, Compiled };
+
+bool changesWhenCompiled(const LoopNest &Nest);
+
+BlockDemands estimateDemands(const Analyses &A, Code As);
 
 /// Whether I is the call that elects a thread for single, master or masked.
 bool electsOneThread(const llvm::Instruction &I);

@@ -117,8 +117,9 @@ struct Profile {
 
 class TeamAnalysis {
 public:
-  explicit TeamAnalysis(const Analyses &A);
+  TeamAnalysis(const Analyses &A, Code As);
 
+  void addParts(Feature Family, FeatureValues &Features) const;
   void addTo(FeatureValues &Features) const;
 
 private:
@@ -139,8 +140,8 @@ private:
   double Chunks = 0;
 };
 
-TeamAnalysis::TeamAnalysis(const Analyses &A)
-    : A(A), Nest(A.Nest), Demands(estimateDemands(A)) {
+TeamAnalysis::TeamAnalysis(const Analyses &A, Code As)
+    : A(A), Nest(A.Nest), Demands(estimateDemands(A, As)) {
   bool IsSmall = Nest.F.getInstructionCount() <= MaxSampledInstructions;
   bool Repeats = any_of(Nest.Worksharing, [&](const WorksharingLoop &W) {
     return A.runs(W.Loop->getParentLoop()) > 1;
@@ -240,13 +241,17 @@ void TeamAnalysis::divide(const WorksharingLoop &W, const Profile &P) {
   }
 }
 
-void TeamAnalysis::addTo(FeatureValues &Features) const {
+void TeamAnalysis::addParts(Feature Family, FeatureValues &Features) const {
   static constexpr const char *Names[Demand::FirstBank] = {
       "shared",          "locked",   "accesses", "floats",   "int_divisions",
       "float_divisions", "locks",    "serial",   "repeated", "repeated_locked",
       "repeated_locks",  "barriers", "loops"};
   for (auto [Part, Name] : enumerate(Names))
-    Features.member(Feature::TeamPart, Name) = Total[Part];
+    Features.member(Family, Name) = Total[Part];
+}
+
+void TeamAnalysis::addTo(FeatureValues &Features) const {
+  addParts(Feature::TeamPart, Features);
   Features[Feature::TeamHotBank] = *std::max_element(
       Total.Parts.begin() + Demand::FirstBank, Total.Parts.end());
   Features[Feature::TeamChunks] = Chunks;
@@ -272,7 +277,14 @@ void TeamAnalysis::addTo(FeatureValues &Features) const {
 } // namespace
 
 void addClusterFeatures(const Analyses &A, FeatureValues &Features) {
-  TeamAnalysis(A).addTo(Features);
+  TeamAnalysis AsWritten(A, Code::AsWritten);
+  AsWritten.addTo(Features);
+  // The dialect knows the target, and whether there is a demand.
+  Features[Feature::ByDemand] = 0;
+  if (changesWhenCompiled(A.Nest))
+    TeamAnalysis(A, Code::Compiled).addParts(Feature::ClusterPart, Features);
+  else
+    AsWritten.addParts(Feature::ClusterPart, Features);
 }
 
 } // namespace pydevmap

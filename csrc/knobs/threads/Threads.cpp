@@ -3,11 +3,15 @@
 #include "decision/Record.h"
 #include "dialects/Dialect.h"
 #include "dialects/openmp/ForkText.h"
+#include "dialects/pmsis/Pmsis.h"
+#include "ir/features/ClusterTarget.h"
 #include "knobs/threads/SetTeam.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/TargetParser/Triple.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
@@ -15,7 +19,7 @@ namespace pydevmap {
 namespace {
 
 constexpr uint64_t MaxThreads = 65536;
-constexpr StringLiteral All = "all";
+constexpr StringLiteral All = "all", ClusterModel = "pulp-8c4f";
 
 bool bounds(const Decision &D, StringRef Size) {
   return any_of(D.Rule, [&](const Step &S) { return S.Bounds.count(Size); });
@@ -75,11 +79,18 @@ std::optional<Refusal> findRefusal(const Record &R) {
   return std::nullopt;
 }
 
+/// 0 keeps the team. A cluster's model knows all its cores, so its last choice
+/// needs no code.
+uint32_t countOf(const Record &R, StringRef Choice) {
+  uint32_t Count;
+  bool IsDefault = Choice == R.LastChoice && isForCluster(*R.About->Entry);
+  return !IsDefault && to_integer(Choice, Count, 10) ? Count : 0;
+}
+
 Value *emitCount(const Record &R, CallBase &Fork) {
   IRBuilder<> B(&Fork);
   auto CountOf = [&](StringRef Choice) {
-    uint32_t Count;
-    return B.getInt32(to_integer(Choice, Count, 10) ? Count : 0);
+    return B.getInt32(countOf(R, Choice));
   };
   if (R.Made.Choice)
     return CountOf(*R.Made.Choice);
@@ -88,15 +99,40 @@ Value *emitCount(const Record &R, CallBase &Fork) {
     AtFork["iterations"] = emitTripCount(*R.About, Fork);
   if (bounds(R.Made, "demand"))
     AtFork["demand"] = emitDemand(*R.About, Fork);
+  // An in-order core would work through every step, so one branch lets the
+  // calls that keep their team skip them.
+  ArrayRef<Step> Steps = R.Made.Rule;
+  while (Steps.back().Abstained || !countOf(R, Steps.back().Choice))
+    Steps = Steps.drop_back();
+  PHINode *Merged = nullptr;
+  if (isForCluster(*Fork.getFunction()) && AtFork.size() == 1 &&
+      all_of(Steps, [&](const Step &S) {
+        return !S.Bounds.empty() && S.Bounds <= Steps.back().Bounds;
+      })) {
+    auto [Size, Most] = *Steps.back().Bounds.begin();
+    BasicBlock *Before = Fork.getParent();
+    Instruction *Small = SplitBlockAndInsertIfThen(
+        B.CreateICmpULE(AtFork[Size], B.getInt64(Most)), &Fork, false);
+    B.SetInsertPoint(&Fork);
+    Merged = B.CreatePHI(B.getInt32Ty(), 2);
+    Merged->addIncoming(B.getInt32(0), Before);
+    B.SetInsertPoint(Small);
+    // Or the optimiser would merge the branch into the selects again.
+    B.CreateCall(InlineAsm::get(FunctionType::get(B.getVoidTy(), false), "", "",
+                                /*hasSideEffects=*/true));
+  }
   Value *Count = B.getInt32(0);
-  for (const Step &S : reverse(R.Made.Rule)) {
+  for (const Step &S : reverse(Steps)) {
     Value *Chosen = CountOf(S.Abstained ? "" : S.Choice);
     for (const auto &[Size, Bound] : S.Bounds)
       Chosen = B.CreateSelect(B.CreateICmpULE(AtFork[Size], B.getInt64(Bound)),
                               Chosen, Count);
     Count = Chosen;
   }
-  return Count;
+  if (!Merged)
+    return Count;
+  Merged->addIncoming(Count, B.GetInsertBlock());
+  return Merged;
 }
 
 struct Threads final : Knob {
@@ -127,7 +163,7 @@ struct Threads final : Knob {
 
   DefaultModel defaultModel(const Triple &Target) const override {
     if (Target.getOS() == Triple::UnknownOS)
-      return {"pulp-8c4f"};
+      return {ClusterModel};
     return {"cpu", /*YieldsToPins=*/true};
   }
 
@@ -141,6 +177,14 @@ struct Threads final : Knob {
 
   void review(Record &R) const override {
     const Kernel &K = *R.About;
+    if (R.Model == ClusterModel && isForCluster(*K.Entry) && !hasFpu(*K.Entry))
+      R.Made.abstain("the target has no FPU, and the model's cluster has four");
+    if (K.Language == pmsis() && K.Canonical) {
+      if (auto Team = teamWrittenFor(K); Team && R.Trusts == Trust::Shown)
+        R.Made = {std::to_string(*Team), std::nullopt, {}, std::nullopt};
+      R.Details["advice"] = true;
+      return;
+    }
     if (!K.Region)
       return R.Made.abstain(K.Reading.Doubts.front());
     const RegionFacts &Facts = *K.Region;
@@ -150,6 +194,13 @@ struct Threads final : Knob {
       if (Facts.GuessesCalls)
         R.Made = {All.str(), std::nullopt, {}, R.Made.Abstained};
     }
+    // Such a model needs the demand only where the features had to guess.
+    auto Has = [&](const char *Name) {
+      return K.Reading.Features.count(Name) && K.Reading.Features.at(Name);
+    };
+    if (R.ReadsSizes.contains("iterations") && !Has("by_demand") &&
+        !Has("loops_on_data"))
+      R.ReadsSizes.erase("demand");
     R.Details = regionFields(K);
     if ((R.Refused = findRefusal(R))) {
       R.Details["refusal"] = *R.Refused;
@@ -166,8 +217,13 @@ struct Threads final : Knob {
   }
 
   bool apply(const Record &R) const override {
-    auto Lowers = [](const Step &S) { return !S.Abstained && S.Choice != All; };
-    if (R.Made.Choice ? R.Made.Choice != All : any_of(R.Made.Rule, Lowers))
+    if (!R.About->Region)
+      return false;
+    auto Lowers = [&](const Step &S) {
+      return !S.Abstained && countOf(R, S.Choice);
+    };
+    if (R.Made.Choice ? countOf(R, *R.Made.Choice)
+                      : any_of(R.Made.Rule, Lowers))
       for (CallBase *Fork : R.About->Forks)
         setTeam(*R.About, *Fork, emitCount(R, *Fork), R.Trusts);
     return true;

@@ -121,6 +121,8 @@ class _Source:
             and trusted_steps(decision.steps) == [Step({}, ALL)]
         ):
             return _Proposal([])
+        if decision.advice:
+            raise OutOfReach("it is only advice: pass the count to pi_cl_team_fork yourself")
         if decision.line is None:
             raise OutOfReach("it is in an included file")
         if self._renumbers_lines:
@@ -254,7 +256,9 @@ def _rewrite(
     original = without_own_clauses(content)
     source = _Source(jobs, original, program, clamp)
     by_place: dict[object, list[tuple[Decision, _Proposal | str]]] = defaultdict(list)
-    last_ids = {each.function: each.id for each in decisions if each.kind == "threads"}
+    last_ids = {
+        each.function: each.id for each in decisions if each.kind == "threads" and not each.advice
+    }
     for decision in decisions:
         place = decision.line, None if decision.kind == "threads" else _name_in_source(decision)
         try:

@@ -5,7 +5,9 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#if __has_include(<string.h>)
 #include <string.h>
+#endif
 #if __has_include(<stdio.h>)
 #include <stdio.h>
 #include <stdlib.h>
