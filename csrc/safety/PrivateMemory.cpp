@@ -304,8 +304,11 @@ bool PrivateMemory::readsLeftover(const Instruction &Read,
         There && Here && Here->Follows && There->Iterates == Here->Follows;
     WrittenInPieces |=
         There && (There->Iterates || !is_contained(O.BroadcastFrom, There));
-    WrittenElsewhere |= !Here || (There != Here && !IsCopiedOut) ||
-                        S.Body.isSetByPosition(*Write, Read);
+    WrittenElsewhere = WrittenElsewhere || !Here ||
+                       (There != Here && !IsCopiedOut) ||
+                       S.Body.isSetByPosition(*Write, Read);
+    if (WrittenInPieces && WrittenElsewhere)
+      break;
   }
   // Memory that only this piece writes holds nothing when a thread begins, and
   // any iteration may be a thread's first. So each must write what it reads.

@@ -22,7 +22,7 @@ namespace {
 
 constexpr unsigned MaxDepth = 16;
 /// Keeps a huge region from costing its loads times its writes.
-constexpr size_t MaxWrites = 4096;
+constexpr size_t MaxAliasQueries = 1 << 17;
 
 /// All that branches, worksharing loops and copies are computed from.
 SmallSetVector<const Value *, 32> findBounds(const RegionBody &Body) {
@@ -274,6 +274,7 @@ bool ForkValues::staysUnchanged(
   const SharedLoop *Shared = Body.sharedLoopOf(Load.getParent());
 
   for (const Instruction *Write : Writes) {
+    ++AliasQueries;
     const Value *To = isa<CallBase>(Write)
                           ? nullptr
                           : Write->getOperand(isa<StoreInst>(Write));
@@ -331,7 +332,7 @@ void ForkValues::hoist(LoadInst &Load, BatchAAResults &Aliases) {
   const DataLayout &Layout = M.getDataLayout();
   Value *Pointer = Load.getPointerOperand();
   if (!Load.isSimple() || !Load.getType()->isIntOrPtrTy() ||
-      Load.getPointerAddressSpace() || Writes.size() > MaxWrites ||
+      Load.getPointerAddressSpace() || AliasQueries > MaxAliasQueries ||
       Layout.getTypeStoreSize(Load.getType()) > sizeof(uint64_t))
     return;
   bool Checks = S.Options.checks("early-read");

@@ -66,6 +66,7 @@ private:
   llvm::DenseMap<const llvm::BasicBlock *, llvm::Value *> Reaches;
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> Position;
   std::vector<const llvm::Instruction *> Writes;
+  size_t AliasQueries = 0;
   llvm::DenseMap<const llvm::Value *,
                  llvm::SmallVector<const llvm::Instruction *>>
       Doubts;

@@ -278,6 +278,12 @@ void RegionBody::analyse() {
             }))
           Shared.push_back({L, cast<CallBase>(&Marker), Phi});
       }
+  BehindPositionTests.clear();
+  for (const BasicBlock *Block : Order)
+    if (const BasicBlock *From = Block->getSinglePredecessor();
+        From && isa<BranchInst>(From->getTerminator()) &&
+        testsPosition(From->getTerminator()->getOperand(0)))
+      BehindPositionTests.push_back(Block);
 }
 
 const SharedLoop *RegionBody::sharedLoopOf(const BasicBlock *Block) const {
@@ -309,14 +315,10 @@ bool RegionBody::testsPosition(const Value *Condition) const {
 
 bool RegionBody::isSetByPosition(const Instruction &Write,
                                  const Instruction &Read) const {
-  for (auto *Node = Tree[Write.getParent()];
-       !Tree.dominates(Node->getBlock(), Read.getParent());
-       Node = Node->getIDom())
-    if (const BasicBlock *From = Node->getBlock()->getSinglePredecessor())
-      if (isa<BranchInst>(From->getTerminator()) &&
-          testsPosition(From->getTerminator()->getOperand(0)))
-        return true;
-  return false;
+  return any_of(BehindPositionTests, [&](const BasicBlock *Block) {
+    return Tree.dominates(Block, Write.getParent()) &&
+           !Tree.dominates(Block, Read.getParent());
+  });
 }
 
 SmallVector<Value *, 4> impliedBy(Value *Condition, bool Holds) {

@@ -54,6 +54,8 @@ public:
 
 private:
   void analyse();
+
+  llvm::SmallVector<const llvm::BasicBlock *> BehindPositionTests;
 };
 
 /// Takes the condition under which the program stops with an error, and the
