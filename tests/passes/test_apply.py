@@ -272,3 +272,20 @@ def test_a_serial_copy_calls_no_runtime_and_ignores_the_team_around_it(build, le
     run, _ = build(alone, {"region#0": 1}, flags=[level])
     assert "OPENMP DISPLAY" in run.errors(OMP_DISPLAY_ENV="true", PYDEVMAP="off")
     assert run.errors(OMP_DISPLAY_ENV="true") == ""
+
+
+def test_a_pointer_that_the_region_sets_as_an_element_is_not_followed_early(build):
+    source = """
+    int length = 9, *bound, **slots = &bound, zero, a[9];
+    void region(void) {
+    #pragma omp parallel
+      {
+    #pragma omp single
+        slots[zero] = &length;
+    #pragma omp for
+        for (int i = 0; i < *bound; i++) a[i] = i;
+      }
+    }
+    int main(void) { region(); __builtin_printf("%d", a[8]); }"""
+    run, _ = build(source, {"region#0": RULE})
+    assert run() == [8]

@@ -55,6 +55,19 @@ bool isFlag(const Value &V, const LoopInfo &Loops, unsigned Depth = 0) {
              });
 }
 
+bool followsLoop(const Value &V, const LoopInfo &Loops) {
+  SmallSetVector<const Value *, 16> Sources;
+  Sources.insert(&V);
+  for (unsigned Next = 0; Next < Sources.size(); ++Next) {
+    auto *I = dyn_cast<Instruction>(Sources[Next]);
+    if (I && isa<PHINode>(I) && Loops.isLoopHeader(I->getParent()))
+      return true;
+    if (I && (isa<LoadInst>(I) || isPlainArithmetic(*I)))
+      Sources.insert(I->op_begin(), I->op_end());
+  }
+  return false;
+}
+
 /// The region may test a loop's step before it divides by it.
 void makeDivisorSafe(Instruction &Division) {
   IRBuilder<> B(&Division);
@@ -290,9 +303,9 @@ bool ForkValues::staysUnchanged(
     if ((To && areAlike(To, Pointer)) ||
         (NamesObject && (Unaliased || IsScalar)))
       return false;
-    // An element of an array is not a scalar variable.
-    auto *Element = dyn_cast_or_null<GetElementPtrInst>(To);
-    if (IsScalar && Element && !Element->hasAllConstantIndices())
+    // What a loop walks through is an array, and not a scalar variable.
+    if (IsScalar && !Load.getType()->isPointerTy() &&
+        isa_and_nonnull<GetElementPtrInst>(To) && followsLoop(*To, Body.Loops))
       continue;
 
     // A flag may rule out the very calls that could change it.

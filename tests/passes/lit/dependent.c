@@ -130,3 +130,20 @@ void namesakes(void) {
     convert_row(a + i);
   }
 }
+
+void _exit(int) __attribute__((noreturn));
+
+// CHECK-LABEL: :status_from_memory#0
+// CHECK: keeps its count: iterations pass on
+void status_from_memory(int one) {
+#pragma omp parallel
+  {
+    int seen[4] = {0};
+#pragma omp for
+    for (int i = 0; i < 64; i++) {
+      seen[one]++;
+      if (a[i])
+        _exit(10 + seen[one]);
+    }
+  }
+}
