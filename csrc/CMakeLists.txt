@@ -23,6 +23,12 @@ foreach(major IN LISTS PYDEVMAP_LLVM_MAJORS)
 
   add_library(core${major} STATIC ${core_sources})
   target_include_directories(core${major} SYSTEM PUBLIC "${include_dir}")
+  # Reading LLVM's headers would be most of each file's compile.
+  target_precompile_headers(core${major} PRIVATE
+    <llvm/ADT/StringExtras.h> <llvm/Analysis/LoopInfo.h> <llvm/Analysis/ValueTracking.h>
+    <llvm/IR/DebugInfoMetadata.h> <llvm/IR/Dominators.h> <llvm/IR/IRBuilder.h>
+    <llvm/IR/InstIterator.h> <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h> <llvm/IR/PassManager.h>
+    <llvm/IR/PatternMatch.h> <llvm/Support/JSON.h>)
   target_link_libraries(core${major} PUBLIC "${LLVM_LIBRARY_${major}}" ${CMAKE_DL_LIBS})
   list(APPEND found_majors ${major})
 endforeach()
