@@ -26,6 +26,9 @@ static cl::opt<uint64_t>
                    cl::desc("A kernel's payload in bytes"));
 static cl::opt<uint64_t> WgsizeOption("pydevmap-wgsize", cl::cat(Category),
                                       cl::desc("A kernel's work-group size"));
+static cl::opt<std::string>
+    OffloadArchOption("pydevmap-offload-arch", cl::cat(Category),
+                      cl::desc("The GPU that the program is built for"));
 static cl::list<std::string>
     HarmlessOption("pydevmap-harmless", cl::cat(Category), cl::CommaSeparated,
                    cl::desc("Callees that do not depend on the team"));
@@ -66,6 +69,7 @@ std::string recordedName(StringRef Compiled) {
 Options optionsFromCommandLine() {
   Options Given{
       ModeOption, ModelOption, PinOption, {}, {HarmlessOption, SkipOption}};
+  Given.OffloadArch = OffloadArchOption;
   if (TransferOption.getNumOccurrences())
     Given.Known["transfer"] = TransferOption;
   if (WgsizeOption.getNumOccurrences())

@@ -22,6 +22,8 @@ struct Options {
   /// The sizes that flags give.
   Sizes Known;
   SafetyOptions Safety;
+  /// The command's first --offload-arch, or empty.
+  std::string OffloadArch = {};
 
   bool areDefaults() const {
     return Action == Mode::Annotate && Models.empty() && PinFile.empty() &&

@@ -33,6 +33,9 @@ public:
   /// The space that each of the kernel's arguments points into.
   virtual llvm::SmallVector<Space> argumentSpaces(const Kernel &K) const = 0;
 
+  /// Whether a function is the toolkit's own, so that its body is left unread.
+  virtual bool isLibraryFunction(llvm::StringRef) const { return false; }
+
   /// Turns a flattened copy of the kernel into the canonical form.
   virtual void lower(Kernel &, llvm::Function &, Flattener &) const {}
 

@@ -18,10 +18,11 @@ bool isOneOf(std::string_view Word,
 /// Options whose next argument may look like a flag without being one.
 bool takesValue(const std::string &Argument) {
   return startsWith(Argument, "-Xarch_") ||
+         startsWith(Argument, "-Xopenmp-target") ||
          isOneOf(Argument,
                  {"-o", "-D", "-U", "-I", "-L", "-MF", "-MT", "-MQ", "-include",
                   "-x", "-isystem", "-iquote", "-mllvm", "-Xclang", "-Xlinker",
-                  "-Xassembler", "-Xpreprocessor", "-Xopenmp-target"});
+                  "-Xassembler", "-Xpreprocessor"});
 }
 
 /// OpenMP, OpenCL, compiled input, or more arguments that we cannot see.
@@ -43,6 +44,22 @@ bool isModuleSource(const std::string &Word, const std::string &Language) {
   return hasExtension(Word, {"cppm", "ccm", "cxxm", "c++m"}) ||
          (Language == "c++-module" &&
           hasExtension(Word, {"cpp", "cc", "cxx", "c++", "C", "ixx", "mpp"}));
+}
+
+bool isGpuSource(const std::string &Word, const std::string &Language) {
+  return hasExtension(Word, {"cu", "cui", "hip", "hipi"}) ||
+         startsWith(Language, "cu") || startsWith(Language, "hip");
+}
+
+/// gfx90a of --offload-arch=gfx90a:xnack+,gfx942.
+std::string gpuNamedBy(const std::string &Word, const std::string &Follows) {
+  size_t Equals = Word.find('=');
+  std::string Name = Word.substr(0, Equals);
+  if (Equals == std::string::npos ||
+      !(isOneOf(Name, {"--offload-arch", "--cuda-gpu-arch"}) ||
+        (Name == "-march" && startsWith(Follows, "-Xopenmp-target"))))
+    return "";
+  return Word.substr(Equals + 1, Word.find_first_of(":,") - Equals - 1);
 }
 
 bool isWholeNumber(const std::string &Text) {
@@ -136,9 +153,14 @@ Arguments readArguments(const Words &Given, Options &Own) {
     if (AwaitsValue.empty() && !startsWith(Word, "-") &&
         isModuleSource(Word, Language))
       Result.ModuleSources.push_back(Word);
-    if (AwaitsValue.empty() && !startsWith(Word, "-"))
+    if (AwaitsValue.empty() && (Word == "-" || !startsWith(Word, "-"))) {
       Result.HasFortranSource |=
           isFortranSource(Word) || startsWith(Language, "f95");
+      Result.HasGpuSource |= isGpuSource(Word, Language);
+      Result.MayHoldKernels |= Result.HasGpuSource;
+    }
+    if (Result.OffloadArch.empty())
+      Result.OffloadArch = gpuNamedBy(Word, AwaitsValue);
     if (OptionsEnded)
       return true;
     if (!AwaitsValue.empty()) {

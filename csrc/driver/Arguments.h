@@ -35,7 +35,11 @@ struct Arguments {
   bool MayHoldKernels = false;
   bool HasFortranSource = false;
   bool OnlyPreprocesses = false;
+  /// CUDA or HIP, whose kernels are compiled apart from the host's code.
+  bool HasGpuSource = false;
   std::string Output;
+  /// The first GPU that is named.
+  std::string OffloadArch;
   /// OLD=NEW, from -ffile-prefix-map and its relatives.
   Words PrefixMaps;
   /// C++ module units. Clang compiles their code from a .pcm of another name.

@@ -90,8 +90,9 @@ bool namesProgram(const std::string &Argument) {
   // Shared libraries are executable, and on some file systems so is all else.
   std::string Name = baseName(Argument);
   for (const char *Input :
-       {".c", ".cc", ".cpp", ".cxx", ".C", ".cl",  ".h", ".hpp", ".i", ".ii",
-        ".s", ".S",  ".ll",  ".bc",  ".o", ".obj", ".a", ".so",  ".m", ".cu"})
+       {".c",   ".cc",  ".cpp", ".cxx", ".C", ".cl", ".h",
+        ".hpp", ".i",   ".ii",  ".s",   ".S", ".ll", ".bc",
+        ".o",   ".obj", ".a",   ".so",  ".m", ".cu", ".hip"})
     if (endsWith(Name, Input))
       return false;
   if (contains(Name, ".so.") || isFortranSource(Name))

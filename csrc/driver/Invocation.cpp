@@ -153,6 +153,7 @@ Words Invocation::pluginOptions() const {
   Option("transfer", Own.Transfer);
   Option("wgsize", Own.WorkGroupSize);
   Option("decisions", Own.Decisions);
+  Option("offload-arch", Rest.OffloadArch);
   for (const std::string &Map : Rest.PrefixMaps)
     Option("prefix-map", Map);
   for (const std::string &Source : Rest.ModuleSources)

@@ -1,6 +1,7 @@
 //===- Flattener.cpp - Copy a function with all that it calls -------------===//
 
 #include "ir/canonical/Flattener.h"
+#include "dialects/Dialect.h"
 #include "dialects/openmp/Captures.h"
 #include "ir/Operation.h"
 #include "ir/canonical/Instrumentation.h"
@@ -173,7 +174,8 @@ Error Flattener::inlineCallees(Function &Copy) {
       continue;
     auto *Callee =
         dyn_cast_or_null<Function>(original(Call->getCalledOperand()));
-    if (!Callee || Callee->getFunctionType() != Call->getFunctionType())
+    if (!Callee || Callee->getFunctionType() != Call->getFunctionType() ||
+        Language.isLibraryFunction(Callee->getName()))
       continue;
     if (!Flat.contains(Callee)) {
       if (!canCopy(*Callee) || is_contained(CallStack, Callee) ||
