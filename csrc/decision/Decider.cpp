@@ -22,7 +22,8 @@ std::string shippedPath(StringRef Name) {
   if (dladdr(&Anchor, &Plugin))
     sys::fs::real_path(Plugin.dli_fname, Path);
   StringRef Package = sys::path::parent_path(sys::path::parent_path(Path));
-  return (Package + "/shipped/" + Name + ".safetensors").str();
+  std::string Stem = (Package + "/shipped/" + Name).str();
+  return Stem + (sys::fs::exists(Stem + ".json") ? ".json" : ".safetensors");
 }
 
 std::string resolve(const std::string &NameOrFile) {

@@ -11,6 +11,7 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
+#include <cmath>
 #include <set>
 
 using namespace llvm;
@@ -19,6 +20,8 @@ namespace pydevmap {
 
 static constexpr uint64_t MostFileBytes = uint64_t(1) << 30;
 static constexpr size_t MostChoices = 1024, MostInputs = 4096;
+
+static const std::vector<std::string> ProfileChoices = {"cpu", "gpu"};
 
 static bool isOneLine(StringRef Text) {
   return !Text.empty() &&
@@ -62,8 +65,18 @@ Expected<std::unique_ptr<Model>> Model::parse(StringRef Bytes) {
     return createStringError(
         "its features are newer than this pydevmap computes: upgrade pydevmap");
   Result->Card = (*File)->card().str();
-  Result->readIdentity(Description);
-  Result->readScorer(Description.section("scorer"));
+  if ((*File)->isText()) {
+    Result->readProfile(Description);
+  } else {
+    Result->readIdentity(Description);
+    Result->readScorer(Description.section("scorer"));
+  }
+  if (Description.has("profile")) {
+    Result->Machine = Profile::read(Description.section("profile"));
+    Description.require(Result->Kind->Name == "device" &&
+                            Result->Choices == ProfileChoices,
+                        "a profile's choices must be the devices cpu and gpu");
+  }
   if (Description.has("guard"))
     Result->Trust = std::make_unique<Guard>(Description.section("guard"),
                                             Result->sizeNames());
@@ -91,6 +104,15 @@ void Model::readIdentity(const Section &Description) {
                         "choice '" + Choice + "' is malformed or repeated");
 }
 
+void Model::readProfile(const Section &Description) {
+  Description.allowOnly({"format", "version", "name", "card", "cpu", "gpu"});
+  Name = Description.text("name");
+  Description.require(isOneLine(Name), "its name is not one line of text");
+  Kind = findKnob("device");
+  Choices = ProfileChoices;
+  Machine = Profile::read(Description);
+}
+
 void Model::readScorer(const Section &Spec) {
   InputTexts = Spec.texts("inputs");
   auto NumberOf = [&](StringRef Name) {
@@ -116,14 +138,44 @@ void Model::readScorer(const Section &Spec) {
     Spec.require(false, "unknown scorer '" + Type + "'");
 }
 
-bool Model::readsTokens() const { return Scores->readsTokens(); }
+std::optional<pydevmap_rates> Model::rates(const Facts &Kernel,
+                                           double GroupSize) const {
+  if (!Machine)
+    return std::nullopt;
+  pydevmap_rates Rates = Machine->rates(Kernel.Features, GroupSize);
+  if (!Scores)
+    return Rates;
+
+  std::vector<Formula::Meaning> Names(InputNames.size());
+  for (const auto &[Name, Number] : InputNames)
+    Names[Number].Value = featureOr(Kernel.Features, Name);
+  std::vector<float> Values;
+  for (const Formula &Input : Inputs)
+    Values.push_back(Input.bind(Names).evaluate({}));
+  double Octaves[2] = {};
+  Scores->specialise(Kernel, Values, std::vector<bool>(Values.size()))
+      ->score(Values, Octaves);
+  for (pydevmap_side *Side : {&Rates.host, &Rates.device}) {
+    double Octave = Octaves[Side == &Rates.device];
+    double Factor = std::exp2(std::abs(Octave) < 64 ? Octave : 0);
+    for (double *Rate : {&Side->serial, &Side->compute, &Side->item,
+                         &Side->cache, &Side->memory})
+      *Rate *= Factor;
+  }
+  return Rates;
+}
+
+bool Model::readsTokens() const { return Scores && Scores->readsTokens(); }
 
 bool Model::readsSize(StringRef Size) const {
+  if (Machine)
+    return Size == "transfer";
   return InputNames.count(Size) && is_contained(sizeNames(), Size);
 }
 
 bool Model::readsFeature(StringRef Feature) const {
   return (InputNames.count(Feature) && !readsSize(Feature)) ||
+         (Machine && Profile::readsFeature(Feature)) ||
          (Trust && Trust->readsFeature(Feature));
 }
 

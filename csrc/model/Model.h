@@ -10,6 +10,8 @@
 
 #include "decision/Decision.h"
 #include "knobs/Knob.h"
+#include "model/LaunchSize.h"
+#include "model/Profile.h"
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
@@ -56,11 +58,20 @@ public:
   std::vector<double> probabilities(const Facts &Kernel,
                                     const Sizes &Known) const;
 
+  /// The machine whose costs it predicts, if it is a profile.
+  const std::optional<Profile> &profile() const { return Machine; }
+
+  /// What the kernel costs on a profile's host and device, with any correction
+  /// by measured rows. Empty unless it is a profile.
+  std::optional<pydevmap_rates> rates(const Facts &Kernel,
+                                      double GroupSize = 0) const;
+
 private:
   class Query;
 
   Model();
   void readIdentity(const Section &Description);
+  void readProfile(const Section &Description);
   void readScorer(const Section &Spec);
 
   std::string Name, Card;
@@ -69,6 +80,8 @@ private:
   std::vector<Formula> Inputs;
   /// The features and sizes that the inputs read, and their numbers there.
   std::map<std::string, unsigned, std::less<>> InputNames;
+  std::optional<Profile> Machine;
+  /// For a profile it is optional, and gives the log2 of a factor on each time.
   std::unique_ptr<Scorer> Scores;
   bool Softmax = false;
   std::unique_ptr<Guard> Trust;

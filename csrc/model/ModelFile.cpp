@@ -6,6 +6,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CRC.h"
 #include "llvm/Support/Endian.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
 #include <cmath>
@@ -16,13 +17,17 @@ namespace pydevmap {
 
 struct ModelFile::Contents {
   json::Object Header, Description;
-  StringRef Data, Card;
+  StringRef Data;
+  std::string Card;
+  bool IsText = false;
 };
 
 namespace {
 
 constexpr size_t MostHeaderBytes = 16 << 20;
 constexpr unsigned MostNesting = 32;
+constexpr StringLiteral ProfileFormat = "pydevmap-profile";
+constexpr unsigned ProfileVersion = 1;
 
 /// Causes quote the file, which may hold line breaks and escape codes.
 Error oneLineError(const Twine &Cause) {
@@ -101,7 +106,38 @@ Error checkLength(const json::Object &Header, size_t DataBytes) {
 ModelFile::ModelFile() : Parsed(std::make_unique<Contents>()) {}
 ModelFile::~ModelFile() = default;
 
+Expected<std::unique_ptr<ModelFile>> ModelFile::openText(StringRef Text) {
+  if (Text.size() > MostHeaderBytes || nestsTooDeeply(Text, MostNesting))
+    return oneLineError("not a profile: it is too large, or nests too deeply");
+  Expected<json::Value> Value = json::parse(Text);
+  if (!Value)
+    return oneLineError("not a model file, nor a profile in JSON: " +
+                        toString(Value.takeError()));
+  std::unique_ptr<ModelFile> File(new ModelFile);
+  Contents &Parsed = *File->Parsed;
+  Parsed.IsText = true;
+  Parsed.Description = std::move(*Value->getAsObject());
+  if (Parsed.Description.getString("format") != StringRef(ProfileFormat))
+    return oneLineError(
+        "not a model file, nor a profile: its \"format\" is not \"" +
+        ProfileFormat + "\"");
+  if (File->description().count("version", UINT16_MAX) > ProfileVersion)
+    return oneLineError(
+        "the profile is newer than this pydevmap reads: upgrade pydevmap");
+  const json::Value *Card = Parsed.Description.get("card");
+  if (Card)
+    File->description().section("card");
+  Parsed.Card = Card ? formatv("{0}", *Card).str() : "{}";
+  return File;
+}
+
 Expected<std::unique_ptr<ModelFile>> ModelFile::open(StringRef Bytes) {
+  // A safetensors file starts with a length, whose high bytes are 0.
+  if (StringRef Text = Bytes; !Text.take_front(8).contains('\0')) {
+    Text.consume_front("\xEF\xBB\xBF");
+    if (Text.ltrim().starts_with("{"))
+      return openText(Text);
+  }
   if (Bytes.size() <= sizeof(uint64_t))
     return oneLineError("empty or truncated model file");
   uint64_t HeaderBytes = support::endian::read64le(Bytes.data());
@@ -132,19 +168,23 @@ Expected<std::unique_ptr<ModelFile>> ModelFile::open(StringRef Bytes) {
   }
   if (Error E = parseObject(Description, "description", Parsed.Description))
     return E;
-  Parsed.Card = Metadata->getString("card").value_or("{}");
+  Parsed.Card = Metadata->getString("card").value_or("{}").str();
   json::Object Card;
   if (Error E = parseObject(Parsed.Card, "card", Card))
     return E;
   return File;
 }
 
+bool ModelFile::isText() const { return Parsed->IsText; }
+
 Section ModelFile::description() { return {*this, &Parsed->Description, ""}; }
 
 StringRef ModelFile::card() const { return Parsed->Card; }
 
 Error ModelFile::takeFault() {
-  return Fault ? damaged(*Fault) : Error::success();
+  if (!Fault)
+    return Error::success();
+  return isText() ? oneLineError("faulty profile: " + *Fault) : damaged(*Fault);
 }
 
 bool Section::ok() const { return !File.Fault; }
@@ -157,6 +197,13 @@ bool Section::require(bool Condition, const Twine &Fault) const {
 
 void Section::expect(bool Found, StringRef Key, StringRef What) const {
   require(Found, Twine(Prefix) + Key + " is not " + What);
+}
+
+void Section::allowOnly(ArrayRef<StringRef> Keys) const {
+  if (Fields)
+    for (const auto &Field : *Fields)
+      require(is_contained(Keys, StringRef(Field.first)),
+              "unknown key " + Prefix + StringRef(Field.first));
 }
 
 bool Section::has(StringRef Key) const { return Fields && Fields->get(Key); }

@@ -45,6 +45,9 @@ public:
   Tensor<int16_t> shorts(const llvm::Twine &Name,
                          llvm::ArrayRef<size_t> Shape) const;
 
+  /// In a file that people edit, an unknown key is a typing error.
+  void allowOnly(llvm::ArrayRef<llvm::StringRef> Keys) const;
+
   /// Records \p Fault unless \p Condition holds, and returns ok().
   bool require(bool Condition, const llvm::Twine &Fault) const;
   bool ok() const;
@@ -73,6 +76,8 @@ public:
   static llvm::Expected<std::unique_ptr<ModelFile>> open(llvm::StringRef Bytes);
   ~ModelFile();
 
+  /// Whether it is a profile: JSON text alone, with no tensors.
+  bool isText() const;
   Section description();
   llvm::StringRef card() const;
 
@@ -84,6 +89,8 @@ private:
   struct Contents;
 
   ModelFile();
+  static llvm::Expected<std::unique_ptr<ModelFile>>
+  openText(llvm::StringRef Text);
 
   std::unique_ptr<Contents> Parsed;
   std::optional<std::string> Fault;

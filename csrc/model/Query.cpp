@@ -37,6 +37,8 @@ private:
 
   std::vector<Formula::Meaning> lookUpNames(const Facts &Kernel,
                                             const Sizes &Known);
+  void bindScorer(const Facts &Kernel, const Sizes &Known);
+  void bindProfile(const Facts &Kernel, const Sizes &Known);
   void consultGuard(const Facts &Kernel, const Sizes &Known);
   void findPivot();
   Pick link(MutableArrayRef<double> Values) const;
@@ -57,6 +59,10 @@ private:
   std::vector<float> Inputs;
   std::vector<size_t> Varying;
   std::unique_ptr<KernelScorer> Scorer;
+  /// A profile has these in place of a scorer.
+  std::optional<pydevmap_rates> Rates;
+  std::optional<LaunchSizer> Sizer;
+  std::optional<double> KnownTransfer;
   std::vector<double> Scores;
 
   double Distance = 0;
@@ -77,6 +83,24 @@ Model::Query::Query(const Model &M, const Facts &Kernel, const Sizes &Known,
     : M(M), Unknown(std::move(UnknownSizes)), Scores(M.Choices.size()) {
   if (!Kernel.Doubts.empty())
     Abstention = Kernel.Doubts.front();
+  if (M.Machine)
+    bindProfile(Kernel, Known);
+  else
+    bindScorer(Kernel, Known);
+  if (M.Trust)
+    consultGuard(Kernel, Known);
+}
+
+void Model::Query::bindProfile(const Facts &Kernel, const Sizes &Known) {
+  Rates = M.rates(Kernel, Known.count("wgsize") ? Known.at("wgsize") : 0);
+  Sizer.emplace(Kernel.Features, Known);
+  if (Known.count("transfer"))
+    KnownTransfer = Known.at("transfer");
+  if (!Abstention && !Kernel.Features.count("work"))
+    Abstention = "the model reads work, which is not known here";
+}
+
+void Model::Query::bindScorer(const Facts &Kernel, const Sizes &Known) {
   const std::vector<Formula::Meaning> Names = lookUpNames(Kernel, Known);
   std::vector<bool> Varies;
   for (const Formula &Input : M.Inputs) {
@@ -87,8 +111,6 @@ Model::Query::Query(const Model &M, const Facts &Kernel, const Sizes &Known,
     Inputs.push_back(Varies.back() ? 0 : F.evaluate({}));
   }
   Scorer = M.Scores->specialise(Kernel, Inputs, Varies);
-  if (M.Trust)
-    consultGuard(Kernel, Known);
 }
 
 std::vector<Formula::Meaning> Model::Query::lookUpNames(const Facts &Kernel,
@@ -152,6 +174,16 @@ Model::Query::link(MutableArrayRef<double> Values) const {
 }
 
 Model::Query::Pick Model::Query::pickAt(uint64_t Row, uint64_t Column) {
+  if (Rates) {
+    auto [Items, Work, Transfer] = Sizer->at(KnownTransfer.value_or(Column));
+    double Lead = pydevmap_host_seconds(&*Rates, Items, Work, Transfer) /
+                  pydevmap_device_seconds(&*Rates, Items, Work, Transfer);
+    // Odds of 4 to 1 for a side that is predicted to be twice as fast.
+    Scores[0] = 1 / (1 + Lead * Lead);
+    Scores[1] = 1 - Scores[0];
+    Label Choice = Scores[1] > Scores[0] + Tie;
+    return {Choice, Scores[Choice]};
+  }
   for (size_t I : Varying)
     Inputs[I] = Bound[I].evaluate({double(Column), double(Row)});
   Scorer->score(Inputs, Scores);
@@ -252,7 +284,7 @@ LabelGrid Model::Query::survey() {
                  Trained ? denseAxis(Trained->Low, Trained->High)
                          : denseAxis(0, INFINITY),
                  {}};
-  if (Scorer->scoresGrids())
+  if (Scorer && Scorer->scoresGrids())
     scoreAtOnce(Grid);
   else
     probeGrid(Grid, HasRows ? 32 : 4, [&](uint64_t Row, uint64_t Column) {

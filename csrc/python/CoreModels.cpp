@@ -31,6 +31,26 @@ py::dict decide(const Model &M, py::handle Kernel, const Sizes &Known) {
                   "rule"_a = Rule, "abstained"_a = V.Abstained);
 }
 
+py::dict limitsOf(const pydevmap_side &Side, LaunchSize Size) {
+  pydevmap_limits Limits =
+      pydevmap_limits_of(&Side, Size.Items, Size.Work, Size.Transfer);
+  return py::dict("seconds"_a = pydevmap_seconds(Limits),
+                  "launch"_a = Limits.launch, "copies"_a = Limits.copies,
+                  "serial"_a = Limits.serial, "compute"_a = Limits.compute,
+                  "cache"_a = Limits.cache, "memory"_a = Limits.memory);
+}
+
+py::object predict(const Model &M, py::handle Kernel, Sizes Known) {
+  Facts Reading = factsOf(M, Kernel);
+  std::optional<pydevmap_rates> Rates = M.rates(Reading, Known["wgsize"]);
+  if (!Rates)
+    return py::none();
+  LaunchSize Size = LaunchSizer(Reading.Features, Known).at(Known["transfer"]);
+  return py::dict("items"_a = Size.Items, "work"_a = Size.Work,
+                  "cpu"_a = limitsOf(Rates->host, Size),
+                  "gpu"_a = limitsOf(Rates->device, Size));
+}
+
 template <typename T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
@@ -119,7 +139,10 @@ void bindModels(py::module_ &Module) {
            [](const Model &M, const std::string &Name) {
              return M.readsFeature(Name);
            })
+      .def_property_readonly(
+          "is_profile", [](const Model &M) { return M.profile().has_value(); })
       .def("decide", &decide)
+      .def("predict", &predict)
       .def("probabilities",
            [](const Model &M, py::handle Kernel, const Sizes &Known) {
              return M.probabilities(factsOf(M, Kernel), Known);

@@ -11,12 +11,16 @@ from pydevmap import _core
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.knobs import KNOBS
 from pydevmap.decisions.decision import ALL, Choice, Decision, Step
+from pydevmap.decisions.prediction import Prediction, Time
 from pydevmap.errors import PydevmapError
 from pydevmap.released import forward
 
 __getattr__ = forward(__name__, "methods.model_file")
 
 SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
+# A profile estimates these from the transfer, unless it is told them.
+_COUNTS = ("iterations", "demand")
+_KERNEL_KINDS = {"wgsize": "device"}
 
 
 class Model:
@@ -28,6 +32,7 @@ class Model:
         sizes: the run-time sizes that `decide` takes.
         inputs: the formulas over features and sizes that the model reads.
         targets: the architectures that a default thread model is applied on.
+        is_profile: whether it describes a machine, and so can `predict` times.
         card: how the model was made: hardware, data and its terms, scores.
     """
 
@@ -42,6 +47,7 @@ class Model:
         unread = {"iterations"} - read if "demand" in read else {"demand"}
         self.sizes = tuple(size for size in self._native.sizes if size not in unread)
         self.reads_tokens = self._native.reads_tokens
+        self.is_profile = self._native.is_profile
         self.targets = self._native.targets
         self.card: dict[str, Any] = json.loads(self._native.card)
 
@@ -57,10 +63,12 @@ class Model:
     def decide(self, kernel: Kernel, **sizes: float | None) -> Decision:
         """Decide at `sizes`; where the choice depends on one that is left out, give a rule."""
         fields = self._native.decide(kernel, self._known_sizes(kernel, sizes))
+        if self.kind in kernel.sizes:  # The code has made the choice.
+            fields |= {"choice": str(kernel.sizes[self.kind]), "confidence": 1.0, "abstained": None}
         steps = fields["rule"] if fields["choice"] is None else [({}, fields["choice"], None)]
         return Decision(
             id=kernel.id,
-            kind=kernel.kind,
+            kind=self.kind,
             function=kernel.name,
             file=kernel.file,
             line=kernel.line,
@@ -78,11 +86,19 @@ class Model:
         values = self._native.probabilities(kernel, self._known_sizes(kernel, sizes))
         return dict(zip(self.choices, values, strict=True))
 
+    def predict(self, kernel: Kernel, **sizes: float | None) -> Prediction:
+        """Return a profile's time for each side. A transfer that is left out counts as 0."""
+        fields = self._native.predict(kernel, self._known_sizes(kernel, sizes))
+        if fields is None:
+            raise PydevmapError(f"{self.name} is not a machine profile, and predicts no times")
+        sides = {side: Time(**fields[side]) for side in ("cpu", "gpu")}
+        return Prediction(fields["items"], fields["work"], **sides)
+
     def _choice(self, text: str) -> Choice:
         return int(text) if KNOBS[self.kind].counts and text != ALL else text
 
     def _known_sizes(self, kernel: Kernel, sizes: Mapping[str, float | None]) -> dict[str, int]:
-        if kernel.kind != self.kind:
+        if kernel.kind != _KERNEL_KINDS.get(self.kind, self.kind):
             raise PydevmapError(
                 f"{kernel.id}: needs a {kernel.kind} model, and {self.name} is a {self.kind} model"
             )
@@ -90,7 +106,7 @@ class Model:
         if kernel.fixed_demand is not None:
             known["demand"] = kernel.fixed_demand
         for name, value in sizes.items():
-            if name not in self._native.sizes:
+            if name not in self._native.sizes and not (self.is_profile and name in _COUNTS):
                 raise PydevmapError(f"{self.name} takes {' and '.join(self.sizes)}, not {name}")
             if value is None or value != value:  # Tables hold NaN for an unknown size.
                 continue
@@ -101,7 +117,8 @@ class Model:
 
 
 def shipped_models() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(SHIPPED.glob("*.safetensors"))}
+    files = sorted(SHIPPED.iterdir())
+    return {path.stem: path for path in files if path.suffix in (".safetensors", ".json")}
 
 
 def load_model(model: str | os.PathLike[str]) -> Model:

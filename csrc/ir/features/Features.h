@@ -20,6 +20,12 @@ FeatureMap computeFeatures(const Analyses &A,
 /// Features must already hold its dimensions.
 void addMemoryFeatures(const Analyses &A, FeatureValues &Features);
 
+/// Cache traffic and the extent of the data. Moved has the distinct bytes per
+/// item of each access, and Neighbours a sample for each axis after the first.
+void addTrafficFeatures(const Analyses &A, llvm::ArrayRef<double> Moved,
+                        llvm::ArrayRef<Sample> Neighbours,
+                        FeatureValues &Features);
+
 } // namespace pydevmap
 
 #endif

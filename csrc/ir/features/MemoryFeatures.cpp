@@ -126,11 +126,8 @@ double spannedBytes(const Analyses &Kernel) {
 
 /// The steps between the addresses of neighbouring work-items and iterations.
 /// Where array extents are compiled in, they show the grid's size and shape.
-void addStrides(const Analyses &Kernel, FeatureValues &Features) {
-  SmallVector<Sample, 2> Neighbours;
-  for (unsigned Dimension = 1; Dimension < Features[Feature::Dimensions];
-       ++Dimension)
-    Neighbours.push_back(Kernel.neighbour(Dimension));
+void addStrides(const Analyses &Kernel, ArrayRef<Sample> Neighbours,
+                FeatureValues &Features) {
   double WidestInRow = 0, Widest = 0, WidestInLoop = 0, Rank = 0;
   for (const Access &A : Kernel.Accesses) {
     if (A.Where != Space::Global || A.Of.OnData)
@@ -165,10 +162,12 @@ void addMemoryFeatures(const Analyses &Kernel, FeatureValues &Features) {
   double CoalescedCount = 0, Written = 0, Widest = 0;
   SmallPtrSet<const Value *, 8> Read, Changed;
   DistinctTraffic Traffic(Kernel);
+  std::vector<double> Moved;
   for (const Access &A : Kernel.Accesses) {
     double Bytes = Kernel.isOnHeaviestPath(A.At->getParent())
                        ? Traffic.add(A) / Kernel.iterations()
                        : 0;
+    Moved.push_back(Bytes);
     ++Counts[unsigned(A.Where)][A.Writes];
     BySpace[unsigned(A.Where)] += Bytes;
     if (A.Where != Space::Global)
@@ -197,10 +196,15 @@ void addMemoryFeatures(const Analyses &Kernel, FeatureValues &Features) {
   Features[Feature::Localmem] = Features.member(Feature::LoadsSpace, "local") +
                                 Features.member(Feature::StoresSpace, "local");
   Features[Feature::Coalesced] = CoalescedCount;
-  if (Kernel.RunsAs == Execution::Team)
+  SmallVector<Sample, 2> Neighbours;
+  if (Kernel.RunsAs == Execution::Team) {
     Features[Feature::Transfer] = spannedBytes(Kernel);
-  else
-    addStrides(Kernel, Features);
+  } else {
+    for (unsigned Axis = 1; Axis < Features[Feature::Dimensions]; ++Axis)
+      Neighbours.push_back(Kernel.neighbour(Axis));
+    addStrides(Kernel, Neighbours, Features);
+  }
+  addTrafficFeatures(Kernel, Moved, Neighbours, Features);
 }
 
 } // namespace pydevmap
