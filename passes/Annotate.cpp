@@ -37,19 +37,36 @@ void removeRecords(Module &M, const Triple &Target) {
   if (!Old)
     return;
   std::string Assembly = M.getModuleInlineAsm();
-  for (const MDNode *Node : Old->operands())
-    for (const MDOperand &Operand : Node->operands())
-      if (auto *Record = dyn_cast_or_null<MDString>(Operand.get())) {
-        std::string Lines = assemblyFor(Target, Record->getString().str());
-        size_t At = Assembly.find(Lines + '\n');
-        if (!Lines.empty() && At != std::string::npos)
-          Assembly.erase(At, Lines.size() + 1);
-      }
+  for (StringRef Text : storedTexts(M)) {
+    std::string Lines = assemblyFor(Target, Text.str());
+    size_t At = Assembly.find(Lines + '\n');
+    if (!Lines.empty() && At != std::string::npos)
+      Assembly.erase(At, Lines.size() + 1);
+  }
   M.setModuleInlineAsm(Assembly);
   Old->eraseFromParent();
 }
 
+MDNode *nodeOf(Module &M, StringRef Text) {
+  return MDNode::get(M.getContext(), MDString::get(M.getContext(), Text));
+}
+
 } // namespace
+
+std::vector<StringRef> storedTexts(const Module &M) {
+  std::vector<StringRef> Texts;
+  if (const NamedMDNode *Stored = M.getNamedMetadata(RecordsName))
+    for (const MDNode *Node : Stored->operands())
+      for (const MDOperand &Operand : Node->operands())
+        if (auto *Text = dyn_cast_or_null<MDString>(Operand.get()))
+          Texts.push_back(Text->getString());
+  return Texts;
+}
+
+void storeText(Module &M, const std::string &Text) {
+  M.getOrInsertNamedMetadata(RecordsName)->addOperand(nodeOf(M, Text));
+  M.appendModuleInlineAsm(assemblyFor(Triple(M.getTargetTriple()), Text));
+}
 
 bool hasRecords(const Module &M) { return M.getNamedMetadata(RecordsName); }
 
@@ -85,24 +102,15 @@ bool forgetTrackedLocations(Module &M) {
 }
 
 void annotate(Module &M, ArrayRef<Record> Records) {
-  Triple Target(M.getTargetTriple());
-  removeRecords(M, Target);
-  LLVMContext &Context = M.getContext();
-  auto NodeOf = [&](StringRef Text) {
-    return MDNode::get(Context, MDString::get(Context, Text));
-  };
-  auto Store = [&](const std::string &Text) {
-    M.getOrInsertNamedMetadata(RecordsName)->addOperand(NodeOf(Text));
-    M.appendModuleInlineAsm(assemblyFor(Target, Text));
-  };
+  removeRecords(M, Triple(M.getTargetTriple()));
   if (!settingsLine().empty())
-    Store(settingsLine().str());
+    storeText(M, settingsLine().str());
   for (const Record &R : Records) {
-    Store(encodeRecord(R));
+    storeText(M, encodeRecord(R));
     // For later passes, which should not have to parse a record.
     bool IsFirm = R.Made.Choice && !R.Made.Abstained;
     R.About->Entry->setMetadata("pydevmap.decision",
-                                IsFirm ? NodeOf(*R.Made.Choice) : nullptr);
+                                IsFirm ? nodeOf(M, *R.Made.Choice) : nullptr);
   }
 }
 

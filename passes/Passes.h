@@ -13,6 +13,11 @@ struct DecidePass : llvm::PassInfoMixin<DecidePass> {
   static bool isRequired() { return true; }
 };
 
+struct CarryPass : llvm::PassInfoMixin<CarryPass> {
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+};
+
 struct ReadingPrinterPass : llvm::PassInfoMixin<ReadingPrinterPass> {
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
   static bool isRequired() { return true; }

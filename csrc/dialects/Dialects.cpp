@@ -6,10 +6,10 @@ using namespace llvm;
 
 namespace pydevmap {
 
-const Dialect *openCL(), *openMP(), *pmsis();
+const Dialect *openCL(), *cuda(), *openMP(), *pmsis();
 
 ArrayRef<const Dialect *> dialects() {
-  static const Dialect *const All[] = {openCL(), openMP(), pmsis()};
+  static const Dialect *const All[] = {openCL(), cuda(), openMP(), pmsis()};
   return All;
 }
 

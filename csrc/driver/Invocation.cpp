@@ -3,6 +3,7 @@
 #include "driver/Invocation.h"
 
 #include "driver/Process.h"
+#include "driver/RecordChannel.h"
 #include "driver/ResponseFile.h"
 #include "driver/Settings.h"
 
@@ -259,6 +260,8 @@ int Invocation::run() const {
   // For a user's own -E, ccache execs the wrapper and so is not its parent.
   if (Rest.OnlyPreprocesses && parentName() == "ccache")
     return preprocessForCcache();
+  if (Rest.HasGpuSource)
+    openRecordChannel();
   execute(Real.Program, command());
 }
 

@@ -7,7 +7,7 @@
 namespace pydevmap::driver {
 
 static constexpr std::string_view PluginPrefix = "pydevmap-llvm";
-static constexpr std::string_view ModelSuffix = ".safetensors";
+static constexpr const char *ModelSuffixes[] = {".safetensors", ".json"};
 
 Package Package::locate() {
   std::string Self = realPath("/proc/self/exe");
@@ -48,13 +48,18 @@ std::string Package::plugin(unsigned Major) const {
 Words Package::shippedModels() const {
   Words Names;
   for (const std::string &Name : listFolder(Folder + "/shipped"))
-    if (endsWith(Name, ModelSuffix))
-      Names.push_back(Name.substr(0, Name.size() - ModelSuffix.size()));
+    for (std::string_view Suffix : ModelSuffixes)
+      if (endsWith(Name, Suffix))
+        Names.push_back(Name.substr(0, Name.size() - Suffix.size()));
   return Names;
 }
 
 std::string Package::shippedModel(const std::string &Name) const {
-  return Folder + "/shipped/" + Name + std::string(ModelSuffix);
+  for (const char *Suffix : ModelSuffixes)
+    if (std::string Path = Folder + "/shipped/" + Name + Suffix;
+        isRegularFile(Path))
+      return Path;
+  return "";
 }
 
 } // namespace pydevmap::driver

@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,14 @@ from pydevmap.cli.decision_list import add_details_option, note, note_next_steps
 from pydevmap.cli.output import progress_bar
 from pydevmap.cli.overwriting import refuse_overwriting
 from pydevmap.decisions.decision import Decision
-from pydevmap.decisions.plugin import Annotated, annotate, decisions_in, find_compiles, on_all_cores
+from pydevmap.decisions.plugin import (
+    Annotated,
+    annotate,
+    decide,
+    decisions_in,
+    find_compiles,
+    on_all_cores,
+)
 from pydevmap.emit.header import render_header
 from pydevmap.emit.source.edits import rewrite_all, unified_diff
 from pydevmap.errors import UsageError
@@ -134,9 +140,9 @@ def run(args: argparse.Namespace) -> int:
     elif emit == "source":
         _emit_source(jobs, args)
     else:
-        decisions = decisions_in(_run_all(partial(annotate, track_lines=True), jobs))
+        decisions = decisions_in(_run_all(decide, jobs))
         if not decisions:
-            note("no OpenCL kernel or OpenMP parallel region found")
+            note("no kernel or OpenMP region found")
         if emit == "header":
             _deliver(render_header(decisions).encode(), decisions, args)
         else:

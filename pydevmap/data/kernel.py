@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -10,6 +10,7 @@ from pydevmap import _core
 from pydevmap.data.region import Demand, Refusal
 from pydevmap.data.source_text import compile_text, is_text
 from pydevmap.toolchain.compiler import read_or_compile
+from pydevmap.toolchain.embedded import Program, read_embedded
 
 if TYPE_CHECKING:
     import llvmlite.ir
@@ -19,11 +20,11 @@ Kind = Literal["device", "threads"]
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """An OpenCL kernel or an OpenMP parallel region, in canonical form.
+    """An OpenCL, CUDA or HIP kernel, or an OpenMP parallel region, in canonical form.
 
     Attributes:
         id: the file's base name, the function and the region's ordinal, as in `blur.c:smooth#0`.
-        kind: `device` for an OpenCL kernel, `threads` for an OpenMP region.
+        kind: `device` for a kernel, `threads` for an OpenMP region.
         name: the kernel, or the source function around the region.
         line: None where the compile tracked no locations.
         hash: a digest of the canonical form.
@@ -76,14 +77,21 @@ def load(
     """
     lists = (flag.partition("=")[2] for flag in flags if flag.startswith("-fdevmap-harmless="))
     harmless = [pattern for names in lists for pattern in names.split(",")]
+
+    def read(ir: bytes, name: str) -> list[Kernel]:
+        found = _core.read_kernels(ir, os.fsencode(name), keep_ir, harmless)
+        return [Kernel(**fields) for fields in found]
+
     if isinstance(source, str) and (name or is_text(source)):
         name, ir = compile_text(source, flags, name)
-        found = _core.read_kernels(ir, os.fsencode(name), keep_ir, harmless)
-        return [Kernel(**{**fields, "file": name}) for fields in found]
-    if isinstance(source, str | os.PathLike):
-        name, ir = os.fspath(source), read_or_compile(Path(source), flags)
-    else:
-        name, ir = name or source.name or "module", str(source).encode()
-    return [
-        Kernel(**fields) for fields in _core.read_kernels(ir, os.fsencode(name), keep_ir, harmless)
-    ]
+        return [replace(kernel, file=name) for kernel in read(ir, name)]
+    if not isinstance(source, str | os.PathLike):
+        return read(str(source).encode(), name or source.name or "module")
+    file = os.fspath(source)
+
+    def read_string(program: Program) -> list[Kernel]:
+        found = read(read_or_compile(program.path, program.flags), file)
+        return [replace(each, file=file, line=program.line_in_host(each.line)) for each in found]
+
+    own = read(read_or_compile(Path(file), flags), file)
+    return own + read_embedded(Path(file), flags, read_string)[0]

@@ -12,6 +12,8 @@ from pydevmap.toolchain.compiler import read_or_compile
 _COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 _LANGUAGES = {
     ".ll": re.compile(r"^\s*(define|declare)\s.*@|^\s*target triple\s*=", re.M),
+    ".hip": re.compile(r"#\s*include\s*.hip/"),
+    ".cu": re.compile(r"\b__global__\b"),
     ".cl": re.compile(r"\b(__)?kernel\s+(__attribute__\s*\(\(.*?\)\)\s*)*void\b|\b__kernel\b"),
     ".cpp": re.compile(r'::|\btemplate\s*<|\bnamespace\s+\w|extern\s+"C"|#\s*include\s*<\w+>'),
 }

@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,8 +12,9 @@ from pydevmap import _core
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.records import merge, parse_records
 from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.toolchain.compiler import check_readable, default_flags, find_clang, is_ir
+from pydevmap.toolchain.compiler import check_readable, compile_for_kernels, find_clang, is_ir
 from pydevmap.toolchain.database import Compile, read_database
+from pydevmap.toolchain.embedded import Program, read_embedded
 from pydevmap.toolchain.wrapper import Plan, check_own_flags, first_error, plan, run_wrapper
 
 Progress = Callable[[int, int], None]
@@ -70,19 +71,32 @@ def annotate(job: Compile, *, bitcode: bool = False, track_lines: bool = False) 
     if is_ir(job.file):
         result = _run_opt(job, bitcode)
     else:
-        result = run_wrapper(
-            [
-                _plan_with_plugin(["-fdevmap=off"]).compiler,
-                *default_flags(job.file, job.flags),
-                *job.flags,
-                "-Qunused-arguments",
-                *(["-g"] if track_lines else []),
-                *("-emit-llvm", "-c" if bitcode else "-S", "-o", "-", "--", str(job.file)),
-            ],
-            folder=job.folder,
+        compiler = _plan_with_plugin(["-fdevmap=off"]).compiler
+        output = [
+            "-Qunused-arguments",
+            *(["-g"] if track_lines else []),
+            *("-emit-llvm", "-c" if bitcode else "-S", "-o", "-", "--", str(job.file)),
+        ]
+        result = compile_for_kernels(
+            job.file,
+            job.flags,
+            lambda flags: run_wrapper([compiler, *flags, *output], folder=job.folder),
         )
     decisions = merge(parse_records(result.stdout, job.file))
     return Annotated(result.stdout, decisions, result.stderr.decode(errors="replace"))
+
+
+def decide(job: Compile) -> Annotated:
+    """Every decision of a file with its line, those for OpenCL in its strings included."""
+
+    def decide_string(program: Program) -> list[Decision]:
+        found = annotate(Compile(program.path, program.flags, job.folder), track_lines=True)
+        return [replace(each, line=program.line_in_host(each.line)) for each in found.decisions]
+
+    own = annotate(job, track_lines=True)
+    embedded, problems = read_embedded(job.file, job.flags, decide_string, job.folder)
+    notes = "".join(f"pydevmap: {problem}\n" for problem in problems)
+    return Annotated(own.ir, own.decisions + embedded, own.warnings + notes)
 
 
 def _anchored(flag: str) -> str:

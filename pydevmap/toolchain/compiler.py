@@ -3,19 +3,27 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 from pydevmap import _core
 from pydevmap.errors import PydevmapError
+from pydevmap.toolchain.gpu_source import device_flags, names_toolkit
 from pydevmap.toolchain.wrapper import first_error
 
+_Result = TypeVar("_Result")
+
 IR_SUFFIXES = (".ll", ".bc")
-_OPENCL_SUFFIXES = (".cl", ".clcpp")
 C_SUFFIXES = (".c", ".i", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".ii")
-SOURCE_SUFFIXES = {*C_SUFFIXES, *_OPENCL_SUFFIXES}
+_LANGUAGES = {
+    **dict.fromkeys(C_SUFFIXES, "c++"),
+    **{".c": "c", ".i": "c", ".cl": "cl", ".clcpp": "clcpp"},
+    **{".cu": "cuda", ".cuh": "cuda", ".hip": "hip"},
+}
+SOURCE_SUFFIXES = {*_LANGUAGES}
 # The plugin sees IR before any pass has run, so training must too. Line tables give `line`.
 _UNOPTIMISED_BITCODE = (
     *("-c", "-emit-llvm", "-o", "-", "-gline-tables-only", "-w"),
@@ -47,20 +55,42 @@ def find_clang(cxx: bool = False) -> str:
     )
 
 
-def _is_opencl(path: Path, flags: Sequence[str]) -> bool:
+def language_of(path: Path, flags: Sequence[str]) -> str | None:
+    """Clang's name for the language of a source file."""
     language = "none"
     for flag, following in pairwise([*flags, ""]):
         if flag.startswith("-x"):
             language = flag.removeprefix("-x") or following
-    return path.suffix in _OPENCL_SUFFIXES if language == "none" else language in ("cl", "clcpp")
+    return _LANGUAGES.get(path.suffix) if language == "none" else language
 
 
 def default_flags(path: Path, flags: Sequence[str]) -> list[str]:
     """Return what `path` needs besides `flags` for its kernels to show; they go before `flags`."""
-    if _is_opencl(path, flags):
+    if language_of(path, flags) in ("cl", "clcpp"):
         has_target = any(flag == "-target" or flag.startswith("--target=") for flag in flags)
         return ["-O2"] if has_target else ["-O2", "--target=spir64"]
     return ["-O2", "-fopenmp"]
+
+
+def compile_for_kernels(
+    path: Path, flags: Sequence[str], compile_with: Callable[[list[str]], _Result]
+) -> _Result:
+    """Call `compile_with` with `flags` and whatever else makes the file's kernels show."""
+    language = language_of(path, flags)
+    if language not in ("cuda", "hip"):
+        return compile_with([*default_flags(path, flags), *flags])
+    failures = []
+    for way in device_flags(language, flags):
+        try:
+            return compile_with(way)
+        except PydevmapError as error:
+            failures.append(error)
+    raise PydevmapError(
+        f"{failures[0]} (pydevmap's own headers hold only the common parts of CUDA and HIP; "
+        "--cuda-path= or --rocm-path= names a toolkit)"
+        if not names_toolkit(flags)
+        else failures[0]
+    )
 
 
 def check_readable(path: Path, flags: Sequence[str]) -> None:
@@ -73,7 +103,7 @@ def check_readable(path: Path, flags: Sequence[str]) -> None:
     names_language = any(flag.startswith("-x") for flag in flags)
     if not (is_ir(path) or path.suffix in SOURCE_SUFFIXES or names_language):
         raise PydevmapError(
-            f"{path}: not a .ll, .bc, .cl, .c or .cpp file; name its language with -x, "
+            f"{path}: not a .ll, .bc, .cl, .cu, .hip, .c or .cpp file; name its language with -x, "
             "or read a compiler's output with pydevmap report"
         )
 
@@ -92,8 +122,13 @@ def read_or_compile(path: Path, flags: Sequence[str] = ()) -> bytes:
     check_readable(path, flags)
     if is_ir(path):
         return path.read_bytes()
-    command = [find_clang(), *plain_flags(path, flags), *_UNOPTIMISED_BITCODE]
-    result = subprocess.run([*command, "--", path], capture_output=True, check=False)
-    if result.returncode != 0:
-        raise PydevmapError(f"{path}: clang failed: {first_error(result)}")
-    return result.stdout
+
+    def compile_with(all_flags: list[str]) -> bytes:
+        command = [find_clang(), *all_flags, *_UNOPTIMISED_BITCODE]
+        result = subprocess.run([*command, "--", path], capture_output=True, check=False)
+        if result.returncode != 0:
+            raise PydevmapError(f"{path}: clang failed: {first_error(result)}")
+        return result.stdout
+
+    plain = [flag for flag in flags if not flag.startswith("-fdevmap")]
+    return compile_for_kernels(path, plain, compile_with)

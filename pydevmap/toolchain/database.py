@@ -31,7 +31,10 @@ class Compile:
 
 
 def _expand_response_files(words: Sequence[str], folder: Path, depth: int = 0) -> Iterator[str]:
-    for word in words:
+    remaining = iter(words)
+    for word in remaining:
+        if word == "--options-file":  # nvcc's spelling
+            word = f"@{next(remaining, '')}"
         if word.startswith("@") and (folder / word[1:]).is_file():
             if depth == _MOST_NESTED_RESPONSE_FILES:
                 raise ValueError(f"the response file {word[1:]} names itself")

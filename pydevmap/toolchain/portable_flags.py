@@ -19,7 +19,7 @@ _WITH_SEPARATE_VALUE = ("-target", "-iwithprefixbefore", "-isystem-after", "-inc
 _KEPT = re.compile(
     r"-(O[0-3sgz]?|Ofast|std=.*|ansi|nostd(lib)?inc.*|nobuiltininc|stdlib=.*|pthread|undef"
     r"|trigraphs|cl-.*|-target=.*|-gcc-(toolchain|install-dir)=.*|fpermissive|w|Wno-.*"
-    r"|fno-builtin-.*|fdevmap-.*|-offload-arch=.*|-cuda-path=.*|nogpu(inc|lib))"
+    r"|fno-builtin-.*|fdevmap-.*|-(offload|cuda-gpu)-arch=.*|-(cuda|rocm|hip)-path=.*|nogpu(inc|lib))"
 )
 _KEPT_IF_KNOWN = re.compile(
     r"-m(?!tune=).*|-f(no-)?(openmp.*|freestanding|hosted|builtin|exceptions|rtti|pic|PIC|pie|PIE"
@@ -30,7 +30,10 @@ _KEPT_IF_KNOWN = re.compile(
     r"|sized-deallocation|aligned-(new|allocation).*|(template|constexpr|bracket)-(depth|steps)=.*"
     r"|(macro|file)-prefix-map=.*|module-file=.*|prebuilt-module-path=.*|enable-matrix)"
 )
-_DROPPED_WITH_VALUE = ("-o", "-MF", "-MT", "-MQ", "-MJ", "-Xlinker", "-Xassembler", "-mllvm")
+_DROPPED_WITH_VALUE = (
+    *("-o", "-MF", "-MT", "-MQ", "-MJ", "-Xlinker", "-Xassembler", "-mllvm"),
+    *("-Xptxas", "-Xcudafe"),
+)
 _LONG_NAMES = {
     "--define-macro": "-D",
     "--undefine-macro": "-U",
@@ -81,6 +84,15 @@ def _target_flags(command: Sequence[str]) -> Iterator[str]:
                 yield f"--gcc-toolchain={Path(installed).resolve().parents[1]}"
 
 
+def _gpu_flags(command: Sequence[str]) -> Iterator[str]:
+    """Translate what nvcc and hipcc say in their own ways."""
+    names = {Path(word).name for word in takewhile(lambda word: not word.startswith("-"), command)}
+    if "hipcc" in names and not any(word.endswith(".c") for word in command):
+        yield "-xhip"
+    if "nvcc" in names and (gpu := re.search(r"\b(?:sm|compute)_(\d+)", " ".join(command))):
+        yield f"--offload-arch=sm_{gpu[1]}"
+
+
 def _header_flags(flag: str, file: str, command: Sequence[str], folder: Path) -> list[str]:
     """Read a precompiled header from its source, since other flags make the binary one unfit."""
     if flag == "-include-pch":
@@ -95,13 +107,18 @@ def _header_flags(flag: str, file: str, command: Sequence[str], folder: Path) ->
 
 def portable_flags(command: Sequence[str], folder: Path = Path()) -> list[str]:
     """Keep the flags that give a command's source its meaning. It runs in `folder`."""
-    flags = list(_target_flags(command))
+    flags = [*_target_flags(command), *_gpu_flags(command)]
     words = _in_short_form(_unwrapped(command[1:]))
     for word in words:
         if word in _DROPPED_WITH_VALUE:
             next(words, None)
         elif word in ("-include", "-include-pch"):
             flags += _header_flags(word, next(words, ""), command, folder)
+        elif word == "-x":
+            language = next(words, "")
+            flags += [word, "cuda" if language == "cu" else language]
+        elif word.startswith("-isystem="):  # nvcc's spelling
+            flags += word.split("=", 1)
         elif word in (*_WITH_VALUE, *_WITH_SEPARATE_VALUE):
             flags += [word, next(words, "")]
         elif word.startswith("-fopenmp=lib"):

@@ -95,6 +95,17 @@ struct OpenCL final : Dialect {
     }
     return Spaces;
   }
+
+  void finishReading(Kernel &K, const Analyses &) const override {
+    const MDNode *Required = K.Entry->getMetadata("reqd_work_group_size");
+    if (!Required)
+      return;
+    uint64_t Items = 1;
+    for (const MDOperand &Axis : Required->operands())
+      if (auto *Size = mdconst::dyn_extract_or_null<ConstantInt>(Axis))
+        Items = SaturatingMultiply(Items, Size->getLimitedValue());
+    K.Known["wgsize"] = Items;
+  }
 };
 
 } // namespace

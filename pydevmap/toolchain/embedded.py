@@ -1,0 +1,154 @@
+"""Find the OpenCL programs that a C or C++ file holds in strings."""
+
+import codecs
+import os
+import re
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import TypeVar
+
+from pydevmap.errors import PydevmapError
+from pydevmap.toolchain.compiler import find_clang, language_of, plain_flags
+
+_Result = TypeVar("_Result")
+
+_MENTIONS_OPENCL = re.compile(
+    rb'\b(__)?kernel([\s"]|\\n?)+(void|__attribute__)|\bcl(_[a-z]|::|[A-Z])|CL/|\.cl\b|(?i:opencl)'
+)
+_KERNEL = re.compile(rb"\b(__)?kernel\s+(__attribute__\s*\(\(.*?\)\)\s*)*void\b[^;{]*\{", re.S)
+_TOKEN = re.compile(
+    rb'^# (?P<line>\d+) (?P<file>".*")[ \d]*$'
+    rb'|\b(?:u8)?R"(?P<fence>[^\s()\\]{0,16})\((?P<raw>(?s:.*?))\)(?P=fence)"'
+    rb'|(?:\bu8)?"(?P<plain>(?:[^"\\\n]|\\.)*)"'
+    rb"|'(?:\\.\w*|[^'\\\n])'",
+    re.M,
+)
+# What may stand between the pieces of one program: an array's commas, + or <<, or a new +=.
+_JOINT = re.compile(rb"[\s()]*(,|\+|<<|;\s*\w+\s*(\+=|<<|\.append))[\s(]*(std::string\s*\(\s*)?")
+_FOR_OPENCL = ("-D", "-U", "-I", "-cl-", "-fdevmap", "-Rpass")
+
+
+@dataclass
+class _Text:
+    """`lines` has the file's line for each of the text's; None where it is in a header."""
+
+    code: bytes
+    lines: list[int | None]
+
+    def append(self, other: "_Text") -> None:
+        starts_line = not self.code or self.code.endswith(b"\n")
+        self.lines[-1:] = other.lines if starts_line else [self.lines[-1], *other.lines[1:]]
+        self.code += other.code
+
+    def line_in_file(self, line: int | None) -> int | None:
+        return self.lines[line - 1] if line and line <= len(self.lines) else None
+
+
+def _literal(token: re.Match[bytes], line: int | None) -> _Text:
+    if (raw := token["raw"]) is not None:
+        return _Text(raw, [line and line + n for n in range(raw.count(b"\n") + 1)])
+    code = token["plain"]
+    if b"\\" in code:
+        with warnings.catch_warnings(action="ignore"):  # Python lacks some of C's escapes.
+            code = codecs.decode(code, "unicode_escape", "replace").encode("latin-1", "replace")
+    return _Text(code.replace(b"\0", b""), [line] * (code.count(b"\n") + 1))
+
+
+def _runs(preprocessed: bytes) -> Iterator[list[_Text]]:
+    """Yield each run of strings that may be joined when the program runs."""
+    run: list[_Text] = []
+    main, file, line, end, between = b"", b"", 1, 0, b""
+    for token in _TOKEN.finditer(preprocessed):
+        skipped, end = preprocessed[end : token.start()], token.end()
+        line += skipped.count(b"\n")
+        between += skipped
+        if token["file"]:
+            main, file, line = main or token["file"], token["file"], int(token["line"]) - 1
+        elif token["raw"] is not None or token["plain"] is not None:
+            text = _literal(token, line if file == main else None)
+            if run and not between.strip():
+                run[-1].append(text)
+            elif _JOINT.fullmatch(between):
+                run.append(text)
+            else:
+                yield run
+                run = [text]
+            line, between = line + token[0].count(b"\n"), b""
+    yield run
+
+
+def _joined(run: Sequence[_Text]) -> _Text:
+    whole = _Text(b"", [None])
+    for text in run:
+        whole.append(text)
+    return whole
+
+
+def _opencl_flags(flags: Sequence[str]) -> Iterator[str]:
+    for flag, following in pairwise([*flags, ""]):
+        if flag.startswith(_FOR_OPENCL):
+            yield flag + following if flag in _FOR_OPENCL else flag
+
+
+@dataclass(frozen=True)
+class Program:
+    """A string's code in a file of its own, with the flags that make it go by its host's name."""
+
+    path: Path
+    flags: list[str]
+    line_in_host: Callable[[int | None], int | None]
+
+
+def read_embedded(
+    host: Path,
+    flags: Sequence[str],
+    read: Callable[[Program], list[_Result]],
+    folder: Path | None = None,
+) -> tuple[list[_Result], list[str]]:
+    """Return what `read` finds in each program, and a sentence on each that it fails for."""
+    source = (folder or Path()) / host
+    if language_of(host, flags) not in ("c", "c++") or not source.is_file():
+        return [], []
+    if not _MENTIONS_OPENCL.search(source.read_bytes()):
+        return [], []
+    command = [find_clang(), *plain_flags(host, flags), "-E", "-o", "-", "--", str(host)]
+    preprocessed = subprocess.run(command, cwd=folder, capture_output=True).stdout
+
+    def read_text(text: _Text) -> list[_Result]:
+        with tempfile.TemporaryDirectory(prefix="pydevmap-") as scratch:
+            (path := Path(scratch, host.name)).write_bytes(text.code)
+            own = ["-xcl", f"-iquote{source.absolute().parent}", *_opencl_flags(flags)]
+            own.append(f"-ffile-prefix-map={scratch}/={os.fspath(host).removesuffix(host.name)}")
+            return read(Program(path, own, text.line_in_file))
+
+    found: list[_Result] = []
+    problems = []
+    for run in _runs(preprocessed):
+        whole = _joined(run)
+        if not (start := _KERNEL.search(whole.code)):
+            continue
+        # An array may hold the lines of one program, or several programs.
+        apart = [text for text in run if _KERNEL.search(text.code)] if run[1:] else []
+        try:
+            found += read_text(whole)
+        except PydevmapError as error:
+            results = []
+            for text in apart:
+                try:
+                    results.append(read_text(text))
+                except PydevmapError:
+                    continue
+            found += (each for result in results for each in result)
+            if not apart or len(results) < len(apart):
+                line = whole.lines[whole.code.count(b"\n", 0, start.start())]
+                problems.append(
+                    f"{host}{f':{line}' if line else ''}: the OpenCL in a string does not compile: "
+                    f"{str(error).rpartition('error: ')[2]}; give its build options as -D flags, "
+                    "or time the program with pydevmap measure -- PROGRAM"
+                )
+    return found, problems

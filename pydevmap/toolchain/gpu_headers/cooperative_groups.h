@@ -1,0 +1,28 @@
+#pragma once
+#pragma clang system_header
+#include <pydevmap/gpu.h>
+
+namespace cooperative_groups {
+struct thread_block {
+  __device__ void sync() const { __syncthreads(); }
+  __device__ dim3 group_index() const { return blockIdx; }
+  __device__ dim3 thread_index() const { return threadIdx; }
+  __device__ unsigned size() const { return blockDim.x * blockDim.y * blockDim.z; }
+  __device__ unsigned thread_rank() const {
+    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  }
+};
+template <unsigned N> struct thread_block_tile {
+  __device__ void sync() const { __syncwarp(); }
+  __device__ static constexpr unsigned size() { return N; }
+  __device__ unsigned thread_rank() const { return thread_block().thread_rank() % N; }
+  template <class T> __device__ T shfl(T v, int lane) const { return __shfl_sync(~0u, v, lane); }
+  template <class T> __device__ T shfl_up(T v, int by) const { return __shfl_up_sync(~0u, v, by); }
+  template <class T> __device__ T shfl_down(T v, int by) const {
+    return __shfl_down_sync(~0u, v, by);
+  }
+};
+__device__ inline thread_block this_thread_block() { return {}; }
+template <unsigned N> __device__ thread_block_tile<N> tiled_partition(thread_block) { return {}; }
+template <class Group> __device__ void sync(const Group &group) { group.sync(); }
+} // namespace cooperative_groups

@@ -1,0 +1,44 @@
+// Stands in for the CUDA and HIP toolkits while a file's kernels are read. Nothing made with it
+// can be linked. The mathematics come from the headers that ship with clang.
+#pragma once
+#pragma clang system_header
+
+#ifdef __HIP__
+#define __HIP_PLATFORM_AMD__ 1
+#define HIP_VERSION_MAJOR 6
+#define HIP_VERSION_MINOR 0
+#define HIP_VERSION 60000000
+#include <__clang_hip_runtime_wrapper.h>
+#else
+#include <__clang_cuda_math_forward_declares.h>
+#define __host__ __attribute__((host))
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
+#define __constant__ __attribute__((constant))
+#define __managed__ __device__
+#define CUDA_VERSION 12000
+#define CUDART_VERSION 12000
+#endif
+#define __forceinline__ inline __attribute__((always_inline))
+#define __launch_bounds__(...)
+#define __grid_constant__
+#define __align__(n) __attribute__((aligned(n)))
+
+#include <climits>
+#include <cmath>
+#include <cstdlib>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <type_traits>
+
+#ifndef __HIP__
+#define __CUDACC__ 1
+#endif
+
+#include "vectors.h"
+
+#include "device.h"
+#include "host.h"
