@@ -1,6 +1,7 @@
 """Kernels as models see them, read from source or IR."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -94,4 +95,7 @@ def load(
         return [replace(each, file=file, line=program.line_in_host(each.line)) for each in found]
 
     own = read(read_or_compile(Path(file), flags), file)
-    return own + read_embedded(Path(file), flags, read_string)[0]
+    embedded, problems = read_embedded(Path(file), flags, read_string)
+    for problem in problems:
+        warnings.warn(problem, stacklevel=2)
+    return own + embedded

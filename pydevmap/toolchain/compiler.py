@@ -85,11 +85,13 @@ def compile_for_kernels(
             return compile_with(way)
         except PydevmapError as error:
             failures.append(error)
+    if names_toolkit(flags):
+        raise failures[0]
+    if "error: redefinition of" in str(failures[0]):  # The file declares CUDA's names itself.
+        raise failures[1]
     raise PydevmapError(
         f"{failures[0]} (pydevmap's own headers hold only the common parts of CUDA and HIP; "
         "--cuda-path= or --rocm-path= names a toolkit)"
-        if not names_toolkit(flags)
-        else failures[0]
     )
 
 

@@ -24,6 +24,7 @@ def device_flags(language: str, flags: Sequence[str]) -> list[list[str]]:
     gpu = next(iter(named), _DEFAULT_GPU[language])
     base = ["-O2", f"-x{language}", "--cuda-device-only", f"--offload-arch={gpu}", "-nogpulib"]
     if language == "cuda":
+        base.append("-Wno-c++11-narrowing")  # nvcc only warns.
         # Without a toolkit, clang assumes an instruction set with no warp shuffles.
         base += ["--cuda-feature=+ptx78", "-Wno-unknown-cuda-version"]
     bare = [*base, "-nogpuinc", f"--cuda-path={_HEADERS}", "-Qunused-arguments"]

@@ -42,6 +42,7 @@ const Equivalents Table[] = {
     {BitCast, "float_as_ int_as_ uint_as_ double_as_ longlong_as_"},
     {"convert_int", "double2 float2 half2 int2 uint2 ll2 ull2 hiloint2 cvt "
                     "d2 f2 i2 ui2 lohi."},
+    {"fma", "fmaf"},
     {"mul24", "umul24 mul24"},
     {"mul_hi", "mulhi umulhi mul64hi umul64hi dmul_ fmul_ mul_ mul."},
     {"divide", "fdiv ddiv_ div_ div. frcp_ drcp_ rcp"},
