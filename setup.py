@@ -40,6 +40,15 @@ class BuildWithCMake(build_ext):
         for command in (configure, ["cmake", "--build", folder]):
             if subprocess.run(command).returncode:
                 raise CompileError("the CMake build failed; its messages are above")
+        if self.package_folder() != ROOT / "pydevmap":
+            self.copy_plugin_sources(self.package_folder() / "lib" / "sources")
+
+    def copy_plugin_sources(self, folder: Path) -> None:
+        """For `pydevmap add-plugin`."""
+        shutil.rmtree(folder, ignore_errors=True)
+        for part in ("csrc", "passes"):
+            shutil.copytree(ROOT / part, folder / part)
+        shutil.copy(ROOT / "CMakeLists.txt", folder)
 
     def get_outputs(self) -> list[str]:
         return []

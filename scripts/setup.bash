@@ -2,7 +2,7 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
-BUILD_PACKAGES=(clang-19 llvm-19-dev lld-19 libomp-19-dev libclang1-19 g++ make)
+BUILD_PACKAGES=(clang-19 llvm-19-dev lld-19 libomp-19-dev g++ make)
 
 say() { echo "==> $*" >&2; }
 

@@ -6,7 +6,47 @@ from pathlib import Path
 
 import pytest
 
+from pydevmap.toolchain.versions import LLVM_MAJORS, find_tool, plugin_majors
+
 ROOT = Path(__file__).resolve().parents[1]
+# scripts/test-llvm names one version at a time.
+CHOSEN_LLVM = int(os.environ.get("PYDEVMAP_TEST_LLVM", 0))
+USUAL_LLVMS = sorted({min(LLVM_MAJORS), LLVM_MAJORS[0], max(LLVM_MAJORS)})
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"llvm_major", "linking_clang"} & {*getattr(item, "fixturenames", ())}:
+            item.add_marker("each_llvm")
+
+
+@pytest.fixture(params=[CHOSEN_LLVM] if CHOSEN_LLVM else USUAL_LLVMS)
+def llvm_major(request):
+    if request.param not in plugin_majors() or not find_tool("clang", request.param):
+        assert not CHOSEN_LLVM, "its plugin or its clang is missing"
+        pytest.skip(f"needs clang-{request.param} and llvm-{request.param}-dev")
+    return request.param
+
+
+@pytest.fixture
+def clang(llvm_major):
+    return find_tool("clang", llvm_major)
+
+
+@pytest.fixture
+def linking_clang(tmp_path_factory, monkeypatch):
+    """One clang that can build OpenMP programs. Debian lets only one have its runtime installed."""
+    usual = find_tool("clang", LLVM_MAJORS[0])
+    if not CHOSEN_LLVM:
+        return usual
+    folder = tmp_path_factory.mktemp("openmp")
+    header = subprocess.check_output([usual, "-print-file-name=include/omp.h"], text=True)
+    (folder / "omp.h").symlink_to(header.strip())
+    (folder / "libomp.so").symlink_to(Path(usual).resolve().parents[1] / "lib" / "libomp.so")
+    for name in ("CPATH", "LIBRARY_PATH"):
+        monkeypatch.setenv(name, str(folder))
+    return find_tool("clang", CHOSEN_LLVM)
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    # Debian 12 packages both LLVM 19 and LLVM 22.
+    # Debian 12 packages LLVM 16, 19 and 22.
     container: debian:12
     timeout-minutes: 45
     env:

@@ -8,7 +8,8 @@ check_linker_flag(CXX "-static-libstdc++;-static-libgcc" HAVE_STATIC_LIBSTDCXX)
 if(HAVE_STATIC_LIBSTDCXX)
   target_link_options(pydevmap-cc PRIVATE -static-libstdc++ -static-libgcc)
 endif()
-target_compile_definitions(pydevmap-cc PRIVATE
+list(GET PYDEVMAP_FOUND_MAJORS 0 default_major)
+target_compile_definitions(pydevmap-cc PRIVATE PYDEVMAP_DEFAULT_MAJOR=${default_major}
                            PYDEVMAP_PYTHON="python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
 if(PYDEVMAP_PACKAGE_DIR STREQUAL "${PROJECT_SOURCE_DIR}/pydevmap")
   # An editable install copies the wrapper into the environment and leaves the package here.

@@ -33,6 +33,8 @@ bool looksLikeCompiler(const std::string &Name) {
          Name == "c++" || languageOf(Name) == Language::Fortran;
 }
 
+const std::string Suffix = '-' + std::to_string(PYDEVMAP_DEFAULT_MAJOR);
+
 struct Toolchain {
   std::string Variable, Package;
   /// Flang was called flang-new before LLVM 20.
@@ -41,21 +43,19 @@ struct Toolchain {
 
 Toolchain toolchainFor(Language For) {
   if (For == Language::Fortran)
-    return {"PYDEVMAP_FC", "flang-19", {"flang", "flang-new"}};
+    return {"PYDEVMAP_FC", "flang" + Suffix, {"flang", "flang-new"}};
   if (For == Language::Cxx)
-    return {"PYDEVMAP_CXX", "clang-19", {"clang++"}};
-  return {"PYDEVMAP_CC", "clang-19", {"clang"}};
+    return {"PYDEVMAP_CXX", "clang" + Suffix, {"clang++"}};
+  return {"PYDEVMAP_CC", "clang" + Suffix, {"clang"}};
 }
 
 std::string defaultCompiler(const Toolchain &Tools, const Package &Installed) {
   Words Candidates;
   for (unsigned Major : Installed.majors())
     for (const std::string &Stem : Tools.Stems)
-      append(Candidates,
-             {Stem + '-' + std::to_string(Major),
-              "/usr/lib/llvm-" + std::to_string(Major) + "/bin/" + Stem});
+      append(Candidates, Installed.toolNames(Stem, Major));
   for (const std::string &Stem : Tools.Stems)
-    append(Candidates, {Stem, Stem + "-19"});
+    append(Candidates, {Stem, Stem + Suffix});
   for (const std::string &Name : Candidates)
     if (!findProgram(Name, linksToWrapper).empty())
       return Name;

@@ -100,18 +100,18 @@ void Invocation::checkNamedFiles() {
 
 std::string Invocation::findObstacle() const {
   std::string Major = std::to_string(What.Major);
+  std::string Remedy = " (run `pydevmap add-plugin " + Real.Path + "`)";
   if (What.Family != Identity::Clang && What.Family != Identity::Flang)
     return Real.Path +
            (What.Family == Identity::Gcc ? " is GCC" : " is not clang");
   if (!isRegularFile(Installed.plugin(What.Major)))
     return Real.Path +
            (What.Family == Identity::Flang ? " is flang " : " is clang ") +
-           Major +
-           ", for which no plugin was built (pydevmap builds one for LLVM 19 "
-           "and 22, where llvm-19-dev or llvm-22-dev is installed)";
+           Major + ", for which no plugin was built" + Remedy;
   std::string Llvm = neededLlvm(Installed.plugin(What.Major));
   if (What.Llvm != Llvm)
-    return Real.Path + " does not use the plugin's shared library " + Llvm;
+    return Real.Path + " does not use the plugin's shared library " + Llvm +
+           (What.Llvm.empty() ? "" : Remedy);
   if (Rest.OtherDriver || endsWith(Real.Path, "clang-cl"))
     return "this is not clang's GCC-style driver";
   return "";

@@ -2,6 +2,7 @@
 
 #include "driver/Package.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace pydevmap::driver {
@@ -37,7 +38,20 @@ std::vector<unsigned> Package::majors() const {
   for (const std::string &Name : listFolder(Folder + "/lib"))
     if (startsWith(Name, PluginPrefix) && endsWith(Name, ".so"))
       Majors.push_back(std::atoi(Name.c_str() + PluginPrefix.size()));
+  std::sort(Majors.begin(), Majors.end(), [](unsigned A, unsigned B) {
+    return std::pair(A == PYDEVMAP_DEFAULT_MAJOR, A) >
+           std::pair(B == PYDEVMAP_DEFAULT_MAJOR, B);
+  });
   return Majors;
+}
+
+Words Package::toolNames(const std::string &Tool, unsigned Major) const {
+  std::string Number = std::to_string(Major);
+  Words Names = {Tool + '-' + Number,
+                 "/usr/lib/llvm-" + Number + "/bin/" + Tool};
+  if (auto Tools = readFile(Folder + "/lib/llvm" + Number + "-tools.txt"))
+    Names.push_back(Tools->substr(0, Tools->find('\n')) + '/' + Tool);
+  return Names;
 }
 
 std::string Package::plugin(unsigned Major) const {

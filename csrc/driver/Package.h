@@ -12,8 +12,11 @@ public:
   /// Looks around the running executable, wherever pip may have put the two.
   static Package locate();
 
-  /// The LLVM majors that have a plugin, oldest first.
+  /// The LLVM majors that have a plugin, the Python extension's and then the
+  /// newest first.
   std::vector<unsigned> majors() const;
+  /// Where to look for a program of that LLVM.
+  Words toolNames(const std::string &Tool, unsigned Major) const;
   std::string plugin(unsigned Major) const;
 
   Words shippedModels() const;

@@ -22,14 +22,9 @@ constexpr std::string_view Prefix = "pydevmap-";
   throw Failure("cannot find the real compiler's " + Tool + "; install it");
 }
 
-Words ofMajor(const std::string &Tool, unsigned Major) {
-  std::string Number = std::to_string(Major);
-  return {Tool + '-' + Number, "/usr/lib/llvm-" + Number + "/bin/" + Tool};
-}
-
 Words beside(const std::string &Tool, const Compiler &Real) {
   Words Candidates = {parentFolder(realPath(Real.Path)) + '/' + Tool};
-  append(Candidates, ofMajor(Tool, identify(Real).Major));
+  append(Candidates, Package::locate().toolNames(Tool, identify(Real).Major));
   return Candidates;
 }
 
@@ -51,7 +46,7 @@ Words newestLlvmTool(const std::string &Tool) {
   for (const Compiler &Real : realCompilers(Installed))
     ByMajor.emplace_back(identify(Real).Major, beside(Tool, Real));
   for (unsigned Major : Installed.majors())
-    ByMajor.emplace_back(Major, ofMajor(Tool, Major));
+    ByMajor.emplace_back(Major, Installed.toolNames(Tool, Major));
   std::sort(ByMajor.begin(), ByMajor.end(),
             [](const auto &A, const auto &B) { return A.first > B.first; });
   Words Candidates;

@@ -4,6 +4,7 @@
 
 #include "llvm/AsmParser/LLParser.h"
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/CrashRecoveryContext.h"
@@ -55,21 +56,25 @@ ModuleOrError parseText(const std::string &Text, StringRef Name,
 }
 
 /// LLVM's reader may crash or abort on damaged bitcode.
-ModuleOrError parseBitcode(StringRef Bytes, StringRef Name,
-                           LLVMContext &Context) {
-  std::unique_ptr<Module> M;
-  std::string Cause = "the file is damaged";
+void outliveCrash(function_ref<void()> Read) {
   CrashRecoveryContext::Enable();
   {
     ScopedFatalErrorHandler Handler([](void *, const char *, bool) {
       CrashRecoveryContext::GetCurrent()->HandleExit(1);
     });
-    CrashRecoveryContext().RunSafely([&] {
-      if (Error E = parseBitcodeFile({Bytes, Name}, Context).moveInto(M))
-        Cause = toString(std::move(E));
-    });
+    CrashRecoveryContext().RunSafely(Read);
   }
   CrashRecoveryContext::Disable();
+}
+
+ModuleOrError parseBitcode(StringRef Bytes, StringRef Name,
+                           LLVMContext &Context) {
+  std::unique_ptr<Module> M;
+  std::string Cause = "the file is damaged";
+  outliveCrash([&] {
+    if (Error E = parseBitcodeFile({Bytes, Name}, Context).moveInto(M))
+      Cause = toString(std::move(E));
+  });
   if (!M)
     return failure(Name, ": not valid LLVM bitcode: " + Cause);
   return M;
@@ -90,11 +95,34 @@ ModuleOrError parseEither(const std::string &Bytes, StringRef Name,
 
 } // namespace
 
+unsigned producerMajor(StringRef Bytes) {
+  static const Regex Version("(^LLVM|(clang|flang|LLVM) version )([0-9]+)\\.");
+  std::string Producer;
+  if (Bytes.size() < 4 || !isBitcode(Bytes.bytes_begin(), Bytes.bytes_end()))
+    Producer = Bytes.substr(Bytes.rfind("!llvm.ident")).str();
+  else
+    outliveCrash([&] {
+      consumeError(getBitcodeProducerString({Bytes, ""}).moveInto(Producer));
+    });
+  SmallVector<StringRef, 4> Parts;
+  unsigned Major = 0;
+  if (Version.match(Producer, &Parts))
+    Parts[3].getAsInteger(10, Major);
+  return Major;
+}
+
 ModuleOrError parseModule(const std::string &Bytes, StringRef Name,
                           LLVMContext &Context) {
   ModuleOrError M = parseEither(Bytes, Name, Context);
-  if (!M)
-    return M;
+  if (!M) {
+    unsigned Major = producerMajor(Bytes);
+    if (Major <= LLVM_VERSION_MAJOR)
+      return M;
+    return createStringError(toString(M.takeError()) + "; LLVM " +
+                             Twine(Major) + " wrote it and LLVM " +
+                             Twine(LLVM_VERSION_MAJOR) +
+                             " reads it, so give the source instead");
+  }
   std::string Problems;
   raw_string_ostream Stream(Problems);
   bool BrokenDebugInfo;

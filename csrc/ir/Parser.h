@@ -14,6 +14,9 @@ class Module;
 
 namespace pydevmap {
 
+/// The major version of the LLVM that wrote the IR, or 0 if it does not say.
+unsigned producerMajor(llvm::StringRef Bytes);
+
 /// Returns a verified module, or an error of one line that starts with Name.
 llvm::Expected<std::unique_ptr<llvm::Module>>
 parseModule(const std::string &Bytes, llvm::StringRef Name,

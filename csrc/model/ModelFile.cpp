@@ -274,7 +274,9 @@ Tensor<T> Section::tensor(const Twine &Name, StringRef Type,
   Result.Data.resize((Span[1] - Span[0]) / sizeof(T));
   const char *Next = File.Parsed->Data.data() + Span[0];
   for (T &Value : Result.Data)
-    Value = support::endian::readNext<T, endianness::little>(Next);
+    Value =
+        support::endian::readNext<T, endianness::little, support::unaligned>(
+            Next);
   return Result;
 }
 

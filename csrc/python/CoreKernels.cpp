@@ -118,6 +118,8 @@ void bindKernels(py::module_ &Module) {
   Module.attr("FEATURE_VERSION") = FeatureVersion;
   Module.def("read_kernels", readKernels, py::arg("ir"), py::arg("name"),
              py::arg("keep_ir") = false, py::arg("harmless") = py::list());
+  Module.def("producer_major",
+             [](const std::string &IR) { return producerMajor(IR); });
   Module.def("upgrade_ir", upgradeIR, py::arg("ir"), py::arg("name"));
 }
 

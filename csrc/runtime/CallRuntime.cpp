@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/CallRuntime.h"
+#include "ir/LlvmVersion.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/InstIterator.h"
@@ -104,7 +105,7 @@ private:
     if (!Global.isDeclaration() && !Global.hasLocalLinkage())
       Global.setLinkage(GlobalValue::InternalLinkage);
     if (auto *Variable = dyn_cast<GlobalVariable>(&Global)) {
-      M.insertGlobalVariable(Variable);
+      insertVariable(M, Variable);
       importOperands(*Variable);
       return Global;
     }

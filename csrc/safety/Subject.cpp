@@ -59,13 +59,13 @@ void Subject::findPieces() {
   }
   for (BasicBlock *Block : Body.Order) {
     auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
-    if (!Branch || !Branch->isConditional() || PieceOf.contains(Block))
+    if (!Branch || !Branch->isConditional() || PieceOf.count(Block))
       continue;
     for (bool Holds : {true, false})
       for (Value *Test : impliedBy(Branch->getCondition(), Holds)) {
         CallBase *Call = electingCall(Test, Holds);
         BasicBlock *Entry = Branch->getSuccessor(!Holds);
-        if (!Call || PieceOf.contains(Entry) ||
+        if (!Call || PieceOf.count(Entry) ||
             !Body.Tree.dominates(BasicBlockEdge(Block, Entry), Entry))
           continue;
         Elections.insert({Test, Holds});

@@ -205,7 +205,7 @@ Taint TeamFlow::ofLoopVariable(const PHINode &Phi, const SharedLoop &L) const {
     bool IsStart = !L.Loop->contains(Phi.getIncomingBlock(U));
     if (!IsStart && Step && Step->getDebugLoc())
       Source = Step;
-    if (!IsStart && Step && !Values.contains(Step))
+    if (!IsStart && Step && !Values.count(Step))
       continue;
     Taint In = of(U, Phi);
     if (!IsStart || !IsScratch)
@@ -233,7 +233,7 @@ Taint TeamFlow::ofAlternatives(const Instruction &I,
   Operators By = AnyOperator;
   bool InPiece = S.pieceOf(I), SetsFlag = false;
   for (const Value *V : Choices) {
-    if (isa<UndefValue>(V) || (isa<Instruction>(V) && !Values.contains(V)))
+    if (isa<UndefValue>(V) || (isa<Instruction>(V) && !Values.count(V)))
       continue;
     Taint In = of(V, I);
     All |= In;

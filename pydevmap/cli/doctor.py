@@ -1,7 +1,9 @@
 """pydevmap doctor"""
 
 import argparse
+import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, astuple, dataclass
@@ -11,12 +13,25 @@ from pathlib import Path
 from typing import Literal
 
 from pydevmap.cli.output import print_json, print_table
-from pydevmap.decisions.records import parse_records
+from pydevmap.decisions.decision import Decision
+from pydevmap.decisions.records import read_records
 from pydevmap.errors import PydevmapError
-from pydevmap.toolchain.wrapper import WRAPPER, plan, plugin_majors, run_wrapper
+from pydevmap.toolchain.versions import LLVM_MAJORS, SUPPORTED, find_tool, plugin_majors
+from pydevmap.toolchain.wrapper import WRAPPER, first_error, plan, run_wrapper
 
 _KERNEL = "kernel void probe(global float *x) { x[get_global_id(0)] *= 2; }\n"
-_PROGRAM = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n"
+_PROGRAM = """\
+int x[64];
+int main(void) {
+#pragma omp parallel for
+  for (int i = 0; i < 64; i++)
+    x[i] = i;
+  return x[63] != 63;
+}
+"""
+_PINS = '{"decisions": [{"id": "probe.c:main#0", "decision": 1}]}'
+_FILES = {"probe.cl": _KERNEL, "probe.c": _PROGRAM, "pins.json": _PINS}
+_MODES = ("annotate", "apply", "measure")
 _EXTRAS = {
     "train": ("torch", "training networks"),
     "cluster": ("distributed", "--scheduler"),
@@ -48,7 +63,7 @@ def _core() -> str:
     try:
         from pydevmap import _core
     except ImportError as error:
-        raise PydevmapError(f"{error}: run apt-get install llvm-19-dev, then reinstall") from error
+        raise PydevmapError(f"{error}: reinstall pydevmap with LLVM {SUPPORTED}") from error
     return f"built for LLVM {_core.LLVM_MAJOR}"
 
 
@@ -63,26 +78,40 @@ def _compiler(cxx: bool) -> str:
     if chosen.obstacle:
         raise PydevmapError(
             f"{chosen.obstacle}, so the wrapper passes through and records nothing; "
-            "use clang 19 or 22, or pydevmap annotate --emit source"
+            f"use clang {SUPPORTED}, or pydevmap annotate --emit source"
         )
     return f"{chosen.compiler}, clang {chosen.clang_major}"
 
 
 def _clang_of(major: int) -> str:
-    for name in (f"clang-{major}", f"/usr/lib/llvm-{major}/bin/clang", "clang"):
-        if shutil.which(name) and plan([name, "-fdevmap=off"]).clang_major == major:
-            return name
+    if found := find_tool("clang", major):
+        return found
     raise PydevmapError(f"clang {major} is missing: run apt-get install clang-{major}")
 
 
+def _compile(major: int, mode: str, source: Path, *flags: str) -> list[Decision]:
+    output = source.with_name(f"{mode}.o")
+    try:
+        run_wrapper([_clang_of(major), f"-fdevmap={mode}", *flags, str(source), "-o", str(output)])
+    except PydevmapError as error:
+        raise PydevmapError(f"-fdevmap={mode} fails: {error}") from error
+    if decided := [each for each in read_records(output) if each.model]:
+        return decided
+    raise PydevmapError(f"-fdevmap={mode} decides nothing: reinstall pydevmap")
+
+
 def _plugin(major: int, scratch: Path) -> str:
-    (source := scratch / "probe.cl").write_text(_KERNEL)
-    flags = ["-fdevmap=annotate", "--target=spir64", "-emit-llvm", "-S", "-o", "-"]
-    output = run_wrapper([_clang_of(major), *flags, str(source)]).stdout
-    for decision in parse_records(output, source):
-        if decision.model:
-            return f"decided for a test kernel with {decision.model}"
-    raise PydevmapError("the plugin loads but decides nothing: reinstall pydevmap")
+    kernel, program, pins = (scratch / name for name in _FILES)
+    _compile(major, "annotate", kernel, "--target=spir64", "-emit-llvm", "-c")
+    for mode in _MODES:
+        own = [f"-fdevmap-decisions={pins}", "-O2", "-fopenmp", "-c"]
+        if not _compile(major, mode, program, *own)[0].applied and mode == "apply":
+            raise PydevmapError("-fdevmap=apply leaves a pinned region alone: reinstall pydevmap")
+    return f"{_clang_of(major)} compiles under {', '.join(_MODES)}"
+
+
+def _without_plugin(major: int) -> str:
+    raise PydevmapError(f"clang {major} has no plugin: run pydevmap add-plugin {_clang_of(major)}")
 
 
 def _models() -> str:
@@ -97,25 +126,33 @@ def _models() -> str:
 
 
 def _openmp(scratch: Path) -> str:
-    (source := scratch / "probe.c").write_text(_PROGRAM)
-    try:
-        run_wrapper(["-fdevmap=off", "-fopenmp", str(source), "-o", str(scratch / "probe")])
-    except PydevmapError as error:
-        major = plan(["-fdevmap=off"]).clang_major or 19
-        raise PydevmapError(f"{error}: run apt-get install libomp-{major}-dev") from error
-    return "an OpenMP program links"
+    """Builds and runs the test program with the user's own compiler."""
+    source = scratch / "probe.c"
+    chosen = plan(["-fdevmap=off"])
+    modes = ("off",) if chosen.obstacle else ("off", *_MODES)
+    (tallies := scratch / "tallies").mkdir()
+    for mode in modes:
+        pins = [f"-fdevmap-decisions={scratch / 'pins.json'}"] * (mode == "apply")
+        try:
+            run_wrapper([f"-fdevmap={mode}", *pins, "-fopenmp", str(source)], folder=scratch)
+        except PydevmapError as error:
+            remedy = f": run apt-get install libomp-{chosen.clang_major}-dev"
+            wanted = mode == "off" and chosen.clang_major
+            raise PydevmapError(f"-fdevmap={mode}: {error}{remedy if wanted else ''}") from error
+        variables = {**os.environ, "PYDEVMAP_MEASURE": str(tallies)}
+        result = subprocess.run([scratch / "a.out"], env=variables, capture_output=True)
+        if result.returncode:
+            raise PydevmapError(f"a program built under -fdevmap={mode}: {first_error(result)}")
+    if "measure" in modes and not any(tallies.iterdir()):
+        raise PydevmapError("a program built under -fdevmap=measure records no times")
+    return f"a program runs under {', '.join(modes)}"
 
 
-def _libclang() -> str:
-    from pydevmap.toolchain.libclang import bindings
-
-    return str(bindings().conf.get_filename())
-
-
-def _linker() -> str:
-    if found := shutil.which("ld.lld-19") or shutil.which("ld.lld"):
+def _linker(major: int) -> str:
+    beside = shutil.which("ld.lld", path=Path(_clang_of(major)).resolve().parent)
+    if found := beside or shutil.which("ld.lld"):
         return found
-    raise PydevmapError("simulate and label need lld: run apt-get install lld-19")
+    raise PydevmapError(f"simulate and label need lld: run apt-get install lld-{major}")
 
 
 def _extra(name: str, module: str, purpose: str) -> str:
@@ -131,19 +168,24 @@ def _checks(scratch: Path) -> Iterator[Check]:
     yield _check("C compiler", partial(_compiler, cxx=False))
     yield _check("C++ compiler", partial(_compiler, cxx=True))
     # The first plugin is the default one; the others serve only those who ask for their clang.
-    for position, major in enumerate(plugin_majors() or [19]):
-        yield _check(f"plugin {major}", partial(_plugin, major, scratch), essential=not position)
+    built = plugin_majors() or LLVM_MAJORS[:1]
+    for major in LLVM_MAJORS:
+        if major in built:
+            yield _check(f"plugin {major}", partial(_plugin, major, scratch), major == built[0])
+        elif find_tool("clang", major):
+            yield _check(f"plugin {major}", partial(_without_plugin, major))
     yield _check("OpenMP", partial(_openmp, scratch))
     if core.status == "ok":
         yield _check("models", _models, essential=True)
-        yield _check("libclang", _libclang)
-    yield _check("lld", _linker)
+    yield _check("lld", partial(_linker, built[0]))
     for name, (module, purpose) in _EXTRAS.items():
         yield _check(f"extra {name}", partial(_extra, name, module, purpose))
 
 
 def run(args: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="pydevmap-") as scratch:
+        for name, text in _FILES.items():
+            Path(scratch, name).write_text(text)
         checks = list(_checks(Path(scratch)))
     healthy = all(check.status != "error" for check in checks)
     if args.json:

@@ -38,6 +38,7 @@ COMMANDS = {
     "calibrate": "measure the bundled kernels here and train a thread model",
     "models": "list the shipped models, or show a model's card",
     "doctor": "check the installation",
+    "add-plugin": "build the plugin for a compiler that was installed later",
     "flags": "print the clang flags and paths that build systems need",
     "data": "download a published data set",
 }
@@ -86,7 +87,7 @@ def _printing_warnings() -> Iterator[None]:
 def _run(name: str, arguments: list[str]) -> int:
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
     module = "tune_cluster" if name == "tune" and "--simulate" in options else name
-    command = import_module(f"pydevmap.cli.{module}")
+    command = import_module(f"pydevmap.cli.{module}".replace("-", "_"))
     parser = argparse.ArgumentParser(
         prog=f"pydevmap {name}", description=COMMANDS[name], allow_abbrev=False
     )

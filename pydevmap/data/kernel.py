@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from pydevmap import _core
 from pydevmap.data.region import Demand, Refusal
 from pydevmap.data.source_text import compile_text, is_text
+from pydevmap.errors import PydevmapWarning
 from pydevmap.toolchain.compiler import read_or_compile
 from pydevmap.toolchain.embedded import Program, read_embedded
 
@@ -97,5 +98,5 @@ def load(
     own = read(read_or_compile(Path(file), flags), file)
     embedded, problems = read_embedded(Path(file), flags, read_string)
     for problem in problems:
-        warnings.warn(problem, stacklevel=2)
+        warnings.warn(problem, PydevmapWarning, stacklevel=2)
     return own + embedded

@@ -15,6 +15,7 @@ from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.toolchain.compiler import check_readable, compile_for_kernels, find_clang, is_ir
 from pydevmap.toolchain.database import Compile, read_database
 from pydevmap.toolchain.embedded import Program, read_embedded
+from pydevmap.toolchain.versions import find_tool, plugin_majors
 from pydevmap.toolchain.wrapper import Plan, check_own_flags, first_error, plan, run_wrapper
 
 Progress = Callable[[int, int], None]
@@ -38,9 +39,24 @@ def _plan_with_plugin(flags: Sequence[str]) -> Plan:
     return chosen
 
 
+def _reader_of(ir: bytes, flags: Sequence[str], name: Path) -> tuple[Plan, bytes]:
+    """A toolchain that is new enough for the IR, and the IR in a form that it reads."""
+    chosen, made_by = _plan_with_plugin(flags), _core.producer_major(ir)
+    if made_by == chosen.clang_major != _core.LLVM_MAJOR:
+        return chosen, ir
+    if made_by > _core.LLVM_MAJOR:
+        for major in sorted(plugin_majors()):
+            if major >= made_by and (clang := find_tool("clang", major)):
+                return plan([clang, *flags]), ir
+    if (chosen.clang_major or 0) < _core.LLVM_MAJOR:
+        chosen = plan([find_clang(), *flags])
+    # The core repairs old IR that opt rejects, and names a fault in one line.
+    return chosen, _core.upgrade_ir(ir, bytes(name))
+
+
 def _run_opt(job: Compile, bitcode: bool) -> subprocess.CompletedProcess[bytes]:
     """Clang would retarget the module and run passes of its own."""
-    chosen = _plan_with_plugin(job.flags)
+    chosen, module = _reader_of(job.file.read_bytes(), job.flags, job.file)
     opt = Path(chosen.compiler).resolve().with_name("opt")
     if not opt.exists():
         opt = Path(f"opt-{chosen.clang_major}")
@@ -50,8 +66,6 @@ def _run_opt(job: Compile, bitcode: bool) -> subprocess.CompletedProcess[bytes]:
         *(["-pass-remarks=pydevmap"] if "-Rpass=pydevmap" in job.flags else []),
         "-f" if bitcode else "-S",
     ]
-    # The core repairs old IR that opt rejects, and names a fault in one line.
-    module = _core.upgrade_ir(job.file.read_bytes(), bytes(job.file))
     try:
         result = subprocess.run(command, input=module, capture_output=True)
     except FileNotFoundError as error:

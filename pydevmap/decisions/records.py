@@ -52,7 +52,7 @@ class Findings:
                 "passes through; use pydevmap annotate --emit source"
             )
         for major in sorted(self.clang_majors - set(plugin_majors())):
-            yield f"clang {major} has no plugin here, so pydevmap-cc passes it through"
+            yield f"clang {major} has no plugin here and is passed through; see pydevmap add-plugin"
         for path, settings in self.settings.items():
             if reason := why_stale(path, settings):
                 yield f"the build is stale: {path}: {reason}; clean it and build again"

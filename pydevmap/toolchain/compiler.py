@@ -1,10 +1,8 @@
 """Get IR from a file, through clang where the file is source."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +10,7 @@ from typing import TypeVar
 from pydevmap import _core
 from pydevmap.errors import PydevmapError
 from pydevmap.toolchain.gpu_source import device_flags, names_toolkit
+from pydevmap.toolchain.versions import find_tool, major_of
 from pydevmap.toolchain.wrapper import first_error
 
 _Result = TypeVar("_Result")
@@ -31,25 +30,14 @@ _UNOPTIMISED_BITCODE = (
 )
 
 
-@cache
-def _has_our_major(compiler: str) -> bool:
-    try:
-        version = subprocess.run([compiler, "--version"], capture_output=True, check=False).stdout
-    except OSError:
-        return False
-    return f"clang version {_core.LLVM_MAJOR}.".encode() in version
-
-
 def find_clang(cxx: bool = False) -> str:
     """Return a clang whose IR the linked LLVM can read: the user's own where it is one."""
     name = "clang++" if cxx else "clang"
     chosen = os.environ.get("PYDEVMAP_CXX" if cxx else "PYDEVMAP_CC")
-    if chosen and _has_our_major(chosen):
+    if chosen and major_of(chosen) == _core.LLVM_MAJOR:
         return chosen
-    if versioned := shutil.which(f"{name}-{_core.LLVM_MAJOR}"):
-        return versioned
-    if (plain := shutil.which(name)) and _has_our_major(plain):
-        return plain
+    if found := find_tool(name, _core.LLVM_MAJOR):
+        return found
     raise PydevmapError(
         f"reading source needs clang {_core.LLVM_MAJOR}: apt-get install clang-{_core.LLVM_MAJOR}"
     )

@@ -7,13 +7,14 @@ from typing import Any
 
 from pydevmap.errors import PydevmapError
 from pydevmap.toolchain.compiler import find_clang
+from pydevmap.toolchain.versions import LLVM_MAJORS
 
-_LIBRARIES = ("libclang-19.so.1", "libclang-22.so.1", "libclang.so.19.1", "libclang.so")
+_LIBRARIES = (*(f"libclang-{major}.so.1" for major in LLVM_MAJORS), "libclang.so.13", "libclang.so")
 
 
 @cache
 def bindings() -> Any:
-    """Return `clang.cindex`, bound to a libclang that is at least as new as it is."""
+    """Return `clang.cindex`, bound to an installed libclang."""
     from clang import cindex
 
     if cindex.Config.loaded:
@@ -24,6 +25,7 @@ def bindings() -> Any:
             CDLL(library)
         except OSError:
             continue
+        cindex.Config.set_compatibility_check(False)  # An older one lacks a few functions.
         cindex.Config.set_library_file(library)
         return cindex
     raise PydevmapError(

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pydevmap.errors import PydevmapError, UsageError
+from pydevmap.toolchain.versions import PACKAGE as PACKAGE
+from pydevmap.toolchain.versions import plugin_majors as plugin_majors
 
-PACKAGE = Path(__file__).resolve().parents[1]
 WRAPPER = PACKAGE / "bin" / "pydevmap-cc"
 CMAKE_DIR = PACKAGE / "cmake"
 MAKE_INCLUDE = CMAKE_DIR / "pydevmap.mk"
@@ -63,9 +64,3 @@ def check_own_flags(flags: Sequence[str]) -> None:
             plan([*own, "-fdevmap=off"])
         except PydevmapError as error:
             raise UsageError(error) if "-fdevmap" in str(error) else error from None
-
-
-def plugin_majors() -> list[int]:
-    """The LLVM majors that this installation has a plugin for."""
-    plugins = (PACKAGE / "lib").glob("pydevmap-llvm*.so")
-    return sorted(int(plugin.stem.removeprefix("pydevmap-llvm")) for plugin in plugins)

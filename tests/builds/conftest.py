@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from pydevmap.cli.main import main
-from pydevmap.toolchain.wrapper import WRAPPER, plugin_majors
+from pydevmap.toolchain.wrapper import WRAPPER
 
 SOURCES = {
     "a.c": """\
@@ -108,11 +108,3 @@ def write_pins():
         return f"-fdevmap-decisions={name}"
 
     return write
-
-
-@pytest.fixture(params=[19, 22])
-def clang(request):
-    name = f"clang-{request.param}"
-    if request.param not in plugin_majors() or not shutil.which(name):
-        pytest.skip(f"needs {name} and llvm-{request.param}-dev")
-    return name

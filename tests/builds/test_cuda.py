@@ -14,7 +14,7 @@ BARE = """\
             + __builtin_amdgcn_workitem_id_x())
 #else
 #define ID (__nvvm_read_ptx_sreg_ctaid_x() * __nvvm_read_ptx_sreg_ntid_x() \\
-            + __nvvm_read_ptx_sreg_tid_x())
+            + ({ int t; asm("mov.u32 %0, %%tid.x;" : "=r"(t)); t; }))
 #endif
 struct dim3 { unsigned x, y, z; };
 extern "C" int cudaConfigureCall(dim3, dim3), cudaSetupArgument(void *, long, long);
@@ -81,6 +81,8 @@ def test_a_fault_in_a_gpu_file_is_named(pydevmap):
     ],
 )
 def test_records_reach_the_hosts_object(flags, clang, run, write_pins):
+    if "hip" in flags and not Path(clang).resolve().with_name("clang-offload-bundler").exists():
+        pytest.skip("needs clang-tools")
     # NVIDIA's tools may compress the GPU's code; these leave nothing of it.
     for tool in ("ptxas", "fatbinary"):
         Path(tool).write_text(WRITES_NOTHING)
@@ -88,7 +90,8 @@ def test_records_reach_the_hosts_object(flags, clang, run, write_pins):
     for name in ("one.cu", "two.cu"):
         Path(name).write_text(BARE)
     pins = write_pins({"one.cu:saxpy#0": "cpu"})
-    run(f"pydevmap-cc {clang} {flags} -B. -nogpuinc -nogpulib {pins} -c one.cu two.cu")
+    result = run(f"pydevmap-cc {clang} {flags} -B. -nogpuinc -nogpulib {pins} -c one.cu two.cu")
+    assert "stale" not in result.stderr
     assert {(each.id, each.decision) for each in read_records("one.o")} == {
         ("one.cu:saxpy#0", "cpu")
     }

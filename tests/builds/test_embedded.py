@@ -50,3 +50,4 @@ def test_strings_and_regions_of_one_file_are_decided_and_pinned(pydevmap):
         ("host.c:one#0", "src/host.c", 6, "cpu"),
     ]
     assert "does not compile: use of undeclared identifier 'UNSET'" in result.err
+    assert "stale" not in result.err

@@ -123,7 +123,7 @@ def test_lto_programs_load_the_same_bytes(kind, run):
 
 def test_linking_alone_passes_werror(clang, run):
     run(f"pydevmap-cc {clang} -O1 -flto -c main.c a.c")
-    linker = f"--ld-path={shutil.which('ld.lld-19')}" if clang == "clang-19" else ""
+    linker = f"--ld-path={shutil.which('ld.lld-19')}" if clang.endswith("-19") else ""
     result = run(f"pydevmap-cc {clang} -Werror -flto {linker} -fdevmap-wgsize=1 main.o a.o -o a")
     assert result.stderr == ""
     run("./a")
@@ -240,9 +240,9 @@ def test_gcc_passes_through(run, write_pins, pydevmap):
 
 
 def test_clang_without_a_plugin_passes_through(run, write_pins, pydevmap):
-    others = [name for major in range(13, 19) if shutil.which(name := f"clang-{major}")]
+    others = [name for major in range(13, 16) if shutil.which(name := f"clang-{major}")]
     if not others:
-        pytest.skip("needs a clang older than 19")
+        pytest.skip("needs a clang older than 16")
     assert run(f"pydevmap-cc {others[0]} -fopenmp -c a.c").stderr == ""
     assert "has no plugin" in pydevmap("report a.o").err
     apply = f"pydevmap-cc {others[0]} -fdevmap=apply {write_pins({})} -c a.c"

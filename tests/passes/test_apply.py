@@ -30,7 +30,7 @@ RULE = [
 
 
 @pytest.fixture
-def build(tmp_path):
+def build(tmp_path, linking_clang):
     """Compile a source with one pin for each `function#ordinal`; return its runner and records."""
 
     def make(source, pins, name="main.c", flags=("-O2",), force=False):
@@ -44,7 +44,7 @@ def build(tmp_path):
         linkage = 'extern "C"' if name.endswith(".cpp") else ""
         (tmp_path / name).write_text(f"{linkage} void witness(void), report(void);\n{source}")
         options = ["-fopenmp", "-fdevmap=apply", "-fdevmap-decisions=pins.json", *flags]
-        command = [WRAPPER, "clang-19", *options, name, "witness.c", "-lstdc++", "-o", "program"]
+        command = [WRAPPER, linking_clang, *options, name, "witness.c", "-lstdc++", "-oprogram"]
         subprocess.run(command, cwd=tmp_path, check=True)
 
         def run(**environment):

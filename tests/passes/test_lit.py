@@ -1,19 +1,14 @@
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
-import pydevmap
+from pydevmap.toolchain.versions import plugin_path
 
 
-@pytest.mark.parametrize("major", [19, 22])
-def test_filecheck_specifications(major, tmp_path):
-    plugin = Path(pydevmap.__file__).parent / "lib" / f"pydevmap-llvm{major}.so"
-    if not plugin.exists() or not shutil.which(f"clang-{major}"):
-        pytest.skip(f"LLVM {major} is not installed")
-    parameters = [f"-Dmajor={major}", f"-Dplugin={plugin}", f"-Doutput={tmp_path}"]
+def test_filecheck_specifications(llvm_major, clang, tmp_path):
+    given = {"major": llvm_major, "plugin": plugin_path(llvm_major), "output": tmp_path}
+    given["tools"] = Path(clang).resolve().parent
+    parameters = [f"-D{name}={value}" for name, value in given.items()]
     lit = [sys.executable, "-c", "import lit.main; lit.main.main()", "-v", "-j1"]
     result = subprocess.run(
         [*lit, *parameters, Path(__file__).parent / "lit"], capture_output=True, text=True

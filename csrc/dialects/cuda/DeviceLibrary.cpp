@@ -2,6 +2,7 @@
 
 #include "dialects/cuda/DeviceLibrary.h"
 #include "ir/Operation.h"
+#include "ir/canonical/Flattener.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -18,13 +19,13 @@ struct Equivalents {
 
 /// The first match counts. A function that has OpenCL's name needs no entry.
 const Equivalents Table[] = {
-    {"get_local_id", "read.ptx.sreg.tid. workitem.id."},
-    {"get_group_id", "read.ptx.sreg.ctaid. workgroup.id."},
-    {"get_local_size", "read.ptx.sreg.ntid."},
-    {"get_num_groups", "read.ptx.sreg.nctaid."},
-    {"get_sub_group_local_id", "read.ptx.sreg.laneid lane_u32 mbcnt."},
+    {"get_local_id", "read.ptx.sreg.tid. %tid. workitem.id."},
+    {"get_group_id", "read.ptx.sreg.ctaid. %ctaid. workgroup.id."},
+    {"get_local_size", "read.ptx.sreg.ntid. %ntid."},
+    {"get_num_groups", "read.ptx.sreg.nctaid. %nctaid."},
+    {"get_sub_group_local_id", "read.ptx.sreg.laneid %laneid lane_u32 mbcnt."},
     {WarpSize, "read.ptx.sreg.warpsize wavefrontsize"},
-    {"get_work_dim", "read.ptx.sreg. activemask s.memtime s.memrealtime"},
+    {"get_work_dim", "read.ptx.sreg. % activemask s.memtime s.memrealtime"},
     {"work_group_any", "barrier0. barrier.cta.red. wgred_"},
     {"sub_group_barrier", "bar.warp. wave.barrier"},
     {"barrier", "barrier bar. s.barrier"},
@@ -65,17 +66,35 @@ const Equivalents Table[] = {
     {"popcount", "popc"},
     {"clz", "clz ffs"},
     {"rotate", "brev byte_perm prmt perm alignb ubfe sbfe"},
-    {"hadd", "uhadd urhadd sad usad dadd_ fadd_ dsub_ fsub_ add_ add. sub_ "
-             "vabs vadd vavg vcmp vhadd vmax vmin vneg vsad vset vsub"}};
+    {"hadd",
+     "uhadd urhadd sad usad dadd_ fadd_ dsub_ fsub_ add_ add. sub_ sub. mov. "
+     "vabs vadd vavg vcmp vhadd vmax vmin vneg vsad vset vsub"}};
+
+constexpr StringLiteral Libraries[] = {"llvm.nvvm.", "llvm.amdgcn.", "__nv_",
+                                       "__ocml_", "__ockl_"};
+
+/// PTX names its instructions as NVVM does its intrinsics. For a read of a
+/// special register, this gives the register.
+StringRef oneInstruction(StringRef Assembly) {
+  Assembly = Assembly.trim("{}; \t\n");
+  if (Assembly.contains(';'))
+    return {};
+  size_t Register = Assembly.find('%');
+  return Assembly.starts_with("mov.") && Register != StringRef::npos
+             ? Assembly.substr(Register)
+             : Assembly;
+}
 
 } // namespace
 
 StringRef openCLNameOf(StringRef Symbol) {
   if (Symbol == "vprintf")
     return "printf";
-  if (none_of(ArrayRef<StringRef>{"llvm.nvvm.", "llvm.amdgcn.", "__nv_",
-                                  "__ocml_", "__ockl_"},
-              [&](StringRef Library) { return Symbol.consume_front(Library); }))
+  if (Symbol.consume_front(AssemblyPrefix))
+    Symbol = oneInstruction(Symbol);
+  else if (none_of(Libraries, [&](StringRef Start) {
+             return Symbol.consume_front(Start);
+           }))
     return {};
   Symbol.consume_front("fast_");
   Symbol.consume_front("native_");

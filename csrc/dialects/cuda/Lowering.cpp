@@ -54,7 +54,9 @@ Value *lowerCall(IRBuilder<> &B, CallInst &Call) {
   if (Name == WarpSize)
     return Result->isIntegerTy() ? ConstantInt::get(Result, Warp) : nullptr;
   if (Name == PlainLoad)
-    return B.CreateLoad(Result, First);
+    return First && First->getType()->isPointerTy() && Result->isSized()
+               ? B.CreateLoad(Result, First)
+               : nullptr;
   if (Name == BitCast)
     return First && CastInst::isBitCastable(First->getType(), Result)
                ? B.CreateBitCast(First, Result)

@@ -89,7 +89,7 @@ private:
     if (!isa<BinaryOperator, SelectInst, FreezeInst>(V) ||
         !V->getType()->isIntegerTy(64))
       return false;
-    if (!Saturates.contains(V)) {
+    if (!Saturates.count(V)) {
       bool Any = any_of(cast<User>(V)->operands(),
                         [&](Value *Operand) { return maySaturate(Operand); });
       Saturates[V] = Any;
@@ -98,7 +98,7 @@ private:
   }
 
   Value *real(Value *V) {
-    if (!Reals.contains(V)) {
+    if (!Reals.count(V)) {
       Value *Made = deriveReal(V);
       Reals[V] = Made;
     }
@@ -106,7 +106,7 @@ private:
   }
 
   Value *word(Value *V) {
-    if (!Words.contains(V)) {
+    if (!Words.count(V)) {
       Value *Made = deriveWord(V);
       Words[V] = Made;
     }

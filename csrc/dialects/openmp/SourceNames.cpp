@@ -2,6 +2,7 @@
 
 #include "dialects/openmp/SourceNames.h"
 #include "dialects/openmp/ForkValues.h"
+#include "ir/LlvmVersion.h"
 #include "ir/canonical/Flattener.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -53,9 +54,8 @@ const DIDerivedType *memberAt(const DICompositeType &Record, int64_t Offset) {
 
 SourceNames::SourceNames(const Kernel &K) : K(K) {
   for (const Instruction &I : K.Entry->getEntryBlock())
-    for (const DbgVariableRecord &Record : filterDbgVars(I.getDbgRecordRange()))
-      if (const DILocalVariable *Variable = Record.getVariable();
-          Variable->isParameter())
+    for (const DILocalVariable *Variable : variablesAt(I))
+      if (Variable->isParameter())
         Parameters[Variable->getArg() - 1] = Variable;
 }
 

@@ -2,6 +2,7 @@
 
 #include "ir/analysis/Sample.h"
 #include "dialects/openmp/Worksharing.h"
+#include "ir/LlvmVersion.h"
 #include "ir/Operation.h"
 
 #include "llvm/IR/Constants.h"
@@ -153,12 +154,10 @@ int64_t Sample::address(const User &Gep) const {
   for (auto Step = gep_type_begin(Gep); Step != gep_type_end(Gep); ++Step) {
     uint64_t Index = value(Step.getOperand());
     if (StructType *Record = Step.getStructTypeOrNull())
-      Address += Layout.getStructLayout(Record)
-                     ->getElementOffset(Index)
-                     .getKnownMinValue();
-    else
       Address +=
-          Index * Step.getSequentialElementStride(Layout).getKnownMinValue();
+          uint64_t(Layout.getStructLayout(Record)->getElementOffset(Index));
+    else
+      Address += Index * elementStride(Step, Layout);
   }
   return Address;
 }

@@ -6,6 +6,7 @@
 #include "ir/Operation.h"
 #include "ir/canonical/Instrumentation.h"
 
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -38,7 +39,7 @@ void stripMetadata(Instruction &I, bool Exact) {
       I.setMetadata(Kind, nullptr);
 }
 
-void normaliseCall(CallBase *Call, bool Exact) {
+void normaliseCall(CallBase *Call, const Dialect &Language, bool Exact) {
   if (auto *Invoke = dyn_cast<InvokeInst>(Call); Invoke && !Exact)
     Call = changeToCall(Invoke);
   if (calleeName(*Call).starts_with("llvm.expect.")) {
@@ -48,9 +49,12 @@ void normaliseCall(CallBase *Call, bool Exact) {
   }
   if (Exact)
     return Call->setCallingConv(CallingConv::C);
-  if (Call->isInlineAsm())
+  if (auto *Assembly = dyn_cast<InlineAsm>(Call->getCalledOperand())) {
+    std::string Known = (AssemblyPrefix + Assembly->getAsmString()).str();
     Call->setCalledFunction(Call->getModule()->getOrInsertFunction(
-        "inline assembly", Call->getFunctionType()));
+        Language.isLibraryFunction(Known) ? Known : "inline assembly",
+        Call->getFunctionType()));
+  }
   if (!isa<IntrinsicInst>(Call))
     Call->setAttributes({});
   Call->setCallingConv(CallingConv::C);
@@ -153,7 +157,7 @@ Function *Flattener::copyBody(Function &F) {
       Calls.push_back(Call);
   }
   for (CallBase *Call : Calls)
-    normaliseCall(Call, Exact.has_value());
+    normaliseCall(Call, Language, Exact.has_value());
   if (Exact && F.hasPersonalityFn())
     Copy->setPersonalityFn(Mapper.mapConstant(*F.getPersonalityFn()));
   removeInstrumentation(*Copy);
@@ -177,7 +181,7 @@ Error Flattener::inlineCallees(Function &Copy) {
     if (!Callee || Callee->getFunctionType() != Call->getFunctionType() ||
         Language.isLibraryFunction(Callee->getName()))
       continue;
-    if (!Flat.contains(Callee)) {
+    if (!Flat.count(Callee)) {
       if (!canCopy(*Callee) || is_contained(CallStack, Callee) ||
           (Exact && !Exact->MayInline(*Callee)))
         continue;

@@ -20,6 +20,8 @@ class Dialect;
 
 inline constexpr unsigned MaxKernelInstructions = 1'000'000;
 inline constexpr unsigned MaxCallDepth = 200;
+/// A dialect may know inline assembly, as a function named this and its text.
+inline constexpr llvm::StringLiteral AssemblyPrefix = "asm ";
 
 /// Asks for copies that keep exception paths, attributes, alias types and
 /// source lines.

@@ -180,7 +180,8 @@ Expected<FeatureMap> analyse(StringRef Assembly, const TargetMachine &Machine) {
       Backend.createMCInstrAnalysis(&Opcodes));
   mca::InstrumentManager NoInstruments(Subtarget, Opcodes);
   mca::InstrBuilder Builder(Subtarget, Opcodes, *Machine.getMCRegisterInfo(),
-                            Idioms.get(), NoInstruments, /*CallLatency=*/100);
+                            Idioms.get(),
+                            NoInstruments PYDEVMAP_CALL_LATENCY(100));
   Block Code;
   for (const MCInst &I : Collector.Instructions) {
     // The library does not model these, and says so on stderr.

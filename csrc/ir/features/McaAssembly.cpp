@@ -117,7 +117,9 @@ void makeOpaque(Instruction &I) {
     Type *Result = KeepsResult ? I.getType() : Type::getVoidTy(I.getContext());
     FunctionCallee Opaque = I.getModule()->getOrInsertFunction(
         "opaque", FunctionType::get(Result, Types, false));
-    Replacement = CallInst::Create(Opaque, Arguments, "", I.getIterator());
+    Instruction *Call = CallInst::Create(Opaque, Arguments);
+    Call->insertInto(I.getParent(), I.getIterator());
+    Replacement = Call;
   }
   if (!I.use_empty())
     I.replaceAllUsesWith(
@@ -228,8 +230,7 @@ Expected<std::string> x86Assembly(const Function &F, TargetMachine &Machine) {
   raw_svector_ostream Stream(Assembly);
   {
     legacy::PassManager Passes;
-    if (Machine.addPassesToEmitFile(Passes, Stream, nullptr,
-                                    CodeGenFileType::AssemblyFile))
+    if (Machine.addPassesToEmitFile(Passes, Stream, nullptr, AssemblyFile))
       return createStringError("this LLVM cannot print x86-64 assembly");
     Passes.run(**M);
   }

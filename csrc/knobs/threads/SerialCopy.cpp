@@ -96,7 +96,7 @@ public:
     for (Instruction &I : instructions(Copy))
       if (Function *Callee = calleeOf(I); Callee && bindsToTeam(*Callee))
         cast<CallBase>(I).setCalledOperand(
-            Copies.contains(Callee) ? Copies[Callee] : &copy(*Callee));
+            Copies.count(Callee) ? Copies[Callee] : &copy(*Callee));
     return *Copy;
   }
 

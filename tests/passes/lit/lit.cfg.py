@@ -7,6 +7,7 @@ config = globals()["config"]
 parameters = globals()["lit_config"].params
 major = parameters["major"]
 plugin = parameters["plugin"]
+tools = parameters["tools"]
 
 config.name = f"pydevmap-llvm{major}"
 config.test_format = lit.formats.ShTest()
@@ -15,9 +16,9 @@ config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = parameters["output"]
 config.environment["PATH"] = os.environ["PATH"]
 
-opt = f"opt-{major} -load-pass-plugin={plugin}"
+opt = f"{tools}/opt -load-pass-plugin={plugin}"
 config.substitutions += [
-    ("%emit", f"clang-{major} -S -emit-llvm -Xclang -disable-llvm-passes -o -"),
+    ("%emit", f"{tools}/clang -S -emit-llvm -Xclang -disable-llvm-passes -o -"),
     ("%print", f"{opt} -disable-output '-passes=print<pydevmap>'"),
     ("%decide", f"{opt} -S -passes=pydevmap"),
     ("%opt", opt),
