@@ -149,7 +149,9 @@ void calls(int n) {
       exit(1);
     }
     x[i] = erf(pow(x[i], 3)) + looks_up(i) + squares(i) + fibonacci(i);
+#if __clang_major__ >= 18 // Older ones drop the annotations of a declaration.
     marked(i);
+#endif
     declared_harmless(i);
   }
 }
