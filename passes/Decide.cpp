@@ -48,7 +48,10 @@ void remark(const Record &R) {
   if (R.Refused &&
       Context.getDiagHandlerPtr()->isMissedOptRemarkEnabled(PassName))
     Context.diagnose(OptimizationRemarkMissed(PassName, "Refusal", K.Forks[0])
-                     << K.Id + " keeps its team: " + R.Refused->sentence());
+                     << K.Id +
+                            (K.Language->Offloads ? " stays on the device: "
+                                                  : " keeps its team: ") +
+                            R.Refused->sentence());
   if (!Context.getDiagHandlerPtr()->isPassedOptRemarkEnabled(PassName))
     return;
   OptimizationRemark Remark =
@@ -84,6 +87,18 @@ void warnOfStalePins(Module &M, const Pins &Pinned, ArrayRef<Kernel> Kernels) {
     Ids.push_back(K.Id);
   for (std::string &Warning : Pinned.stale(M.getSourceFileName(), Ids))
     M.getContext().diagnose(Message(DS_Warning, std::move(Warning)));
+  // A region and a target construct may have the same id.
+  std::map<std::pair<StringRef, const Knob *>, bool> Fits;
+  for (const Kernel &K : Kernels)
+    for (const Knob *Kind : knobs())
+      if (Pinned.find(*Kind, K.Id, K.File, K.Hash))
+        Fits[{K.Id, Kind}] |= Kind->accepts(*K.Language);
+  for (const auto &[Pin, IsUsed] : Fits)
+    if (!IsUsed)
+      M.getContext().diagnose(
+          Message(DS_Warning, ("stale pin: " + Pin.first + " takes no " +
+                               Pin.second->Name + " decision")
+                                  .str()));
 }
 
 PreservedAnalyses decideAll(Module &M) {
@@ -111,6 +126,11 @@ PreservedAnalyses decideAll(Module &M) {
       if (!Kind->accepts(*K.Language))
         continue;
       Record &R = Records.emplace_back(Decides->decide(K, *Kind));
+      // A further knob speaks only where a model or a pin is given for it.
+      if (R.Model.empty() && Kind != &mainKnob(*K.Language)) {
+        Records.pop_back();
+        continue;
+      }
       if (Given.Action == Mode::Apply && !R.Made.Abstained)
         R.Applied = Kind->apply(R);
       Patched |= R.Applied;

@@ -9,7 +9,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Measure.h"
+#include "dialects/Dialect.h"
 #include "ir/features/ClusterTarget.h"
+#include "knobs/Knob.h"
+#include "knobs/device/RunOnHost.h"
 #include "knobs/threads/SetTeam.h"
 #include "runtime/CallRuntime.h"
 #include "runtime/tallies.h"
@@ -102,6 +105,7 @@ std::string describe(const Kernel &Region, const Sizing &Sizes) {
       {"has_iterations", Sizes.Iterations != nullptr},
       {"has_demand", Sizes.Demand != nullptr},
       {"by_demand", Sizes.ByDemand},
+      {"kind", mainKnob(*Region.Language).Name},
       {"kernel", std::move(Reading)}});
   return Text;
 }
@@ -122,11 +126,16 @@ GlobalVariable *addRegionState(Module &M, StringRef Description) {
                             GlobalValue::InternalLinkage, Fields, RegionName);
 }
 
+Value *addCallState(Function &F) {
+  IRBuilder<> Builder(&*F.getEntryBlock().begin());
+  return Builder.CreateAlloca(ArrayType::get(
+      Builder.getInt64Ty(), sizeof(MeasuredCall) / sizeof(int64_t)));
+}
+
 void timeFork(const Kernel &Region, CallInst &Fork, GlobalVariable &State,
               const Sizing &Sizes) {
-  IRBuilder<> Builder(&*Fork.getFunction()->getEntryBlock().begin());
-  Value *Call = Builder.CreateAlloca(ArrayType::get(
-      Builder.getInt64Ty(), sizeof(MeasuredCall) / sizeof(int64_t)));
+  Value *Call = addCallState(*Fork.getFunction());
+  IRBuilder<> Builder(&Fork);
   Value *Iterations = Sizes.Iterations ? Sizes.Iterations : Builder.getInt64(0);
   Value *Demand = Sizes.Demand ? Sizes.Demand : Builder.getInt64(0);
   Builder.SetInsertPoint(Fork.getNextNode());
@@ -138,6 +147,41 @@ void timeFork(const Kernel &Region, CallInst &Fork, GlobalVariable &State,
                   {&State, Call, Sizes.ByDemand ? Demand : Iterations});
   setTeam(Region, Fork, Count,
           std::max(Trust::Pin, Region.Region->bodyNeeds()));
+}
+
+/// Any count sends a construct to the host, and the "team" of a call is 1 if it
+/// ran there. A launch that may not leave the device is timed with no sizes.
+void timeLaunch(const Kernel &K) {
+  Launch Started = Launch::of(*K.Entry);
+  if (!Started.Fallback)
+    return;
+  const RegionFacts &Facts = *K.Region;
+  // The bounds of a refused construct may lie in the device's memory.
+  bool HasBounds = !Facts.Body;
+  Sizing Sizes{HasBounds ? Facts.Iterations : nullptr,
+               HasBounds && !Facts.UnknownBound ? Facts.Demand : nullptr,
+               false};
+  Sizes.ByDemand = Sizes.Demand;
+  GlobalVariable *State =
+      addRegionState(*K.Entry->getParent(), describe(K, Sizes));
+  Value *Call = addCallState(*Started.Call->getFunction());
+  BasicBlock *Done = Started.Fallback->getParent()->getSingleSuccessor();
+  IRBuilder<> Builder(Started.Call);
+  callRuntime(Builder, "measure_launch", {State, Call});
+  CallBase &Host = offerHost(K, Started, [&](IRBuilder<> &B, CallBase &At) {
+    Value *Bytes = emitTransfer(B, Started),
+          *Iterations = Sizes.Iterations ? emitTripCount(K, At) : B.getInt64(0),
+          *Demand = Sizes.Demand ? emitDemand(K, At) : B.getInt64(0);
+    if (Sizes.Demand && K.Known.count("demand"))
+      Demand = B.getInt64(K.Known.at("demand"));
+    return callRuntime(B, "measure_choose",
+                       {State, Call, Sizes.ByDemand ? Demand : Bytes,
+                        Iterations, Demand, Bytes});
+  });
+  Builder.SetInsertPoint(&Host);
+  callRuntime(Builder, "measure_on_host", Call);
+  Builder.SetInsertPoint(Done, Done->getFirstInsertionPt());
+  callRuntime(Builder, "measure_return", Call);
 }
 
 /// The cluster's simulator keeps the counts, and knows a region by the address
@@ -198,6 +242,10 @@ Error instrumentRegions(Module &M, ArrayRef<Kernel> Kernels) {
                              Target.str());
   std::vector<std::pair<Function *, GlobalVariable *>> Bodies;
   for (const Kernel &Region : make_filter_range(Kernels, IsRegion)) {
+    if (Region.Language->Offloads) {
+      timeLaunch(Region);
+      continue;
+    }
     GlobalVariable *State = nullptr;
     for (CallBase *Fork : Region.Forks) {
       if (!isa<CallInst>(Fork))

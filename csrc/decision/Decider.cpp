@@ -78,12 +78,12 @@ Expected<Decider> Decider::create(Options Given, Triple Target) {
   return Made;
 }
 
-Decider::Slot &Decider::slotFor(const Knob &Kind) {
+Decider::Slot &Decider::slotFor(const Knob &Kind, const Kernel *K) {
   auto [Place, IsNew] = Slots.try_emplace(&Kind);
   Slot &Default = Place->second;
   if (!IsNew)
     return Default;
-  auto [Name, YieldsToPins] = Kind.defaultModel(Target);
+  auto [Name, YieldsToPins] = Kind.defaultModel(Target, K, Given.OffloadArch);
   StringRef Architecture = Triple::getArchTypeName(Target.getArch());
   if (Error Failed = Model::load(shippedPath(Name)).moveInto(Default.Loaded))
     Default.Abstention =
@@ -108,7 +108,7 @@ OptionalParts Decider::partsFor(const Kernel &K) {
   OptionalParts Wanted{All, All};
   for (const Knob *Kind : knobs())
     if (const Model *Reader = Kind->accepts(*K.Language)
-                                  ? slotFor(*Kind).Loaded.get()
+                                  ? slotFor(*Kind, &K).Loaded.get()
                                   : nullptr) {
       Wanted.Tokens |= Reader->readsTokens();
       for (StringRef Name : mcaFeatureNames())
@@ -122,12 +122,13 @@ Record Decider::decide(Kernel &K, const Knob &Kind) {
   Known.insert(Given.Known.begin(), Given.Known.end());
   constexpr StringLiteral Modes[] = {"annotate", "apply", "measure"};
   Record R{&K, &Kind, "", {}, Modes[int(Given.Action)]};
+  const Slot &Asked = slotFor(Kind, &K);
+  R.Asked = Asked.Loaded.get();
   if (const Pin *Fixed = Pinned.find(Kind, K.Id, K.File, K.Hash)) {
     R.Model = "pinned";
     R.Trusts = Fixed->Force ? Trust::Force : Trust::Pin;
     R.Made = narrow(Fixed->Made, Known);
   } else {
-    const Slot &Asked = slotFor(Kind);
     if (Asked.Loaded) {
       R.Model = Asked.Loaded->name();
       R.LastChoice = Asked.Loaded->choices().back();

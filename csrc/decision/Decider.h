@@ -54,7 +54,7 @@ private:
   Decider(Options Given, llvm::Triple Target)
       : Given(std::move(Given)), Target(std::move(Target)) {}
   /// Loads the default on first use, so that files without kernels pay nothing.
-  Slot &slotFor(const Knob &Kind);
+  Slot &slotFor(const Knob &Kind, const Kernel *K = nullptr);
 
   Options Given;
   llvm::Triple Target;

@@ -128,7 +128,8 @@ Expected<Step> readStep(const json::Value &Value, const Knob *&Kind) {
       continue;
     }
     StringRef Size = Name;
-    if (!Size.consume_front("max_") || !is_contained(Kind->SizeNames, Size))
+    if (!Size.consume_front("max_") || (!is_contained(Kind->SizeNames, Size) &&
+                                        !is_contained(Kind->MoreSizes, Size)))
       return fail("unknown bound \"" + Name + "\"; expected max_" +
                   join(Kind->SizeNames, " or max_"));
     std::optional<uint64_t> Bound = wholeNumber(*Field);
@@ -159,6 +160,24 @@ Expected<std::vector<Step>> readRule(const json::Value &Value,
   return Rule;
 }
 
+const json::Value *ruleOf(const Members &Object) {
+  const json::Value *Extended = member(Object, "extended_rule");
+  return Extended ? Extended : member(Object, "rule");
+}
+
+/// Whether the first choice is one of the two that a target construct has.
+bool namesSide(const Members &Object) {
+  if (const json::Value *Chosen = member(Object, "decision"))
+    return is_contained({"cpu", "gpu"},
+                        Chosen->getAsString().value_or("").trim().lower());
+  const json::Array *Steps =
+      ruleOf(Object) ? ruleOf(Object)->getAsArray() : nullptr;
+  if (!Steps || Steps->empty())
+    return false;
+  std::optional<Members> First = expectedToOptional(membersOf(Steps->front()));
+  return First && member(*First, "decision") && namesSide(*First);
+}
+
 /// What a pin is about, where its "kind" or its file's extension tells.
 Expected<const Knob *> statedKind(const Members &Object, StringRef Id) {
   std::string Stated;
@@ -168,16 +187,13 @@ Expected<const Knob *> statedKind(const Members &Object, StringRef Id) {
     return Named;
   if (!Stated.empty())
     return fail("\"kind\" must be " + knobNames());
+  if (namesSide(Object))
+    return findKnob("device");
   std::string Suffix = sys::path::extension(Id.split(':').first).lower();
   for (const Dialect *Language : dialects())
     if (is_contained(Language->Suffixes, Suffix))
       return &mainKnob(*Language);
   return nullptr;
-}
-
-const json::Value *ruleOf(const Members &Object) {
-  const json::Value *Extended = member(Object, "extended_rule");
-  return Extended ? Extended : member(Object, "rule");
 }
 
 Error readDecision(const Members &Object, Pin &Result) {

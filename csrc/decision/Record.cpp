@@ -45,10 +45,11 @@ json::Value ruleValue(const Knob &Kind, ArrayRef<Step> Rule) {
 
 /// A reader of the first release would take a step with another bound to match
 /// everything.
-bool isExtended(ArrayRef<Step> Rule) {
-  return any_of(Rule, [](const Step &S) {
-    return any_of(make_first_range(S.Bounds), [](StringRef Size) {
-      return !is_contained({"transfer", "wgsize", "iterations"}, Size);
+bool isExtended(const Knob &Kind, ArrayRef<Step> Rule) {
+  return any_of(Rule, [&](const Step &S) {
+    return any_of(make_first_range(S.Bounds), [&](StringRef Size) {
+      return !is_contained({"transfer", "wgsize", "iterations"}, Size) ||
+             is_contained(Kind.MoreSizes, Size);
     });
   });
 }
@@ -70,7 +71,7 @@ std::string toJson(const Record &R) {
     Out.attribute("decision",
                   D.Choice ? choiceValue(*R.Kind, *D.Choice) : nullptr);
     Out.attribute("confidence", D.Confidence);
-    if (isExtended(D.Rule)) {
+    if (isExtended(*R.Kind, D.Rule)) {
       Step Unknown{{},
                    D.Rule.back().Choice,
                    "the rule bounds other sizes: see extended_rule"};

@@ -17,6 +17,8 @@
 
 namespace pydevmap {
 
+class Model;
+
 inline constexpr char RecordPrefix[] = "pydevmap-record:1:";
 
 /// A decision belongs to a kernel and a knob.
@@ -37,6 +39,8 @@ struct Record {
   bool Applied = false;
   /// The model's last choice; empty for a pin.
   std::string LastChoice = {};
+  /// The model of this kind, if there is one, even where a pin decided.
+  const pydevmap::Model *Asked = nullptr;
 };
 
 /// One line of ASCII that needs no escaping in IR, assembly or a comment.

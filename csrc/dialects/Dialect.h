@@ -36,6 +36,10 @@ public:
   /// Whether a function is the toolkit's own, so that its body is left unread.
   virtual bool isLibraryFunction(llvm::StringRef) const { return false; }
 
+  /// Changes the copy of each function of a kernel, before any is inlined.
+  virtual void prepare(const llvm::Function & /*Source*/,
+                       llvm::Function & /*Copy*/) const {}
+
   /// Turns a flattened copy of the kernel into the canonical form.
   virtual void lower(Kernel &, llvm::Function &, Flattener &) const {}
 
@@ -50,9 +54,13 @@ public:
 
   llvm::StringRef Name;
   Execution RunsAs = Execution::Grid;
+  /// Whether the host's own code sends its kernels to a device.
+  bool Offloads = false;
   /// The source files that a pin without a kind is taken to be about.
   std::vector<llvm::StringRef> Suffixes;
   std::vector<BuiltinFamily> Builtins;
+  /// A dialect whose built-ins it has too.
+  const Dialect *Extends = nullptr;
   /// Whether a mangled name can be a built-in.
   bool OverloadsBuiltins = false;
 };

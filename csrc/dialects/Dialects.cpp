@@ -6,10 +6,10 @@ using namespace llvm;
 
 namespace pydevmap {
 
-const Dialect *openCL(), *cuda(), *openMP(), *pmsis();
+const Dialect *openCL(), *cuda(), *openMP(), *ompTarget(), *pmsis();
 
 ArrayRef<const Dialect *> dialects() {
-  static const Dialect *const All[] = {openCL(), cuda(), openMP(), pmsis()};
+  static const Dialect *const All[] = {openCL(), cuda(), openMP(), ompTarget(), pmsis()};
   return All;
 }
 

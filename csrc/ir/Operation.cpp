@@ -140,7 +140,8 @@ bool isNamesake(StringRef Symbol, const Dialect &Language) {
   Builtin Found = findBuiltin(Symbol);
   if (Found.Name.empty() || Symbol.starts_with("llvm."))
     return false;
-  return (Found.Owner && Found.Owner != &Language) ||
+  return (Found.Owner && Found.Owner != &Language &&
+          Found.Owner != Language.Extends) ||
          (!Language.OverloadsBuiltins && !Symbol.starts_with(Found.Name));
 }
 

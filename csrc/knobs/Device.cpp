@@ -1,9 +1,11 @@
 //===- Device.cpp - Which device runs a kernel ----------------------------===//
 
 #include "dialects/Dialect.h"
-#include "knobs/Knob.h"
+#include "knobs/device/Construct.h"
+#include "model/Profile.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Function.h"
 #include "llvm/TargetParser/Triple.h"
 
 using namespace llvm;
@@ -16,11 +18,12 @@ struct Device final : Knob {
     Name = "device";
     Subject = "OpenCL kernel";
     SizeNames = {"transfer", "wgsize"};
+    MoreSizes = {"iterations", "demand", HostPercent};
     ChoiceHint = "a kernel's decision must be a device name, such as \"gpu\"";
   }
 
   bool accepts(const Dialect &Language) const override {
-    return Language.RunsAs == Execution::Grid;
+    return Language.RunsAs == Execution::Grid || Language.Offloads;
   }
 
   std::optional<std::string> readChoice(StringRef Text) const override {
@@ -32,8 +35,39 @@ struct Device final : Knob {
     return Text.lower();
   }
 
-  DefaultModel defaultModel(const Triple &Target) const override {
+  DefaultModel defaultModel(const Triple &Target, const Kernel *K,
+                            StringRef Architecture) const override {
+    bool Offloads = K && K->Language->Offloads;
+    // Stand-alone OpenCL files keep the models that were released for them.
+    if (K && K->Language->Name != "opencl") {
+      StringRef Named = profileFor(
+          Offloads ? Architecture
+                   : K->Entry->getFnAttribute("target-cpu").getValueAsString());
+      bool IsAmd = Target.isAMDGCN() || Architecture.starts_with("gfx");
+      return {!Named.empty() ? Named
+              : IsAmd        ? "amd-mi50"
+                             : "nvidia-a100",
+              /*YieldsToPins=*/Offloads};
+    }
+    if (StringRef Named = profileFor(Architecture); !Named.empty())
+      return {Named};
     return {Target.isNVPTX() ? "nvidia-gtx970" : "amd-tahiti"};
+  }
+
+  void review(Record &R) const override {
+    if (R.About->Language->Offloads)
+      return reviewConstruct(R);
+    for (const Step &S : R.Made.Rule)
+      for (const std::string &Size : MoreSizes)
+        if (S.Bounds.count(Size))
+          return R.Made.abstain("only a target construct's rule can bound " +
+                                Size);
+  }
+
+  bool apply(const Record &R) const override {
+    if (R.About->Language->Offloads)
+      applyToConstruct(R);
+    return R.About->Language->Offloads;
   }
 };
 

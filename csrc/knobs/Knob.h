@@ -31,7 +31,9 @@ public:
   /// A choice in its one spelling, or nothing if Text is none of this knob's.
   virtual std::optional<std::string> readChoice(llvm::StringRef Text) const = 0;
 
-  virtual DefaultModel defaultModel(const llvm::Triple &Target) const = 0;
+  /// K is null where no kernel is in hand. OffloadArch may be empty.
+  virtual DefaultModel defaultModel(const llvm::Triple &Target, const Kernel *K,
+                                    llvm::StringRef OffloadArch) const = 0;
 
   /// The sizes that the kernel's code fixes.
   virtual Sizes fixedSizes(const Kernel &K) const { return K.Known; }
@@ -50,6 +52,8 @@ public:
   llvm::StringRef Subject;
   /// The run-time sizes that its rules may bound.
   std::vector<std::string> SizeNames;
+  /// Those that only some dialects have, and that tables may lack.
+  std::vector<std::string> MoreSizes;
   /// Says what a pin's choice must be.
   llvm::StringRef ChoiceHint;
   /// What a choice counts, or empty where choices are names.

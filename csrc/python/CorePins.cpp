@@ -28,6 +28,7 @@ py::dict pinToPython(const Pin &P) {
   py::dict Result(py::arg("id") = P.Id, py::arg("file") = P.File,
                   py::arg("decision") = py::none(),
                   py::arg("rule") = py::none());
+  Result["kind"] = P.Kind->Name.str();
   if (P.Force)
     Result["force"] = true;
   if (P.Made.Choice)

@@ -50,6 +50,17 @@ COLD static struct Tallies *map_tallies(const struct MeasuredRegion *Region) {
   return Mapped;
 }
 
+static int32_t start_tally(struct Tallies *Mapped, struct MeasuredCall *Call,
+                           bool IsFirst, uint64_t Size) {
+  uint64_t Bucket = bucketOf(Size);
+  Call->Sums = (IsFirst ? Mapped->First : Mapped->Warm) + Bucket;
+  uint64_t Largest = __atomic_load_n(&Call->Sums->largest, __ATOMIC_RELAXED);
+  if (Size > Largest)
+    __atomic_store_n(&Call->Sums->largest, Size, __ATOMIC_RELAXED);
+  Call->Start = now();
+  return Mapped->Counts[Bucket];
+}
+
 /// Returns the most threads that this call may have, or 0.
 __attribute__((noinline)) int32_t measure_start(struct MeasuredRegion *Region,
                                                 struct MeasuredCall *Call,
@@ -66,15 +77,9 @@ __attribute__((noinline)) int32_t measure_start(struct MeasuredRegion *Region,
   }
   if (Mapped == NOT_MAPPED)
     return 0;
-  uint64_t Bucket = bucketOf(Size);
-  Call->Sums = (IsFirst ? Mapped->First : Mapped->Warm) + Bucket;
-  uint64_t Largest = __atomic_load_n(&Call->Sums->largest, __ATOMIC_RELAXED);
-  if (Size > Largest)
-    __atomic_store_n(&Call->Sums->largest, Size, __ATOMIC_RELAXED);
   // A serial copy does not report its team.
   __atomic_store_n(&Region->Team, 1, __ATOMIC_RELAXED);
-  Call->Start = now();
-  return Mapped->Counts[Bucket];
+  return start_tally(Mapped, Call, IsFirst, Size);
 }
 
 /// Called by each thread of the team, with its number.
@@ -83,10 +88,8 @@ void measure_team(struct MeasuredRegion *Region, const int32_t *Thread) {
     __atomic_store_n(&Region->Team, omp_get_num_threads(), __ATOMIC_RELAXED);
 }
 
-__attribute__((noinline)) void measure_stop(struct MeasuredRegion *Region,
-                                            struct MeasuredCall *Call,
-                                            uint64_t Iterations,
-                                            uint64_t Demand) {
+static void tally(struct MeasuredCall *Call, uint64_t Iterations,
+                  uint64_t Demand, uint64_t Transfer, uint64_t Team) {
   struct Tally *Sums = Call->Sums;
   if (!Sums)
     return;
@@ -94,6 +97,38 @@ __attribute__((noinline)) void measure_stop(struct MeasuredRegion *Region,
   if (add(&Sums->calls, 1) % CallsASample == 0) {
     add(&Sums->iterations, Iterations);
     add(&Sums->demand, Demand);
-    add(&Sums->team, __atomic_load_n(&Region->Team, __ATOMIC_RELAXED));
+    add(&Sums->transfer, Transfer);
+    add(&Sums->team, Team);
   }
+}
+
+__attribute__((noinline)) void measure_stop(struct MeasuredRegion *Region,
+                                            struct MeasuredCall *Call,
+                                            uint64_t Iterations,
+                                            uint64_t Demand) {
+  tally(Call, Iterations, Demand, 0,
+        __atomic_load_n(&Region->Team, __ATOMIC_RELAXED));
+}
+
+/// Starts to time a launch, as one that must stay on the device.
+void measure_launch(struct MeasuredRegion *Region, struct MeasuredCall *Call) {
+  Call->Iterations = Call->Demand = Call->Transfer = Call->OnHost = 0;
+  Call->IsFirst = !__atomic_load_n(&Region->Mapped, __ATOMIC_ACQUIRE);
+  measure_start(Region, Call, 0);
+}
+
+/// Starts again, for a launch that is free to move. True sends it to the host.
+bool measure_choose(struct MeasuredRegion *Region, struct MeasuredCall *Call,
+                    uint64_t Size, uint64_t Iterations, uint64_t Demand,
+                    uint64_t Transfer) {
+  Call->Iterations = Iterations;
+  Call->Demand = Demand;
+  Call->Transfer = Transfer;
+  return Call->Sums && start_tally(Region->Mapped, Call, Call->IsFirst, Size);
+}
+
+void measure_on_host(struct MeasuredCall *Call) { Call->OnHost = 1; }
+
+void measure_return(struct MeasuredCall *Call) {
+  tally(Call, Call->Iterations, Call->Demand, Call->Transfer, Call->OnHost);
 }

@@ -16,10 +16,11 @@ enum { TallyFormat = 2, TallyBuckets = 512, CallsASample = 31 };
 
 /// Sums over the calls of about one size, and the largest of their sizes. To
 /// save time, the sums after that take only one call in CallsASample.
+// clang-format off
 #define PYDEVMAP_TALLY_FIELDS(FIELD)                                           \
-  FIELD(calls)                                                                 \
-  FIELD(nanoseconds) FIELD(largest) FIELD(iterations) FIELD(demand)            \
-      FIELD(team)
+  FIELD(calls) FIELD(nanoseconds) FIELD(largest)                               \
+  FIELD(iterations) FIELD(demand) FIELD(transfer) FIELD(team)
+// clang-format on
 
 struct Tally {
 #define PYDEVMAP_FIELD(Name) uint64_t Name;
@@ -52,6 +53,8 @@ struct MeasuredCall {
   /// Null if the call is not timed.
   struct Tally *Sums;
   int64_t Start;
+  /// The rest is for the launch of a target construct.
+  uint64_t Iterations, Demand, Transfer, OnHost, IsFirst;
 };
 
 /// Sizes up to 15 have a bucket each; then there are 8 to an octave.

@@ -149,6 +149,16 @@ void RegionExaminer::examineBody(Kernel &K, Function &Flat,
   });
 
   SmallVector<Guard> Guards = weighFindings(S, Known, Facts);
+  DemandUnit Unit = isForCluster(*K.Entry) ? DemandUnit::ClusterCycles
+                                           : DemandUnit::CpuCycles;
+  Facts.Examined = &Flat;
+  if (!S.Findings.empty())
+    Facts.FirstFinding = S.Findings.front().Why;
+  // A launch tests no conditions.
+  if (K.Language->Offloads) {
+    Guards.clear();
+    Unit = DemandUnit::Operations;
+  }
   SmallVector<std::pair<Value *, bool>> Conditions;
   for (const Guard &Each : Guards)
     if (none_of(Conditions, [&](auto Known) {
@@ -163,8 +173,8 @@ void RegionExaminer::examineBody(Kernel &K, Function &Flat,
                        : Holds;
   }
 
-  DemandFormula Demand = deriveDemand(
-      S, Known, isForCluster(*K.Entry), [&](const BasicBlock *Block) {
+  DemandFormula Demand =
+      deriveDemand(S, Known, Unit, [&](const BasicBlock *Block) {
         return none_of(Guards, [&](const Guard &Each) {
           return Body.Tree.dominates(Each.Skipped, Block);
         });
@@ -195,7 +205,7 @@ void RegionExaminer::examine(Kernel &K) {
     examineBody(K, **Flat, *Facts);
   } else {
     Facts->Unguarded = Trust::Force;
-    Facts->Body.emplace(
+    Facts->FirstFinding = Facts->Body.emplace(
         Trust::Force, nullptr, "not analysed: " + toString(Flat.takeError()),
         "if any team gives the same result, pin it with \"force\": true");
   }

@@ -39,6 +39,7 @@ class Kernel:
         needs: the trust that changing a region's team needs, beyond what a model has.
         refusal: why it needs that: `cause`, `file`, `line`, `remedy` and `callees`.
         demand: a region's cycles, as a `formula` of the `bounds` known at its fork.
+        dialect: `omp-target` for an OpenMP target construct, whose demand is in operations.
     """
 
     id: str
@@ -56,6 +57,7 @@ class Kernel:
     needs: Literal["pin", "force"] | None = None
     refusal: Refusal | None = field(default=None, repr=False)
     demand: Demand | None = field(default=None, repr=False)
+    dialect: str | None = field(default=None, repr=False)
 
     @property
     def fixed_demand(self) -> int | None:

@@ -7,6 +7,9 @@ from pydevmap import _core
 Choice = str | int
 # The choice that keeps the program's own team.
 ALL = "all"
+# The two choices of a target construct, and the `dialect` that tells it from other kernels.
+HOST, DEVICE = "cpu", "gpu"
+CONSTRUCT = "omp-target"
 
 
 @dataclass(frozen=True)

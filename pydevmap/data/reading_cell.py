@@ -49,6 +49,7 @@ def _kernel(fields: dict[str, Any]) -> Kernel:
         needs=fields.get("needs"),
         refusal=_with_fields(fields.get("refusal"), *_REFUSAL_FIELDS),
         demand=_with_fields(fields.get("demand"), "formula", "bounds", "exact"),
+        dialect=fields.get("dialect") and str(fields["dialect"]),
     )
     if (kernel.fixed_demand or 0) < 0:
         raise ValueError

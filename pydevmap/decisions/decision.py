@@ -65,6 +65,7 @@ class Decision:
         only_if: what must be true at the fork for the team to be changed.
         iterations: the trip count of the region's loop.
         advice: whether nothing can apply it but the programmer, as for a `pi_cl_team_fork`.
+        dialect: `omp-target` for an OpenMP target construct.
     """
 
     id: str
@@ -89,6 +90,7 @@ class Decision:
     demand: Demand | None = None
     iterations: Expression | None = None
     advice: bool = False
+    dialect: str | None = None
 
     @property
     def steps(self) -> list[Step]:
@@ -161,6 +163,7 @@ class Decision:
             demand=_demand(_optional(fields, "demand", dict)),
             iterations=_expression(_optional(fields, "iterations", dict)),
             advice=_optional(fields, "advice", bool) or False,
+            dialect=_optional(fields, "dialect", str),
         )
 
 
@@ -191,7 +194,7 @@ def _choice(fields: dict[str, Any], knob: Knob) -> Any:
 
 def _rule(fields: dict[str, Any], key: str, knob: Knob) -> list[RuleStep] | None:
     steps = _list_of(fields, key, dict)
-    bounds = {f"max_{size}" for each in KNOBS.values() for size in (*each.sizes, "demand")}
+    bounds = {f"max_{size}" for each in KNOBS.values() for size in (*each.sizes, "host_percent")}
     for step in steps:
         _choice(step, knob)
         _optional(step, "abstained", str)

@@ -81,7 +81,8 @@ def _obstacle(
         return "refused", f"{cause_of(refusal)}; {refusal['remedy']}"
     if used_pins and decision.abstained:
         return "refused", decision.abstained
-    if decision.mode == "apply" and decision.kind == "threads" and not decision.applied:
+    can_apply = decision.kind == "threads" or decision.dialect
+    if decision.mode == "apply" and can_apply and not decision.applied:
         return "unapplied", decision.abstained or "the build did not apply it"
     return None
 
@@ -102,13 +103,13 @@ def find_drift(decisions: Sequence[Decision], pin_file: str | os.PathLike[str]) 
                 drift.append(Drift("unpinned", decision.id, decision.file, None, built))
             continue
         entry, pinned = entries[index], rules[index]
-        matched.add((entry["id"], entry["file"]))
+        matched.add((entry["id"], entry["file"], entry["kind"]))
         about = decision.id, decision.file, describe(pinned), built
         if not _follows(decision, pinned):
             drift.append(Drift("changed", *about))
         elif obstacle := _obstacle(decision, pinned, entry.get("force", False)):
             drift.append(Drift(obstacle[0], *about, obstacle[1]))
     for entry, pinned in zip(entries, rules, strict=True):
-        if (entry["id"], entry["file"]) not in matched:
+        if (entry["id"], entry["file"], entry["kind"]) not in matched:
             drift.append(Drift("missing", entry["id"], entry["file"], describe(pinned), None))
     return drift

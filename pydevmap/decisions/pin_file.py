@@ -8,6 +8,7 @@ from typing import Any
 
 from pydevmap import _core
 from pydevmap.atomic import write_atomically
+from pydevmap.data.knobs import HOST
 from pydevmap.data.table import Table
 from pydevmap.data.text import read_text
 from pydevmap.decisions.consent import Consent, callees_of
@@ -20,6 +21,11 @@ Entry = dict[str, Any]
 
 def lowers_a_team(pin: Decision) -> bool:
     return pin.kind == "threads" and any(s.choice != ALL and not s.abstained for s in pin.steps)
+
+
+def changes_the_run(pin: Decision) -> bool:
+    moves = pin.dialect and any(s.choice == HOST and not s.abstained for s in pin.steps)
+    return bool(moves) or lowers_a_team(pin)
 
 
 def write_pins(
@@ -65,6 +71,16 @@ def _field(entry: Entry, name: str) -> Any:
     return value.strip() if isinstance(value, str) else value
 
 
+def _place(entry: Entry) -> tuple[str, str, str]:
+    """A region and a target construct may have the same id."""
+    first = next(iter(_field(entry, "extended_rule") or _field(entry, "rule") or ()), entry)
+    choice = str(_field(entry, "decision") or _field(first, "decision")).lower()
+    kind = _field(entry, "kind") or (
+        "threads" if choice == ALL or choice[0].isdigit() else "device"
+    )
+    return _field(entry, "id"), _field(entry, "file") or "", kind.lower()
+
+
 class EarlierPins:
     """What a pin file holds before it is written anew. It need not exist."""
 
@@ -89,11 +105,11 @@ class EarlierPins:
             return [], []
         listed, find = self._pins.entries(), self._pins.find
         found = (find(p.kind, os.fsencode(p.id), os.fsencode(p.file), p.hash) for p in pins)
-        taken = {(listed[at]["id"], listed[at]["file"]) for at in found if at is not None}
+        taken = {_place(listed[at]) for at in found if at is not None}
         origin = {"machine": self.machine} if self.machine not in (None, machine) else {}
         kept, replaced = [], []
         for entry in self.entries:
-            if (_field(entry, "id"), _field(entry, "file") or "") not in taken:
+            if _place(entry) not in taken:
                 kept.append(entry if _field(entry, "machine") else entry | origin)
             elif _field(entry, "model") != "measured":
                 replaced.append(entry)

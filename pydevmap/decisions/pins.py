@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import ALL, Choice
+from pydevmap.data.knobs import ALL, DEVICE, Choice
 from pydevmap.data.table import Table
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import Decision, Step
@@ -79,7 +79,8 @@ class _Rules:
         self.costs = _thread_costs(table) if self.of_threads else table.costs
         self.noisy = table.noisy
         self.calls = np.clip(_numbers(table, "calls", 1), 1, 1e18)
-        self.largest = {size: _numbers(table, f"max_{size}", 0) for size in table.sizes}
+        self.sizes = {"demand": _numbers(table, "demand", math.nan), **table.sizes}
+        self.largest = {size: _numbers(table, f"max_{size}", 0) for size in self.sizes}
         # The most threads stand for however many the program will have.
         self.choices: Sequence[Choice] = (
             (*table.choices[:-1], ALL) if self.of_threads else table.choices
@@ -87,7 +88,7 @@ class _Rules:
 
     def _points(self, rows: Rows, size: str) -> list[_Point]:
         """Merge the rows of each size by time at stake. Noisy rows count only if all are."""
-        sizes, point = np.unique(np.nan_to_num(self.table.sizes[size][rows]), return_inverse=True)
+        sizes, point = np.unique(np.nan_to_num(self.sizes[size][rows]), return_inverse=True)
         noisy, costs = self.noisy[rows], self.costs[rows]
         clear_rows = np.bincount(point, ~noisy)
         weights = self.calls[rows] * (~noisy | (clear_rows[point] == 0))
@@ -144,6 +145,20 @@ class _Rules:
         bounds = {size: int(min(largest, 2**63))}
         return [*steps, replace(last, bounds=bounds), Step({}, ALL, _UNMEASURED)]
 
+    def for_construct(self, kernel: Kernel, rows: Rows) -> list[Step]:
+        size = "transfer" if np.isnan(self.sizes["demand"][rows]).any() else "demand"
+        *steps, last = self._steps(rows, size)
+        if last.choice == DEVICE or size in kernel.sizes:
+            return [*steps, last]
+        largest = max(self.sizes[size][rows].max(), self.largest[size][rows].max())
+        bounds = {size: int(min(largest, 2**63))}
+        return [*steps, replace(last, bounds=bounds), Step({}, DEVICE, _UNMEASURED)]
+
+    def steps_for(self, kernel: Kernel, rows: Rows) -> list[Step]:
+        if kernel.dialect:
+            return self.for_construct(kernel, rows)
+        return self.for_region(kernel, rows) if self.of_threads else self.for_kernel(rows)
+
     def for_kernel(self, rows: Rows) -> list[Step]:
         by_wgsize = defaultdict(list)
         for row, wgsize in zip(rows, self.table.sizes["wgsize"][rows].tolist(), strict=True):
@@ -193,6 +208,7 @@ def pin_for(kernel: Kernel, steps: Sequence[Step], consent: Consent) -> Decision
     return replace(
         pin.with_steps(steps),
         hash=kernel.hash,
+        dialect=kernel.dialect,
         needs=kernel.needs,
         refusal=kernel.refusal,
         force=kernel.needs is not None and consent.forces(kernel),
@@ -212,6 +228,5 @@ def measured_pins(table: Table, consent: Consent = _PLAIN) -> tuple[list[Decisio
         if rules.noisy[rows].all():
             unranked.append(kernel)
         else:
-            steps = rules.for_region(kernel, rows) if rules.of_threads else rules.for_kernel(rows)
-            pins.append(pin_for(kernel, steps, consent))
+            pins.append(pin_for(kernel, rules.steps_for(kernel, rows), consent))
     return pins, unranked

@@ -55,6 +55,8 @@ def summarise(decision: Decision) -> str:
             return "undecided" if choice == ALL else str(choice)
         return "serial" if choice == 1 else f"{choice} threads"
 
+    if decision.steps and decision.steps[0].bounds == {"host_percent": 100}:
+        return "cpu or gpu, by the sizes at each launch"
     *bounded, last = steps = trusted_steps(decision.steps)
     sizes = sorted({size for step in bounded for size in step.bounds})
     if len(sizes) > 1 or len(steps) > _MOST_STEPS_IN_WORDS or not all(s.bounds for s in bounded):
@@ -66,7 +68,8 @@ def summarise(decision: Decision) -> str:
     parts = [f"{name(step.choice)} below {step.bounds[sizes[0]] + 1:,}" for step in bounded]
     if not parts:
         return name(last.choice)
-    parts[0] += f" {_UNITS.get(sizes[0], sizes[0])}"
+    units = _UNITS | ({"demand": "operations"} if decision.dialect else {})
+    parts[0] += f" {units.get(sizes[0], sizes[0])}"
     return ", ".join(parts if last.choice == ALL else [*parts, f"else {name(last.choice)}"])
 
 
@@ -82,7 +85,8 @@ def conditions(decision: Decision) -> dict[str, str]:
     """What a reader needs besides the rule, by heading: the work, and what limits the decision."""
     facts = {}
     if demand := decision.demand:
-        facts["demand"] = f"{in_words(demand)} cycles" + ", partly guessed" * (not demand["exact"])
+        unit = "operations" if decision.dialect else "cycles"
+        facts["demand"] = f"{in_words(demand)} {unit}" + ", partly guessed" * (not demand["exact"])
     if decision.only_if:
         facts["only if"] = in_words(decision.only_if, exactly=True)
     if refusal := decision.refusal:

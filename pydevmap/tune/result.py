@@ -3,17 +3,18 @@
 import math
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from typing import Any, ClassVar
 
 from pydevmap.data.kernel import Kernel
+from pydevmap.data.knobs import HOST
 from pydevmap.data.table import Table
 from pydevmap.decisions.consent import Consent, callees_of
 from pydevmap.decisions.decision import Choice, Decision
-from pydevmap.decisions.pin_file import lowers_a_team
+from pydevmap.decisions.pin_file import changes_the_run
 from pydevmap.decisions.rules import summarise
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
 from pydevmap.measure.timings import rounded
@@ -47,11 +48,13 @@ class Region:
 
     @property
     def is_lowered(self) -> bool:
-        return self.pin is not None and lowers_a_team(self.pin)
+        return self.pin is not None and changes_the_run(self.pin)
 
     @property
     def decision(self) -> str:
-        return summarise(self.pin) if self.pin and self.is_lowered else "keeps its team"
+        if self.pin and self.is_lowered:
+            return summarise(self.pin)
+        return "stays on the device" if self.kernel.dialect else "keeps its team"
 
     @property
     def remark(self) -> str:
@@ -72,6 +75,7 @@ class Region:
         trusts = self.is_lowered and self.kernel.refusal and self.kernel.refusal["callees"]
         return {
             "id": self.kernel.id,
+            "kind": self.kernel.kind,
             "file": self.kernel.file,
             "line": self.kernel.line,
             "calls": self.calls,
@@ -173,28 +177,29 @@ class Result:
 
 
 def regions_by_time(
-    table: Table | None,
+    tables: Iterable[Table],
     programs: Sequence[InstrumentedProgram],
     pins: Sequence[Decision],
     consent: Consent,
-    reasons: Mapping[str, str],
+    reasons: Mapping[str, Mapping[str, str]],
 ) -> list[Region]:
-    """`reasons` say, by id, why a region was not varied or has no rows."""
+    """`reasons` say, by kind and id, why a region was not varied or has no rows."""
     pinned = {identity(pin): pin for pin in pins}
-    rows: defaultdict[Identity, list[int]] = defaultdict(list)
-    for row, kernel in enumerate(table.kernels if table else ()):
-        rows[identity(kernel)].append(row)
+    rows: defaultdict[Identity, list[tuple[Table, int]]] = defaultdict(list)
+    for table in tables:
+        for row, kernel in enumerate(table.kernels):
+            rows[identity(kernel)].append((table, row))
     regions: dict[Identity, Region] = {}
-    for counts in (counts for program in programs for counts in program.regions.values()):
+    for counts in (counts for program in programs for counts in program.timed.values()):
         key = identity(counts.kernel)
         region = regions.setdefault(key, Region(counts.kernel, pinned.get(key)))
         region.calls += sum(tally.calls for tally in counts.tallies.values())
         region.share += 0 if key in rows else counts.seconds
     for key, region in regions.items():
         if not region.is_lowered:
-            region.blocked = consent.obstacle(region.kernel) or reasons.get(region.kernel.id)
-        for row in rows[key]:
-            assert table
+            kernel = region.kernel
+            region.blocked = consent.obstacle(kernel) or reasons[kernel.kind].get(kernel.id)
+        for table, row in rows[key]:
             _add_row(region, table, row)
     # Regions of several processes or threads may take more than the run's time between them.
     whole = max(
@@ -215,10 +220,16 @@ def _add_row(region: Region, table: Table, row: int) -> None:
         for size, values in table.sizes.items()
     }
     calls, costs = int(table.columns["calls"][row]), table.costs[row].tolist()
-    count = count_at(region.pin, sizes["iterations"], sizes.get("demand"))
+    if region.kernel.dialect:
+        demand = table.columns["demand"][row] if "demand" in table.columns else None
+        sizes = {"transfer": sizes["transfer"], "demand": int(demand) if demand else None}
+    count = count_at(region.pin, *map(sizes.get, ("iterations", "demand", "transfer")))
+    choice = HOST if region.kernel.dialect else count
     region.share += calls * costs[-1]
-    region.saving += calls * (costs[-1] - costs[table.choices.index(count) if count else -1])
+    region.saving += calls * (costs[-1] - costs[table.choices.index(choice) if count else -1])
     if "blocked" not in table.columns or not table.columns["blocked"][row]:
         region.possible += calls * (costs[-1] - min(costs))
+        if region.kernel.dialect:
+            return
         known = [f"{size} {value:,}" for size, value in sizes.items() if value is not None]
         region.scaling.append((", ".join(known) or "any size", calls, costs))

@@ -13,18 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydevmap.data.kernel import Kernel
+from pydevmap.data.knobs import DEVICE, HOST
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.table import Table
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import ALL, Decision, Step
-from pydevmap.decisions.pin_file import lowers_a_team
+from pydevmap.decisions.pin_file import changes_the_run
 from pydevmap.decisions.pins import measured_pins
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
-from pydevmap.measure.openmp.region_counts import Plan, RegionCounts
+from pydevmap.measure.openmp.region_counts import ON_HOST, Plan, RegionCounts
 from pydevmap.tune.race import Race
 
 Pins = list[Decision]
-Identity = tuple[str, str, str]
+Identity = tuple[str, str, str, str]
 Counts = dict[str, dict[int, int]]
 
 # The team's cost as measured; where fewer threads must gain twofold; where they may lose a little.
@@ -35,20 +36,28 @@ _VISIBLE_SHARE = 0.01
 
 
 def identity(region: Kernel | Decision) -> Identity:
-    return region.id, region.file, region.hash
+    return region.id, region.file, region.hash, region.kind
+
+
+def as_written(kernel: Kernel | Decision) -> list[Step]:
+    return [Step({}, DEVICE if kernel.dialect else ALL)]
 
 
 def unchanged(pins: Pins, only: Collection[Identity] | None = None) -> Pins:
     """Return `pins` with the program's own team for all regions, or `only` for some."""
     return [
-        pin.with_steps([Step({}, ALL)]) if only is None or identity(pin) in only else pin
+        pin.with_steps(as_written(pin)) if only is None or identity(pin) in only else pin
         for pin in pins
     ]
 
 
-def count_at(pin: Decision | None, iterations: int | None, demand: int | None) -> int:
-    """Return the count that a call gets, or 0 for its own team."""
-    choice, doubt = pin.at(iterations=iterations or 0, demand=demand or 0) if pin else (ALL, None)
+def count_at(
+    pin: Decision | None, iterations: int | None, demand: int | None, transfer: int | None = None
+) -> int:
+    """Return the count that a call gets, or 0 where it runs as it was written."""
+    sizes = {"iterations": iterations or 0, "demand": demand or 0, "transfer": transfer or 0}
+    choice, doubt = pin.at(**sizes) if pin else (ALL, None)
+    choice = ON_HOST if choice == HOST else choice
     return choice if isinstance(choice, int) and not doubt else 0
 
 
@@ -57,9 +66,12 @@ def _plan(pins: Pins, program: InstrumentedProgram) -> Counts:
 
     def counts(region: RegionCounts) -> dict[int, int]:
         pin = by_region.get(identity(region.kernel))
-        return {at: count_at(pin, t.iterations, t.demand) for at, t in region.tallies.items()}
+        return {
+            at: count_at(pin, t.iterations, t.demand, t.transfer)
+            for at, t in region.tallies.items()
+        }
 
-    return {key: counts(region) for key, region in program.regions.items()}
+    return {key: counts(region) for key, region in program.timed.items()}
 
 
 def candidates(table: Table, consent: Consent, spoilers: Collection[Identity]) -> list[Pins]:
@@ -85,6 +97,13 @@ def candidates(table: Table, consent: Consent, spoilers: Collection[Identity]) -
     return [unchanged(sets[0]), *sets]
 
 
+def with_constructs(sets: Sequence[Pins], table: Table, consent: Consent) -> list[Pins]:
+    """Add the measured sides of target constructs to `sets`. The first still changes nothing."""
+    columns = {name: cells for name, cells in table.columns.items() if name != "noisy"}
+    sides, _ = measured_pins(replace(table, columns=columns), consent)
+    return [[*sets[0], *unchanged(sides)], *([*pins, *sides] for pins in sets)]
+
+
 def _time(programs: Sequence[InstrumentedProgram], plans: Sequence[Plan]) -> list[float] | None:
     seconds = []
     for program, plan in zip(programs, plans, strict=True):
@@ -101,7 +120,7 @@ def _time(programs: Sequence[InstrumentedProgram], plans: Sequence[Plan]) -> lis
 def _share_that_differs(program: InstrumentedProgram, first: Counts, second: Counts) -> float:
     seconds = sum(
         tally.calls * tally.seconds
-        for key, region in program.regions.items()
+        for key, region in program.timed.items()
         for bucket, tally in region.tallies.items()
         if first[key][bucket] != second[key][bucket]
     )
@@ -141,7 +160,7 @@ def without_harm(
     progress: Progress,
 ) -> Pins:
     """Give its team back to each of the hottest regions, if the whole run is clearly faster so."""
-    lowered = {identity(pin) for pin in pins if lowers_a_team(pin)}
+    lowered = {identity(pin) for pin in pins if changes_the_run(pin)}
     if len(lowered) < 2:
         return pins
     retried = [region for region in hottest_first if region in lowered][:_MOST_REGIONS_RETRIED]

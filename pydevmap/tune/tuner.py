@@ -9,13 +9,13 @@ from itertools import count
 from pathlib import Path
 
 from pydevmap.atomic import write_atomically
+from pydevmap.data.kernel import Kernel
 from pydevmap.data.knobs import ALL, Choice
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.table import Table, read_table
 from pydevmap.data.table_writer import require_writable
 from pydevmap.decisions.consent import Consent
-from pydevmap.decisions.decision import Step
-from pydevmap.decisions.pin_file import EarlierPins, lowers_a_team, write_pins
+from pydevmap.decisions.pin_file import EarlierPins, changes_the_run, write_pins
 from pydevmap.decisions.pins import pin_for
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.growing_table import GrowingTable
@@ -26,6 +26,7 @@ from pydevmap.measure.machine import (
     physical_cores,
     usable_cores,
 )
+from pydevmap.measure.openmp.constructs import SIDES, ConstructTimer
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
 from pydevmap.measure.openmp.program import ProgramTimer
 from pydevmap.measure.outputs import Comparison
@@ -37,6 +38,8 @@ from pydevmap.tune.race import LEAST_ROUNDS, Race
 from pydevmap.tune.result import Region, Result, RunTimes, regions_by_time
 from pydevmap.tune.search import Pins
 from pydevmap.tune.trial import DEFAULT, TUNED, Trial
+
+Tables = dict[str, Table]
 
 _PLAIN = ("-fdevmap=annotate",)
 _MEASURE = ("-fdevmap=measure",)
@@ -81,6 +84,7 @@ class Tuner:
         self._machine = machine_cells()["hardware"]
         self._baselines: list[Baseline] = []
         self._timers: list[ProgramTimer] = []
+        self._construct_timers: list[ConstructTimer] = []
         self._has_written = False
 
     @property
@@ -103,11 +107,11 @@ class Tuner:
             for baseline in self._baselines:
                 baseline.program.run_unchanged()
                 baseline.require_steady()
-        if not any(program.regions for program in self._programs):
+        if not any(program.timed for program in self._programs):
             raise PydevmapError(self._build.why_no_region_ran())
         for baseline in self._baselines:
             baseline.require_long_enough()
-        if self._team == 1:
+        if self._team == 1 and not any(program.constructs for program in self._programs):
             raise PydevmapError(
                 "every region ran on one thread, so there is nothing to choose: check "
                 "OMP_NUM_THREADS, OMP_THREAD_LIMIT and the program's own settings"
@@ -125,7 +129,7 @@ class Tuner:
     def _measure(self, path: Path) -> Table | None:
         choices: list[Choice] = [*self._fewer, ALL]
         spoilers: dict[str, str] = {}
-        for baseline in (each for each in self._baselines if each.program.regions):
+        for baseline in (each for each in self._baselines if each.program.team > 1):
             words = baseline.program.command.words
             timer = ProgramTimer(
                 words,
@@ -141,38 +145,58 @@ class Tuner:
             with self.stage(f"Timing the regions of {baseline.name}") as progress:
                 timer.measure(GrowingTable(path, choices), _MEASURING_ROUNDS, progress)
             baseline.require_steady()
-        for name in self.consent.unmatched(k for timer in self._timers for k in timer.kernels):
-            self.note(f"--force {name} names no region that ran")
         return read_table(path, objective="runtime") if path.exists() else None
 
-    def _regions(self, table: Table | None, pins: Pins) -> list[Region]:
-        reasons: dict[str, str] = {}
-        for timer in self._timers:
-            reasons |= timer.left_out() | timer.never_applied()
-        return regions_by_time(table, self._programs, pins, self._consent, reasons)
+    def _measure_constructs(self, path: Path) -> Table | None:
+        spoilers: dict[str, str] = {}
+        for baseline in (each for each in self._baselines if each.program.constructs):
+            name = Path(baseline.program.command.words[0]).name
+            timer = ConstructTimer(baseline.program, name, self._consent, True, spoilers)
+            self._construct_timers.append(timer)
+            with self.stage(f"Timing the target constructs of {baseline.name}") as progress:
+                timer.measure(GrowingTable(path, SIDES), _MEASURING_ROUNDS, progress)
+            baseline.require_steady()
+        return read_table(path, objective="runtime") if path.exists() else None
 
-    def _choose(self, table: Table) -> tuple[Pins, bool]:
+    @property
+    def _kernels(self) -> list[Kernel]:
+        return [each.kernel for program in self._programs for each in program.timed.values()]
+
+    def _regions(self, tables: Tables, pins: Pins) -> list[Region]:
+        reasons: dict[str, dict[str, str]] = {"threads": {}, "device": {}}
+        for timer in self._timers:
+            reasons["threads"] |= timer.left_out() | timer.never_applied()
+        for construct_timer in self._construct_timers:
+            reasons["device"] |= construct_timer.left_out()
+        return regions_by_time(tables.values(), self._programs, pins, self._consent, reasons)
+
+    def _choose(self, tables: Tables) -> tuple[Pins, bool]:
         """Return the best pins, and whether there was anything to choose."""
         spoilers = {
             search.identity(region.kernel)
             for program in self._programs
             for key, region in program.regions.items()
-            if key in self._timers[0].spoilers
+            if any(key in timer.spoilers for timer in self._timers)
         }
-        sets = search.candidates(table, self._consent, spoilers)
-        if not any(lowers_a_team(pin) for pins in sets for pin in pins):
+        sets: list[Pins] = [[]]
+        if "threads" in tables:
+            sets = search.candidates(tables["threads"], self._consent, spoilers)
+        if "device" in tables:
+            sets = search.with_constructs(sets, tables["device"], self._consent)
+        if not any(changes_the_run(pin) for pins in sets for pin in pins):
             return sets[0], False
         with self.stage("Comparing sets of pins on whole runs") as progress:
             pins = search.fastest(sets, self._programs, self.rounds, progress)
-            hottest = [search.identity(region.kernel) for region in self._regions(table, pins)]
+            hottest = [search.identity(region.kernel) for region in self._regions(tables, pins)]
             return search.without_harm(pins, hottest, self._programs, self.rounds, progress), True
 
     def _for_all_regions(self, pins: Pins) -> Pins:
         """Keep earlier pins, and those for namesakes, off the regions that could not be judged."""
         by_region = {search.identity(pin): pin for pin in pins}
-        for kernel in (kernel for timer in self._timers for kernel in timer.kernels):
+        for kernel in self._kernels:
             if kernel.needs != "force" and search.identity(kernel) not in by_region:
-                by_region[search.identity(kernel)] = pin_for(kernel, [Step({}, ALL)], self._consent)
+                steps = search.as_written(kernel)
+                by_region[search.identity(kernel)] = pin_for(kernel, steps, self._consent)
         return list(by_region.values())
 
     def _write(self, pins: Pins) -> None:
@@ -194,7 +218,7 @@ class Tuner:
             if had_choice:
                 raise PydevmapError(noise)
             self.note(noise)
-        if trial.objection and any(map(lowers_a_team, pins)):
+        if trial.objection and any(map(changes_the_run, pins)):
             self.note(f"dropping the best pins: {trial.objection}")
             return self._settle(search.unchanged(pins), had_choice=False)
         if trial.fault:
@@ -206,7 +230,7 @@ class Tuner:
             self.note(f"OMP_NUM_THREADS={threads} is not compared: {fault}")
         return pins, trial.race
 
-    def _result(self, table: Table | None, pins: Pins, race: Race[str | int]) -> Result:
+    def _result(self, tables: Tables, pins: Pins, race: Race[str | int]) -> Result:
         fixed = {n: race.speedup(n, DEFAULT) for n in race.seconds if isinstance(n, int)}
         best = race.fastest([DEFAULT, *fixed])
         runs = [
@@ -223,14 +247,14 @@ class Tuner:
             flags=self._apply,
             machine=self._machine,
             team=self._team,
-            choices=table.choices if table else (),
+            choices=tables["threads"].choices if "threads" in tables else (),
             rounds=len(race.seconds[TUNED]),
             speedup=race.speedup(TUNED, DEFAULT),
             runs=runs,
             fixed=fixed,
             best_fixed=best if isinstance(best, int) else self._team,
             over_best_fixed=race.speedup(TUNED, best),
-            regions=self._regions(table, pins),
+            regions=self._regions(tables, pins),
         )
 
     def _undo(self, may_rebuild: bool) -> None:
@@ -277,10 +301,16 @@ class Tuner:
         with self._undoing_on_failure(), tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
             self._prepare()
             with noting_the_load(self.note):
-                table = self._measure(Path(folder, "regions.csv"))
-                pins, had_choice = self._choose(table) if table else ([], False)
+                measured = (
+                    self._measure(Path(folder, "regions.csv")),
+                    self._measure_constructs(Path(folder, "constructs.csv")),
+                )
+                for name in self.consent.unmatched(self._kernels):
+                    self.note(f"--force {name} names no region that ran")
+                tables: Tables = {table.kind: table for table in measured if table}
+                pins, had_choice = self._choose(tables)
                 pins, race = self._settle(self._for_all_regions(pins), had_choice)
-            result = self._result(table, pins, race)
+            result = self._result(tables, pins, race)
         if replaced := len(self._earlier.split(pins, self._machine)[1]):
             self.note(f"{replaced} of your pins gave way to measured ones; see {self._backup}")
         elif self._earlier.content:

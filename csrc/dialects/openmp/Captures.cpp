@@ -113,6 +113,16 @@ ConstantInt *fold(Value &V, unsigned Depth) {
 
 } // namespace
 
+Value *argumentFor(const CallBase &Fork, unsigned Parameter) {
+  bool Forks = calleeName(Fork) == ForkCall;
+  if (Forks && Parameter < FirstCapturedParameter)
+    return nullptr;
+  unsigned Operand = Forks ? forkOperandOf(Parameter) : Parameter;
+  return Operand < Fork.arg_size() ? Fork.getArgOperand(Operand) : nullptr;
+}
+
+ConstantInt *foldedValue(Value &V) { return fold(V, 0); }
+
 ConstantInt *constantIn(Value &Variable) { return contents(Variable, 0); }
 
 bool isOnlyCaptured(Value &Variable) {
@@ -122,14 +132,13 @@ bool isOnlyCaptured(Value &Variable) {
 
 void bindCapturedConstants(CallBase &Fork, Function &Body) {
   for (Argument &Parameter : Body.args()) {
-    if (Parameter.getArgNo() < FirstCapturedParameter ||
-        forkOperandOf(Parameter.getArgNo()) >= Fork.arg_size())
+    Value *Captured = argumentFor(Fork, Parameter.getArgNo());
+    if (!Captured)
       continue;
-    Value &Captured = *Fork.getArgOperand(forkOperandOf(Parameter.getArgNo()));
-    if (ConstantInt *Number = fold(Captured, 0)) {
+    if (ConstantInt *Number = fold(*Captured, 0)) {
       if (Number->getType() == Parameter.getType())
         Parameter.replaceAllUsesWith(Number);
-    } else if (ConstantInt *Held = constantIn(Captured)) {
+    } else if (ConstantInt *Held = constantIn(*Captured)) {
       for (User *U : Parameter.users())
         if (isa<LoadInst>(U) && U->getType() == Held->getType())
           U->replaceAllUsesWith(Held);

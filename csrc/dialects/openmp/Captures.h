@@ -12,6 +12,13 @@ class Value;
 
 namespace pydevmap {
 
+/// What a fork, or a plain call, passes for that parameter of the body. Null
+/// for a thread's id.
+llvm::Value *argumentFor(const llvm::CallBase &Fork, unsigned Parameter);
+
+/// The value of an integer that is computed from constant variables, or null.
+llvm::ConstantInt *foldedValue(llvm::Value &V);
+
 /// The integer in a local or static variable that is set once, or null.
 llvm::ConstantInt *constantIn(llvm::Value &Variable);
 

@@ -57,6 +57,30 @@ uint64_t teamCost(const Instruction &I, const Loop *L) {
   return L && Locks ? HandOverCost : 0;
 }
 
+/// Counts as the feature "work" does: what a loop does not change is hoisted.
+class OperationCounts {
+public:
+  explicit OperationCounts(function_ref<uint64_t(const Loop &)>) {}
+
+  double cycles(const Instruction &I, const Loop *L) {
+    Operation Class = classify(I);
+    bool IsHoisted = L && !isa<PHINode>(I) && !I.isTerminator() &&
+                     !I.mayWriteToMemory() &&
+                     all_of(I.operands(), [&](const Value *V) {
+                       return L->isLoopInvariant(V) || Hoisted.contains({V, L});
+                     });
+    if (IsHoisted)
+      Hoisted.insert({&I, L});
+    if (IsHoisted || Class == Operation::Free)
+      return 0;
+    return laneCount(I) * (Class == Operation::MulAdd ? 2 : 1);
+  }
+  double iteration(const Loop &, double Sum) { return Sum; }
+
+private:
+  DenseSet<std::pair<const Value *, const Loop *>> Hoisted;
+};
+
 class DemandBuilder {
 public:
   DemandBuilder(Subject &S, ForkValues &Known)
@@ -337,8 +361,9 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
     return Trips && !Varies ? Trips->getZExtValue() : 0;
   };
   CostTable Costs(ConstantTrips);
-  // A cluster's model weighs locks and chunks itself.
   constexpr bool OnCluster = std::is_same_v<CostTable, InOrderCosts>;
+  // The other models weigh locks and chunks themselves.
+  constexpr bool WeighsTeam = std::is_same_v<CostTable, CpuCosts>;
   // Ways that data choose are equally likely, but a loop on any of them runs.
   DenseMap<const BasicBlock *, double> Chance;
   MapVector<const Loop *, std::pair<double, uint64_t>> CyclesAndOverhead;
@@ -369,7 +394,8 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
       Result.GuessesCalls |=
           IsUnknown && (!OnCluster || Body.sharedLoopOf(Block));
       Cycles += Here * (IsUnknown ? GuessedCallCycles : Costs.cycles(I, L));
-      if (Here == 1 && (!OnCluster || classify(I) == Operation::Barrier))
+      if (Here == 1 &&
+          (WeighsTeam || (OnCluster && classify(I) == Operation::Barrier)))
         Paid += teamCost(I, L);
       if (auto *Copy = dyn_cast<MemIntrinsic>(&I))
         Total =
@@ -383,7 +409,7 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
     Total = add(Total, multiply(Times, B.getInt64(std::ceil(Cycles * Parts))));
     Overhead = add(Overhead, multiply(Times, B.getInt64(Counts.second)));
     for (const SharedLoop &Shared : Body.Shared)
-      if (!OnCluster && Shared.Loop == L &&
+      if (WeighsTeam && Shared.Loop == L &&
           match(Shared.Marker->getArgOperand(MarkerSchedule),
                 m_SpecificInt(Dynamic)))
         if (Value *Chunk =
@@ -410,11 +436,13 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
 
 } // namespace
 
-DemandFormula deriveDemand(Subject &S, ForkValues &Known, bool OnCluster,
+DemandFormula deriveDemand(Subject &S, ForkValues &Known, DemandUnit Unit,
                            function_ref<bool(const BasicBlock *)> Runs) {
   DemandBuilder Builder(S, Known);
-  return OnCluster ? Builder.run<InOrderCosts>(Runs)
-                   : Builder.run<CpuCosts>(Runs);
+  if (Unit == DemandUnit::Operations)
+    return Builder.run<OperationCounts>(Runs);
+  return Unit == DemandUnit::ClusterCycles ? Builder.run<InOrderCosts>(Runs)
+                                           : Builder.run<CpuCosts>(Runs);
 }
 
 bool hasUnknownCost(const Instruction &I, Subject &S) {

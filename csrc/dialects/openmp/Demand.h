@@ -7,6 +7,9 @@
 
 namespace pydevmap {
 
+/// The cycles of a current CPU or of a PULP core, or plain operations.
+enum class DemandUnit { CpuCycles, ClusterCycles, Operations };
+
 /// The values are 64-bit integers in the prologue.
 struct DemandFormula {
   /// The cycles of one call on one core, divided by what a team would pay
@@ -21,7 +24,7 @@ struct DemandFormula {
 
 /// Leaves out the blocks for which Runs is false.
 DemandFormula
-deriveDemand(Subject &S, ForkValues &Known, bool OnCluster,
+deriveDemand(Subject &S, ForkValues &Known, DemandUnit Unit,
              llvm::function_ref<bool(const llvm::BasicBlock *)> Runs);
 
 bool hasUnknownCost(const llvm::Instruction &I, Subject &S);

@@ -175,12 +175,10 @@ bool ForkValues::isKnown(const Value *V) const {
   auto *Parameter = dyn_cast<Argument>(V);
   if (!Parameter)
     return isa<Constant>(V) && !threadLocalIn(V);
-  unsigned Operand = forkOperandOf(Parameter->getArgNo());
-  return Parameter->getArgNo() >= FirstCapturedParameter &&
-         all_of(Region.Forks, [&](const CallBase *Fork) {
-           return Operand < Fork->arg_size() &&
-                  Fork->getArgOperand(Operand)->getType() == V->getType();
-         });
+  return all_of(Region.Forks, [&](const CallBase *Fork) {
+    const Value *Passed = argumentFor(*Fork, Parameter->getArgNo());
+    return Passed && Passed->getType() == V->getType();
+  });
 }
 
 Value *ForkValues::recompute(const Instruction &I, ArrayRef<Value *> Operands) {
@@ -278,8 +276,7 @@ bool ForkValues::staysUnchanged(
   auto *Parameter = dyn_cast<Argument>(Object);
   if (IsNew && Parameter)
     Known->second = all_of(Region.Forks, [&](CallBase *Fork) {
-      return isOnlyCaptured(
-          *Fork->getArgOperand(forkOperandOf(Parameter->getArgNo())));
+      return isOnlyCaptured(*argumentFor(*Fork, Parameter->getArgNo()));
     });
   bool Unaliased = Known->second;
   auto *Global = dyn_cast<GlobalVariable>(Object);
@@ -414,7 +411,7 @@ Value *emitAtFork(Value *V, CallBase &Fork, const Flattener &Copier) {
   ValueToValueMapTy Map;
   auto MapParameter = [&](Value *Input) {
     if (auto *Parameter = dyn_cast<Argument>(Input))
-      Map[Input] = Fork.getArgOperand(forkOperandOf(Parameter->getArgNo()));
+      Map[Input] = argumentFor(Fork, Parameter->getArgNo());
   };
   Originals Globals(*Fork.getModule(), Copier);
   ValueMapper Mapper(Map, RF_NoModuleLevelChanges, nullptr, &Globals);

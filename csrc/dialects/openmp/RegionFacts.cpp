@@ -1,6 +1,7 @@
 //===- RegionFacts.cpp - What may be changed about a region, and when -----===//
 
 #include "dialects/openmp/RegionFacts.h"
+#include "dialects/Dialect.h"
 #include "dialects/openmp/ClusterDemand.h"
 #include "dialects/openmp/ForkText.h"
 #include "dialects/openmp/ForkValues.h"
@@ -62,6 +63,8 @@ json::Object regionFields(const Kernel &K) {
   }
   json::Value Needs[] = {nullptr, "pin", "force"};
   return json::Object{
+      {"dialect",
+       K.Language->Offloads ? K.Language->Name : json::Value(nullptr)},
       {"needs", Needs[int(Facts.needs())]},
       {"refusal", Facts.refusal() ? toJSON(*Facts.refusal()) : nullptr},
       {"demand", std::move(Demand)}};

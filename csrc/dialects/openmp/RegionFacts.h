@@ -44,6 +44,10 @@ struct RegionFacts {
   Trust Unguarded = Trust::Shown;
   /// The unseen calls, also those that OnlyIf rules out: a pin trusts them all.
   std::optional<Refusal> Unseen;
+  /// The first thing that stands in the way where no condition is tested.
+  std::optional<Refusal> FirstFinding;
+  /// The exact copy that was examined, or null.
+  llvm::Function *Examined = nullptr;
   bool MayUseThreadData = false;
   /// It may call something that the user has declared harmless.
   bool CallsDeclared = false;

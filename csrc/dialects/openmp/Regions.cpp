@@ -16,13 +16,6 @@ using namespace llvm;
 namespace pydevmap {
 namespace {
 
-/// Tells the functions that clang makes for directives from the programmer's.
-bool isOutlined(const Function &F) {
-  StringRef Name = F.getName();
-  return Name.contains(".omp_") || Name.starts_with("__omp_") ||
-         Name.starts_with("__captured_stmt") || Name.contains("..omp_par");
-}
-
 using ClausesByFork = DenseMap<const Instruction *, std::vector<CallBase *>>;
 
 /// With an if clause, the push and the fork are in different blocks.
@@ -105,9 +98,16 @@ private:
 
 } // namespace
 
+bool isOutlined(const Function &F) {
+  StringRef Name = F.getName();
+  return Name.contains(".omp_") || Name.starts_with("__omp_") ||
+         Name.starts_with("__captured_stmt") || Name.contains("..omp_par");
+}
+
 void findRegions(const Dialect &Language, Module &M,
                  std::vector<Kernel> &Found) {
-  if (!M.getFunction(ForkCall))
+  // The device's copy of a target construct is not ours to change.
+  if (!M.getFunction(ForkCall) || M.getModuleFlag("openmp-device"))
     return;
   RegionFinder Finder(Language, M, Found);
   // The second round finds outlined functions that no call names.

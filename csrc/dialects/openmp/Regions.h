@@ -10,6 +10,9 @@ namespace pydevmap {
 void findRegions(const Dialect &Language, llvm::Module &M,
                  std::vector<Kernel> &Found);
 
+/// Tells the functions that clang makes for directives from the programmer's.
+bool isOutlined(const llvm::Function &F);
+
 } // namespace pydevmap
 
 #endif

@@ -163,6 +163,7 @@ Function *Flattener::copyBody(Function &F) {
   removeInstrumentation(*Copy);
   bypassCleanups(*Copy);
   removeUnreachableBlocks(*Copy);
+  Language.prepare(F, *Copy);
   if (Exact)
     Exact->Prepare(*Copy);
   return Copy;

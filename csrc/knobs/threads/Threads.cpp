@@ -147,12 +147,10 @@ struct Threads final : Knob {
   }
 
   bool accepts(const Dialect &Language) const override {
-    return Language.RunsAs == Execution::Team;
+    return Language.RunsAs == Execution::Team && !Language.Offloads;
   }
 
   std::optional<std::string> readChoice(StringRef Text) const override {
-    if (Text.equals_insensitive("all"))
-      return "all";
     uint64_t Count;
     if (Text.equals_insensitive(All))
       return All.str();
@@ -161,7 +159,8 @@ struct Threads final : Knob {
     return std::to_string(Count);
   }
 
-  DefaultModel defaultModel(const Triple &Target) const override {
+  DefaultModel defaultModel(const Triple &Target, const Kernel *,
+                            StringRef) const override {
     if (Target.getOS() == Triple::UnknownOS)
       return {ClusterModel};
     return {"cpu", /*YieldsToPins=*/true};

@@ -251,7 +251,11 @@ def _rewrite(
 ) -> Rewrite:
     content = jobs[0].file.read_bytes()
     result = Rewrite(jobs[0].file, content, content)
-    if not decisions:
+    constructs = [each for each in decisions if each.dialect]
+    result.skipped += [
+        (each, "only -fdevmap=apply moves a target construct") for each in constructs
+    ]
+    if not (decisions := [each for each in decisions if not each.dialect]):
         return result
     original = without_own_clauses(content)
     source = _Source(jobs, original, program, clamp)

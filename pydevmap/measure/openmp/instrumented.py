@@ -39,6 +39,7 @@ class InstrumentedProgram:
     Attributes:
         statuses: the exit statuses that are no failure.
         regions: by key, those that ran while every team was the program's own.
+        constructs: the same for target constructs.
         seconds: the time of each such run.
     """
 
@@ -48,7 +49,12 @@ class InstrumentedProgram:
     statuses: Container[int] = (0,)
     meter: EnergyMeter | None = None
     regions: dict[str, RegionCounts] = field(default_factory=dict, init=False)
+    constructs: dict[str, RegionCounts] = field(default_factory=dict, init=False)
     seconds: list[float] = field(default_factory=list, init=False)
+
+    @property
+    def timed(self) -> dict[str, RegionCounts]:
+        return self.regions | self.constructs
 
     @property
     def team(self) -> int:
@@ -88,7 +94,8 @@ class InstrumentedProgram:
         """Run with the program's own teams, and learn what it gives."""
         run = self.require_success(self.run({}, self.timeout))
         self.command.learn(run.outcome)
-        self.regions |= {region.key: region for region in run.regions}
+        for each in run.regions:
+            (self.constructs if each.kernel.dialect else self.regions)[each.key] = each
         self.seconds.append(run.outcome.ending.seconds)
         return run
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -74,7 +74,20 @@ class ProgramTimer:
 
     @property
     def kernels(self) -> list[Kernel]:
-        return [region.kernel for region in self._subject.regions.values()]
+        return [region.kernel for region in self._subject.timed.values()]
+
+    @property
+    def instrumented(self) -> InstrumentedProgram:
+        return self._subject
+
+    def warm_up(self, variables: Mapping[str, str]) -> bool:
+        """Run once, with more environment variables. True if instrumented code ran."""
+        usual = self._subject.variables
+        self._subject.variables = {**usual, **variables}
+        try:
+            return bool(self._subject.run_unchanged().regions)
+        finally:
+            self._subject.variables = usual
 
     def obstacle(self, region: RegionCounts) -> str | None:
         """Return why the region is timed only with its own team, if it is."""
@@ -113,7 +126,7 @@ class ProgramTimer:
         if not (run := self._run(count)):
             self._series.clear()
             return False
-        for region in run.regions:
+        for region in (region for region in run.regions if not region.kernel.dialect):
             for bucket, tally in region.tallies.items():
                 series = self._series.setdefault((region.key, bucket), _Series(region, tally))
                 series.runs[count].append((tally, run.watts))
@@ -178,7 +191,7 @@ class ProgramTimer:
 
         The table is saved after each round, so a failure or an interruption loses only that one.
         """
-        if not self._subject.regions and not self._subject.run_unchanged().regions:
+        if not self._subject.regions and not self.warm_up({}):
             raise PydevmapError(
                 f"{self.command[0]}: ran no instrumented OpenMP region: "
                 "build it with pydevmap-cc -fopenmp -fdevmap=measure"

@@ -20,6 +20,9 @@ FOLDER_VARIABLE: str = _LAYOUT["variable"]
 Plan = Mapping[str, int | Mapping[int, int]]
 """For each region's key, the most threads: for all its calls, or for those in some buckets."""
 
+# The count that sends a target construct to the host, and the team of a call that ran there.
+ON_HOST = 1
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -34,6 +37,7 @@ class Tally:
     thread_limit: float
     demand: int | None = None
     largest: int = 0
+    transfer: int = 0
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,7 @@ def _tally(warm: Any, first: Any, description: Mapping[str, Any]) -> Tally:
         thread_limit=int(sums["team"]) / samples,
         demand=mean("demand"),
         largest=int(max(warm["largest"], first["largest"])),
+        transfer=round(int(sums["transfer"]) / samples),
     )
 
 
@@ -85,13 +90,16 @@ def _read_region(file: Path, content: bytes) -> RegionCounts:
     warm, first = tallies["warm"], tallies["first"]
     buckets = np.flatnonzero(warm["calls"] + first["calls"]).tolist()
     size = "demand" if description["by_demand"] else "iterations"
+    known = size if description[f"has_{size}"] else None
+    if description["kind"] == "device" and not description["by_demand"]:
+        known = "transfer"
     return RegionCounts(
         key=file.name,
-        kernel=Kernel(**{**description["kernel"], "kind": "threads"}),
+        kernel=Kernel(**{**description["kernel"], "kind": description["kind"]}),
         source=Path(description["source"]),
         keeps_count=description["keeps_count"],
         tallies={bucket: _tally(warm[bucket], first[bucket], description) for bucket in buckets},
-        size=size if description[f"has_{size}"] else None,
+        size=known,
         only_clause=description["only_clause"],
         trusts_calls=description["trusts_calls"],
     )

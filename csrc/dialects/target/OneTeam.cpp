@@ -1,0 +1,138 @@
+//===- OneTeam.cpp - A target construct as one flat team ------------------===//
+
+#include "dialects/target/OneTeam.h"
+#include "dialects/openmp/Regions.h"
+#include "dialects/openmp/Worksharing.h"
+#include "dialects/target/Launch.h"
+#include "ir/Operation.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+using namespace PatternMatch;
+
+constexpr unsigned ScheduleOperand = 2, FirstOperand = 4, StrideOperand = 6;
+/// From libomp's sched_type.
+constexpr uint64_t DistributeChunks = 91, Distribute = 92;
+
+bool isDistribute(const Value *Schedule) {
+  return match(Schedule, m_CombineOr(m_SpecificInt(DistributeChunks),
+                                     m_SpecificInt(Distribute)));
+}
+
+bool startsDistribute(const Value *V) {
+  auto *Call = dyn_cast<CallBase>(V);
+  return Call && calleeName(*Call).starts_with("__kmpc_for_static_init_") &&
+         Call->arg_size() > FirstOperand &&
+         isDistribute(Call->getArgOperand(ScheduleOperand));
+}
+
+/// Whether I is the fork of `distribute parallel for`, which is given its
+/// team's part of the loop.
+bool continuesDistribute(const Instruction &I) {
+  Value *Slot;
+  return calleeName(I) == ForkCall &&
+         cast<CallBase>(I).arg_size() > ForkBodyOperand + 1 &&
+         match(I.getOperand(ForkBodyOperand + 1),
+               m_ZExtOrSExtOrSelf(m_Load(m_Value(Slot)))) &&
+         any_of(Slot->users(), [&](const User *U) {
+           return startsDistribute(U) && U->getOperand(FirstOperand) == Slot;
+         });
+}
+
+/// Whether the loops in F are what the whole construct shares out.
+bool holdsOutermostLoops(const Function &F) {
+  unsigned Regions = 0;
+  for (const Function *Inner = &F; isOutlined(*Inner);) {
+    auto Starts =
+        find_if(Inner->users(), [](const User *U) { return isa<CallBase>(U); });
+    if (Starts == Inner->user_end())
+      return false;
+    auto &Call = *cast<CallBase>(*Starts);
+    if (calleeName(Call) == TeamsCall || continuesDistribute(Call))
+      return !Regions;
+    Regions += calleeName(Call) == ForkCall;
+    if (Inner->getName().starts_with("__omp_offloading_") &&
+        !Inner->getName().contains(".") &&
+        !Inner->getName().ends_with("_debug__"))
+      return Regions == 1;
+    if (Inner == Call.getFunction())
+      return false;
+    Inner = Call.getFunction();
+  }
+  return false;
+}
+
+/// In `distribute parallel for schedule(static, 1)` there is no loop over
+/// chunks: the counter itself moves by the stride, which is 1 for one thread.
+void stepByOne(CallBase &Init) {
+  SmallVector<User *> Reads;
+  copy_if(Init.getArgOperand(StrideOperand)->users(), std::back_inserter(Reads),
+          [](const User *U) { return isa<LoadInst>(U); });
+  if (Reads.size() != 1)
+    return;
+  Reads[0]->replaceAllUsesWith(ConstantInt::get(Reads[0]->getType(), 1));
+  cast<Instruction>(Reads[0])->eraseFromParent();
+}
+
+void callInPlaceOfFork(CallInst &Fork, Function &Body) {
+  IRBuilder<> B(&Fork.getFunction()->getEntryBlock().front());
+  Value *Thread = B.CreateAlloca(B.getInt32Ty());
+  B.CreateStore(B.getInt32(0), Thread);
+  SmallVector<Value *> Arguments(FirstCapturedParameter, Thread);
+  append_range(Arguments, drop_begin(Fork.args(), ForkBodyOperand + 1));
+  if (!equal(map_range(Arguments, std::mem_fn(&Value::getType)),
+             Body.getFunctionType()->params()))
+    return;
+  B.SetInsertPoint(&Fork);
+  B.CreateCall(&Body, Arguments);
+  Fork.eraseFromParent();
+}
+
+} // namespace
+
+bool sharesOnlyAmongTeams(Function &HostVersion) {
+  CallBase *Teams = teamsOf(HostVersion);
+  if (!Teams)
+    return false;
+  const Function &Body = codeOf(*forkedBy(*Teams));
+  return none_of(instructions(Body), continuesDistribute) &&
+         any_of(instructions(Body),
+                [](const Instruction &I) { return startsDistribute(&I); });
+}
+
+void lowerToOneTeam(const Function &Source, Function &Copy) {
+  bool KeepsLoops = holdsOutermostLoops(Source) &&
+                    none_of(instructions(Source), continuesDistribute);
+  for (Instruction &I : instructions(Copy))
+    if (calleeName(I).starts_with("__kmpc_for_static_init_") &&
+        cast<CallBase>(I).arg_size() > StrideOperand &&
+        match(I.getOperand(ScheduleOperand), m_SpecificInt(StaticChunks)))
+      stepByOne(cast<CallBase>(I));
+  lowerWorksharingExactly(Copy);
+  for (Instruction &I : make_early_inc_range(instructions(Copy))) {
+    StringRef Name = calleeName(I);
+    if (!isa<CallInst>(I))
+      continue;
+    if (Function *Body = forkedBy(I)) {
+      callInPlaceOfFork(cast<CallInst>(I), *Body);
+      continue;
+    }
+    bool IsOfTeam = isLoopMarker(I) || Name == "pydevmap.last" ||
+                    Name == "__kmpc_barrier" || Name == ReductionMarker;
+    if (!Name.starts_with("__kmpc_push_") && (KeepsLoops || !IsOfTeam))
+      continue;
+    if (!I.use_empty())
+      I.replaceAllUsesWith(isLoopMarker(I) ? I.getOperand(MarkerFirst)
+                                           : ConstantInt::get(I.getType(), 1));
+    I.eraseFromParent();
+  }
+}
+
+} // namespace pydevmap

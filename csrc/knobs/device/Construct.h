@@ -1,0 +1,19 @@
+//===- Construct.h - The device knob, for OpenMP target constructs --------===//
+
+#ifndef PYDEVMAP_KNOBS_DEVICE_CONSTRUCT_H
+#define PYDEVMAP_KNOBS_DEVICE_CONSTRUCT_H
+
+#include "decision/Record.h"
+
+namespace pydevmap {
+
+/// A size that a profile computes at each launch: the host's predicted time, in
+/// hundredths of the device's.
+inline constexpr char HostPercent[] = "host_percent";
+
+void reviewConstruct(Record &R);
+void applyToConstruct(const Record &R);
+
+} // namespace pydevmap
+
+#endif
