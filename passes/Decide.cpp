@@ -9,6 +9,7 @@
 #include "Measure.h"
 #include "Options.h"
 #include "Passes.h"
+#include "Unseen.h"
 #include "dialects/Dialect.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
@@ -85,6 +86,8 @@ void warnOfStalePins(Module &M, const Pins &Pinned, ArrayRef<Kernel> Kernels) {
   std::vector<std::string> Ids;
   for (const Kernel &K : Kernels)
     Ids.push_back(K.Id);
+  if (!addUnseenIds(M, Ids))
+    return;
   for (std::string &Warning : Pinned.stale(M.getSourceFileName(), Ids))
     M.getContext().diagnose(Message(DS_Warning, std::move(Warning)));
   // A region and a target construct may have the same id.

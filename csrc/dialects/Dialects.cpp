@@ -9,7 +9,8 @@ namespace pydevmap {
 const Dialect *openCL(), *cuda(), *openMP(), *ompTarget(), *pmsis();
 
 ArrayRef<const Dialect *> dialects() {
-  static const Dialect *const All[] = {openCL(), cuda(), openMP(), ompTarget(), pmsis()};
+  static const Dialect *const All[] = {openCL(), cuda(), openMP(), ompTarget(),
+                                       pmsis()};
   return All;
 }
 

@@ -1,6 +1,7 @@
 """Get IR from a file, through clang where the file is source."""
 
 import os
+import re
 import subprocess
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -28,6 +29,7 @@ _UNOPTIMISED_BITCODE = (
     *("-c", "-emit-llvm", "-o", "-", "-gline-tables-only", "-w"),
     *("-Xclang", "-disable-llvm-passes", "-fno-color-diagnostics"),
 )
+_TARGET_DIRECTIVE = re.compile(rb"\bomp[\s\\]+target\b")
 
 
 def find_clang(cxx: bool = False) -> str:
@@ -52,12 +54,23 @@ def language_of(path: Path, flags: Sequence[str]) -> str | None:
     return _LANGUAGES.get(path.suffix) if language == "none" else language
 
 
+def _offload_flags(path: Path, flags: Sequence[str]) -> list[str]:
+    """Only a compile for some device shows the launches of target constructs."""
+    host_only = ["--offload-host-only", "-nogpulib", "-nogpuinc"]
+    if any(flag.startswith(("--offload-arch", "-fopenmp-targets")) for flag in flags):
+        return host_only
+    is_other_host = any(flag.startswith(("-target", "--target", "-m32")) for flag in flags)
+    if is_other_host or not (path.is_file() and _TARGET_DIRECTIVE.search(path.read_bytes())):
+        return []
+    return ["-fopenmp-targets=nvptx64-nvidia-cuda", "-Xopenmp-target", "-march=sm_80", *host_only]
+
+
 def default_flags(path: Path, flags: Sequence[str]) -> list[str]:
     """Return what `path` needs besides `flags` for its kernels to show; they go before `flags`."""
     if language_of(path, flags) in ("cl", "clcpp"):
         has_target = any(flag == "-target" or flag.startswith("--target=") for flag in flags)
         return ["-O2"] if has_target else ["-O2", "--target=spir64"]
-    return ["-O2", "-fopenmp"]
+    return ["-O2", "-fopenmp", *_offload_flags(path, flags)]
 
 
 def compile_for_kernels(
