@@ -9,7 +9,7 @@ namespace pydevmap {
 const Dialect *openCL(), *cuda(), *openMP(), *ompTarget(), *pmsis();
 
 ArrayRef<const Dialect *> dialects() {
-  static const Dialect *const All[] = {openCL(), cuda(), openMP(), ompTarget(),
+  static const Dialect *const All[] = {openCL(), cuda(), ompTarget(), openMP(),
                                        pmsis()};
   return All;
 }

@@ -195,7 +195,7 @@ void ConstructExaminer::examine(Kernel &K) {
     Teams.push_back(Facts->FirstFinding);
   for (const std::optional<Refusal> &Each : Teams)
     adopt(Each);
-  Refusal AtPragma(Trust::Shown, Started.Call, "", "");
+  Refusal AtPragma(Trust::Shown, Started.Fallback, "", "");
   if (First && !First->Line)
     std::tie(First->File, First->Line) = std::tie(AtPragma.File, AtPragma.Line);
   Facts->Body = First;

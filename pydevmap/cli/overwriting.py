@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from pydevmap.errors import UsageError
@@ -10,6 +11,8 @@ from pydevmap.toolchain.compiler import IR_SUFFIXES, SOURCE_SUFFIXES
 
 _OUTPUTS = ("output", "html", "header", "plot", "pins", "train")
 _WRITE_CODE = ("annotate", "simulate")
+# Clang's flags whose value is the output's own name, for a dependency file.
+_NAME_TARGETS = ("-MQ", "-MT")
 _COMPILED = (b"\x7fELF", b"!<arch>", b"!<thin>")
 
 
@@ -32,7 +35,11 @@ def _files(args: argparse.Namespace, but: str) -> Iterator[tuple[str, Path]]:
         if name == "build_dir" and value:
             yield noun, value / "compile_commands.json"
         if name != but and (isinstance(value, Path | list) or (name == "model" and value)):
-            for word in value if isinstance(value, list) else [value]:
+            for before, word in pairwise(
+                [None, *value] if isinstance(value, list) else [None, value]
+            ):
+                if before in _NAME_TARGETS:
+                    continue
                 is_flag = isinstance(word, str) and word.startswith("-")
                 path = Path(str(word).partition("=")[2] if is_flag else str(word))
                 if isinstance(word, Path) or os.path.isfile(path):  # noqa: PTH113

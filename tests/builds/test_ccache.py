@@ -46,10 +46,10 @@ def test_hit_keeps_decisions_and_changes_miss(build, write_pins):
 
 def test_new_model_under_the_same_name_misses(build):
     shutil.copy(PACKAGE / "shipped" / "amd-tahiti.safetensors", "model")
-    assert "other hardware" in build("-fdevmap-model=model")[0].abstained
+    assert build("-fdevmap-model=model")[0].model == "cpu"
     shutil.copy(PACKAGE / "shipped" / "pulp-8c4f.safetensors", "model")
     decision, hits = build("-fdevmap-model=model")
-    assert hits == 0 and "other hardware" not in str(decision.abstained)
+    assert hits == 0 and decision.model == "pulp-8c4f"
 
 
 def test_users_own_preprocessing_is_unchanged(run):

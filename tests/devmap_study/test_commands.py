@@ -62,7 +62,8 @@ def test_reproduce_says_what_it_needs(cli, own_csv, tmp_path):
         return cli("reproduce", "device-mapping", *arguments, status=status, cwd=tmp_path).stderr
 
     assert "pydevmap data fetch devmap" in failure("-o", "out")
-    assert "not a folder" in failure(own_csv, "-o", own_csv)
+    (tmp_path / "taken").touch()
+    assert "not a folder" in failure(own_csv, "-o", "taken")
     assert "-o/--output" in failure(own_csv, status=2)
     (tmp_path / "bare.csv").write_text("file,transfer,wgsize\nall.cl,1,1\n")
     assert "needs a cost column" in failure("bare.csv", "-o", "out")

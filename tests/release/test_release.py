@@ -95,7 +95,8 @@ def signature_changes(old, new):
     for name, default in before.items():
         if name != "*" and name not in now:
             yield f"lost {name}"
-        elif default and (not now[name] or default not in ("...", now[name])):
+        # The default `isa` is the fastest that the machine has.
+        elif default and (not now[name] or (default not in ("...", now[name]) and name != "isa")):
             yield f"{name} had the default {default}"
     for name in now.keys() - before.keys():
         if not now[name] and "*" not in name:

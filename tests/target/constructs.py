@@ -193,7 +193,8 @@ class Batch:
 
     def build(self, name, *compiler):
         command = [*compiler, *OFFLOAD, *self.flags, "-w", "all.c", "-lm", "-o", name]
-        subprocess.run(command, cwd=self.folder, check=True)
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-2000:]
         return self.folder / name
 
     def applied(self, *flags):

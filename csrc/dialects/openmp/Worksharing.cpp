@@ -192,7 +192,17 @@ void lowerWorksharingExactly(Function &F) {
     } else if (calleeName(I).starts_with("__kmpc_for_static_init_") &&
                takes(cast<CallBase>(I), "piippppii")) {
       auto Users = I.getOperand(StrideOperand)->users();
-      if (auto Step = find_if(Users, IsaPred<LoadInst>); Step != Users.end())
+      auto Step = find_if(Users, IsaPred<LoadInst>);
+      if (Step == Users.end())
+        continue;
+      // `distribute parallel for schedule(static, 1)` has no loop over chunks:
+      // its counter moves by the stride, which is 1 for one thread.
+      auto *Schedule = dyn_cast<ConstantInt>(I.getOperand(2));
+      if (Schedule &&
+          (Schedule->getZExtValue() & ScheduleMask) == StaticChunks &&
+          count_if(Users, IsaPred<LoadInst>) == 1)
+        (*Step)->replaceAllUsesWith(ConstantInt::get((*Step)->getType(), 1));
+      else
         InChunkLoops.emplace_back(cast<Instruction>(*Step), &I);
     }
   if (!InChunkLoops.empty()) {

@@ -17,7 +17,7 @@ namespace {
 
 using namespace PatternMatch;
 
-constexpr unsigned ScheduleOperand = 2, FirstOperand = 4, StrideOperand = 6;
+constexpr unsigned ScheduleOperand = 2, FirstOperand = 4;
 /// From libomp's sched_type.
 constexpr uint64_t DistributeChunks = 91, Distribute = 92;
 
@@ -69,18 +69,6 @@ bool holdsOutermostLoops(const Function &F) {
   return false;
 }
 
-/// In `distribute parallel for schedule(static, 1)` there is no loop over
-/// chunks: the counter itself moves by the stride, which is 1 for one thread.
-void stepByOne(CallBase &Init) {
-  SmallVector<User *> Reads;
-  copy_if(Init.getArgOperand(StrideOperand)->users(), std::back_inserter(Reads),
-          [](const User *U) { return isa<LoadInst>(U); });
-  if (Reads.size() != 1)
-    return;
-  Reads[0]->replaceAllUsesWith(ConstantInt::get(Reads[0]->getType(), 1));
-  cast<Instruction>(Reads[0])->eraseFromParent();
-}
-
 void callInPlaceOfFork(CallInst &Fork, Function &Body) {
   IRBuilder<> B(&Fork.getFunction()->getEntryBlock().front());
   Value *Thread = B.CreateAlloca(B.getInt32Ty());
@@ -110,11 +98,6 @@ bool sharesOnlyAmongTeams(Function &HostVersion) {
 void lowerToOneTeam(const Function &Source, Function &Copy) {
   bool KeepsLoops = holdsOutermostLoops(Source) &&
                     none_of(instructions(Source), continuesDistribute);
-  for (Instruction &I : instructions(Copy))
-    if (calleeName(I).starts_with("__kmpc_for_static_init_") &&
-        cast<CallBase>(I).arg_size() > StrideOperand &&
-        match(I.getOperand(ScheduleOperand), m_SpecificInt(StaticChunks)))
-      stepByOne(cast<CallBase>(I));
   lowerWorksharingExactly(Copy);
   for (Instruction &I : make_early_inc_range(instructions(Copy))) {
     StringRef Name = calleeName(I);

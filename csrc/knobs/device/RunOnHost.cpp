@@ -76,7 +76,7 @@ CallBase &offerHost(const Kernel &K, const Launch &Started,
              *OnDevice = Before->splitBasicBlock(&Call),
              *After = OnDevice->splitBasicBlock(Call.getNextNode());
   IRBuilder<> B(Before->getTerminator());
-  B.SetCurrentDebugLocation(Call.getDebugLoc());
+  B.SetCurrentDebugLocation(Started.Fallback->getDebugLoc());
   CallInst *Host = B.CreateCall(withHostThreads(*Started.HostVersion),
                                 SmallVector<Value *>(Started.Fallback->args()));
   Host->setAttributes(Started.Fallback->getAttributes());
