@@ -106,6 +106,9 @@ void warnOfStalePins(Module &M, const Pins &Pinned, ArrayRef<Kernel> Kernels) {
 
 PreservedAnalyses decideAll(Module &M) {
   Options Given = optionsFromCommandLine();
+  // The host's compile decides for target constructs.
+  if (M.getModuleFlag("openmp-device"))
+    return PreservedAnalyses::all();
   // Records from the source's own compile know more than optimised IR shows.
   if (M.getNamedMetadata(PatchedName) || (hasRecords(M) && Given.areDefaults()))
     return PreservedAnalyses::all();

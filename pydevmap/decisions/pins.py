@@ -155,6 +155,8 @@ class _Rules:
         return [*steps, replace(last, bounds=bounds), Step({}, DEVICE, _UNMEASURED)]
 
     def steps_for(self, kernel: Kernel, rows: Rows) -> list[Step]:
+        if str(self.table.kind) == "wgsize":
+            return self._steps(rows, "items")
         if kernel.dialect:
             return self.for_construct(kernel, rows)
         return self.for_region(kernel, rows) if self.of_threads else self.for_kernel(rows)
@@ -228,5 +230,6 @@ def measured_pins(table: Table, consent: Consent = _PLAIN) -> tuple[list[Decisio
         if rules.noisy[rows].all():
             unranked.append(kernel)
         else:
-            pins.append(pin_for(kernel, rules.steps_for(kernel, rows), consent))
+            pin = pin_for(kernel, rules.steps_for(kernel, rows), consent)
+            pins.append(replace(pin, kind=table.kind))
     return pins, unranked

@@ -31,7 +31,8 @@ def test_a_first_optimised_build_moves_small_constructs(tmp_path):
 
 
 def test_each_rule_that_is_switched_off_is_missed(batch):
-    skipped = ",".join(rule for rule in RULES if rule != "unmapped")
+    # Two more checks also notice a query of the place. A device pointer could crash the host.
+    skipped = ",".join({*RULES, "identity", "variants"} - {"unmapped"})
     changed, moved = batch.compare(
         batch.applied(ON_HOST, "-Xclang=-mllvm", f"-Xclang=-pydevmap-skip-check={skipped}")
     )

@@ -200,7 +200,8 @@ void lowerWorksharingExactly(Function &F) {
       auto *Schedule = dyn_cast<ConstantInt>(I.getOperand(2));
       if (Schedule &&
           (Schedule->getZExtValue() & ScheduleMask) == StaticChunks &&
-          count_if(Users, IsaPred<LoadInst>) == 1)
+          count_if(Users, IsaPred<LoadInst>) == 1 && (*Step)->hasOneUse() &&
+          isa<AddOperator>((*Step)->user_back()))
         (*Step)->replaceAllUsesWith(ConstantInt::get((*Step)->getType(), 1));
       else
         InChunkLoops.emplace_back(cast<Instruction>(*Step), &I);
