@@ -111,8 +111,9 @@ def run_gcc_tests(folder, jobs):
         outcomes = list(pool.map(run_gcc_test, sources))
     constructs = [each for found, _ in outcomes for each in found or ()]
     failed = [source.name for source, (_, ok) in zip(sources, outcomes, strict=True) if not ok]
+    usable = sum(found is not None for found, _ in outcomes)
     print(
-        f"GCC's tests: {sum(found is not None for found, _ in outcomes)} of {len(sources)} pass with "
+        f"GCC's tests: {usable} of {len(sources)} pass with "
         f"plain clang; {sum(not each.needs for each in constructs)} of their {len(constructs)} "
         f"constructs may move; {len(failed)} fail when they do",
         *failed,
