@@ -78,7 +78,7 @@ def _runs(preprocessed: bytes) -> Iterator[list[_Text]]:
             else:
                 yield run
                 run = [text]
-            line, between = line + token[0].count(b"\n"), b""
+            between = b""  # Clang repeats a raw string's line ends after it, so they count then.
     yield run
 
 

@@ -20,6 +20,8 @@ PREFACE = """\
 #define TEXT(...) #__VA_ARGS__
 struct S { void operator+=(const char *); };
 char quote = '"'; const char *message = "kernel void is no program"; // "kernel void no() {}"
+auto usage = R"(two
+lines)";
 """
 
 
@@ -27,7 +29,7 @@ char quote = '"'; const char *message = "kernel void is no program"; // "kernel 
 def test_a_string_reads_as_the_same_code_in_a_file(way):
     Path("host.cpp").write_text(PREFACE + WAYS[way])
     (kernel,) = load("host.cpp")
-    assert (kernel.id, kernel.file, kernel.line) == ("host.cpp:saxpy#0", "host.cpp", 4)
+    assert (kernel.id, kernel.file, kernel.line) == ("host.cpp:saxpy#0", "host.cpp", 6)
     assert kernel.hash == load("k.cl")[0].hash
 
 
