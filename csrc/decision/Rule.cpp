@@ -206,8 +206,9 @@ private:
 
 } // namespace
 
-std::vector<RuleLine> fitRule(const LabelGrid &Grid, LabelAt Probe) {
-  EdgePlacer Edges(Grid, Probe);
+std::vector<RuleLine> fitRule(const LabelGrid &Grid, const LabelGrid &Probed,
+                              LabelAt Probe) {
+  EdgePlacer Edges(Probed, Probe);
   std::vector<RuleLine> Lines;
   for (const Rectangle &R : cover(smooth(Grid)))
     Lines.push_back({Edges.bound(true, R.RowEnd),

@@ -33,6 +33,8 @@ Guard::Guard(const Section &Spec, ArrayRef<std::string> SizeNames)
   Spec.require(
       all_of(Unseen, [](StringRef Name) { return all_of(Name, isPrint); }),
       "a feature's name is not printable");
+  if (Spec.has("limited"))
+    Limited = Spec.texts("limited");
   Section Sizes = Spec.section("ranges");
   for (const std::string &Name : SizeNames)
     if (Sizes.has(Name)) {
@@ -43,6 +45,15 @@ Guard::Guard(const Section &Spec, ArrayRef<std::string> SizeNames)
 
 std::string Guard::Range::reason() const {
   return Size + " is outside the trained range";
+}
+
+bool Guard::limits(StringRef Device) const {
+  return is_contained(Limited, Device);
+}
+
+std::string Guard::ruledOutReason(StringRef Device) {
+  return Device == "gpu" ? "too little parallel work for a GPU"
+                         : "too much parallel work for a CPU";
 }
 
 bool Guard::readsFeature(StringRef Feature) const {

@@ -45,10 +45,15 @@ public:
   bool trusts(double Confidence) const { return Confidence >= Threshold; }
   static constexpr const char *Unsure = "low confidence";
 
+  /// Whether to abstain where physics rules \p Device out. A model's own rows
+  /// may have shown that its machine is unusual.
+  bool limits(llvm::StringRef Device) const;
+  static std::string ruledOutReason(llvm::StringRef Device);
+
   const std::vector<Range> &ranges() const { return Ranges; }
 
 private:
-  std::vector<std::string> Measured, Unseen;
+  std::vector<std::string> Measured, Unseen, Limited;
   std::vector<float> Centre, Spread;
   std::vector<Range> Ranges;
   double Intercept, OddsSlope, DistanceSlope, Threshold, MostDistance;

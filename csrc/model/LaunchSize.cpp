@@ -24,6 +24,23 @@ double workOfItem(const FeatureMap &Features) {
   return std::max(featureOr(Features, "work"), 1.0);
 }
 
+StringRef ruledOut(LaunchSize Size) {
+  // One core does this much in the time that a GPU takes to start.
+  constexpr double LaunchWork = 1e5;
+  // Seconds of a core's time, on enough items to fill a GPU, and far beyond
+  // what the copies cost.
+  constexpr double HeavyWork = 1e10, ManyItems = 1e4, HeavyWorkPerByte = 500;
+  // Data that are already on the device say nothing of the launch's size.
+  if (!(Size.Transfer > 0))
+    return "";
+  if (Size.Work < LaunchWork || Size.Items <= 1)
+    return "gpu";
+  return Size.Work > std::max(HeavyWork, HeavyWorkPerByte * Size.Transfer) &&
+                 Size.Items > ManyItems
+             ? "cpu"
+             : "";
+}
+
 LaunchSizer::LaunchSizer(const FeatureMap &F, const Sizes &Known) {
   // Tables of feature version 2 have only the coarser features.
   Axes = featureOr(F, "extent_axes", featureOr(F, "dimensions", 1));

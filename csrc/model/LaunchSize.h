@@ -25,6 +25,10 @@ struct LaunchSize {
   double Items, Work, Transfer;
 };
 
+/// The device, "cpu" or "gpu", that no usual machine runs such a launch on
+/// fastest, or nothing.
+llvm::StringRef ruledOut(LaunchSize Size);
+
 /// Takes every run-time bound of the kernel to be one side of a line, square or
 /// cube of data that fills the bytes copied.
 class LaunchSizer {

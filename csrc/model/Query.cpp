@@ -27,7 +27,13 @@ public:
 private:
   /// A label is Choice * NumDoubts + Doubt. OutOfRange + I is about the
   /// unknown size I.
-  enum Doubt : Label { None, Unsure, OutOfRange, NumDoubts = OutOfRange + 2 };
+  enum Doubt : Label {
+    None,
+    Unsure,
+    RuledOut,
+    OutOfRange,
+    NumDoubts = OutOfRange + 2
+  };
   enum Axis { Columns, Rows };
 
   struct Pick {
@@ -45,12 +51,14 @@ private:
   Pick pickAt(uint64_t Row, uint64_t Column);
   double confidence(double Probability) const;
   Label rangeDoubt(uint64_t Row, uint64_t Column) const;
+  LaunchSize launchAt(uint64_t Column) const;
   Label label(Pick A, uint64_t Row, uint64_t Column) const;
   Label labelAndTally(Pick A, uint64_t Row, uint64_t Column);
   std::vector<bool> findRepeatedRows(const LabelGrid &Grid) const;
   void scoreAtOnce(LabelGrid &Grid);
   LabelGrid survey();
-  std::vector<Step> steps(const LabelGrid &Grid);
+  LabelGrid simplify(const LabelGrid &Grid) const;
+  std::vector<Step> steps(const LabelGrid &Grid, const LabelGrid &Probed);
   std::optional<std::string> reason(Label L) const;
 
   const Model &M;
@@ -61,10 +69,13 @@ private:
   std::unique_ptr<KernelScorer> Scorer;
   /// A profile has these in place of a scorer.
   std::optional<pydevmap_rates> Rates;
+  /// Empty where the launch's size cannot be estimated.
   std::optional<LaunchSizer> Sizer;
   std::optional<double> KnownTransfer;
   std::vector<double> Scores;
 
+  /// For each choice, whether physics may rule it out.
+  std::vector<bool> Limited;
   double Distance = 0;
   /// Holds at every size.
   std::optional<std::string> Abstention;
@@ -80,9 +91,15 @@ static constexpr double Tie = 1e-6;
 
 Model::Query::Query(const Model &M, const Facts &Kernel, const Sizes &Known,
                     std::vector<std::string> UnknownSizes)
-    : M(M), Unknown(std::move(UnknownSizes)), Scores(M.Choices.size()) {
+    : M(M), Unknown(std::move(UnknownSizes)), Scores(M.Choices.size()),
+      Limited(M.Choices.size()) {
   if (!Kernel.Doubts.empty())
     Abstention = Kernel.Doubts.front();
+  if (Known.count("transfer"))
+    KnownTransfer = Known.at("transfer");
+  if (M.Machine || (Kernel.Features.count("work") &&
+                    (KnownTransfer || is_contained(Unknown, "transfer"))))
+    Sizer.emplace(Kernel.Features, Known);
   if (M.Machine)
     bindProfile(Kernel, Known);
   else
@@ -93,9 +110,9 @@ Model::Query::Query(const Model &M, const Facts &Kernel, const Sizes &Known,
 
 void Model::Query::bindProfile(const Facts &Kernel, const Sizes &Known) {
   Rates = M.rates(Kernel, Known.count("wgsize") ? Known.at("wgsize") : 0);
-  Sizer.emplace(Kernel.Features, Known);
-  if (Known.count("transfer"))
-    KnownTransfer = Known.at("transfer");
+  if (!Abstention && KnownTransfer == 0 && !Known.count("iterations") &&
+      featureOr(Kernel.Features, "extent_axes"))
+    Abstention = "nothing is copied, so the launch's size is not known";
   if (!Abstention && !Kernel.Features.count("work"))
     Abstention = "the model reads work, which is not known here";
 }
@@ -133,6 +150,8 @@ std::vector<Formula::Meaning> Model::Query::lookUpNames(const Facts &Kernel,
 void Model::Query::consultGuard(const Facts &Kernel, const Sizes &Known) {
   Distance = M.Trust->distance(Kernel.Features);
   findPivot();
+  for (auto [Choice, Name] : enumerate(M.Choices))
+    Limited[Choice] = M.Trust->limits(Name);
   if (!Abstention)
     Abstention = M.Trust->abstention(Kernel.Features, Distance);
   for (const Guard::Range &Range : M.Trust->ranges()) {
@@ -175,7 +194,7 @@ Model::Query::link(MutableArrayRef<double> Values) const {
 
 Model::Query::Pick Model::Query::pickAt(uint64_t Row, uint64_t Column) {
   if (Rates) {
-    auto [Items, Work, Transfer] = Sizer->at(KnownTransfer.value_or(Column));
+    auto [Items, Work, Transfer] = launchAt(Column);
     double Lead = pydevmap_host_seconds(&*Rates, Items, Work, Transfer) /
                   pydevmap_device_seconds(&*Rates, Items, Work, Transfer);
     // Odds of 4 to 1 for a side that is predicted to be twice as fast.
@@ -208,12 +227,19 @@ Label Model::Query::rangeDoubt(uint64_t Row, uint64_t Column) const {
   return None;
 }
 
+LaunchSize Model::Query::launchAt(uint64_t Column) const {
+  return Sizer->at(KnownTransfer.value_or(Column));
+}
+
 Label Model::Query::label(Pick A, uint64_t Row, uint64_t Column) const {
   Label Base = A.Choice * NumDoubts;
   if (Abstention)
     return Base;
   if (Label Outside = rangeDoubt(Row, Column))
     return Base + Outside;
+  if (Sizer && Limited[A.Choice] &&
+      ruledOut(launchAt(Column)) == M.Choices[A.Choice])
+    return Base + RuledOut;
   return Base +
          ((A.Probability <= Pivot ? TrustsBelow : TrustsAbove) ? None : Unsure);
 }
@@ -230,6 +256,8 @@ Label Model::Query::labelAndTally(Pick A, uint64_t Row, uint64_t Column) {
 std::optional<std::string> Model::Query::reason(Label L) const {
   if (L % NumDoubts >= OutOfRange)
     return Ranges[L % NumDoubts - OutOfRange]->reason();
+  if (L % NumDoubts == RuledOut)
+    return Guard::ruledOutReason(M.Choices[L / NumDoubts]);
   if (L % NumDoubts == Unsure)
     return Guard::Unsure;
   return std::nullopt;
@@ -293,12 +321,35 @@ LabelGrid Model::Query::survey() {
   return Grid;
 }
 
-std::vector<Step> Model::Query::steps(const LabelGrid &Grid) {
+/// A short rule never trusts what the model would not choose, and gives no
+/// reason that is false. It saves steps by abstaining more, or by passing over
+/// a narrow band of low confidence.
+LabelGrid Model::Query::simplify(const LabelGrid &Grid) const {
+  // A thread rule needs a step for each count.
+  if (Unknown[Columns] != "transfer")
+    return Grid;
+  std::vector<Label> Spare;
+  for (Label Choice = 0; !Abstention && Choice < M.Choices.size(); ++Choice)
+    Spare.push_back(Choice * NumDoubts + Unsure);
+  return shorten(Grid, Spare, [&](Label Wanted, Label Given) -> double {
+    bool Differs = Wanted / NumDoubts != Given / NumDoubts;
+    if (Wanted == Given || Abstention)
+      return Differs;
+    if (Given % NumDoubts == Unsure)
+      return (Wanted % NumDoubts == None ? 1 : 0.01) + 2 * Differs;
+    return !Differs && Wanted % NumDoubts == Unsure && Given % NumDoubts == None
+               ? 2
+               : INFINITY;
+  });
+}
+
+std::vector<Step> Model::Query::steps(const LabelGrid &Grid,
+                                      const LabelGrid &Probed) {
   auto Probe = [&](uint64_t Row, uint64_t Column) {
     return label(pickAt(Row, Column), Row, Column);
   };
   std::vector<Step> Steps;
-  for (const RuleLine &Line : fitRule(Grid, Probe)) {
+  for (const RuleLine &Line : fitRule(Grid, Probed, Probe)) {
     Step &S = Steps.emplace_back();
     if (Line.MostColumn)
       S.Bounds[Unknown[Columns]] = *Line.MostColumn;
@@ -319,28 +370,30 @@ Decision Model::Query::decision() {
             Abstention ? Abstention : reason(label(A, 0, 0))};
   }
 
-  LabelGrid Grid = survey();
-  bool SomeTrusted = false, SomeUnsure = false, OneChoice = true;
-  const Label First = Grid.Labels[0][0] / NumDoubts;
-  for (const std::vector<Label> &Row : Grid.Labels)
-    for (Label L : Row) {
-      SomeTrusted |= L % NumDoubts == None;
-      SomeUnsure |= L % NumDoubts == Unsure;
-      OneChoice &= L / NumDoubts == First;
-    }
-  if (!SomeTrusted) {
+  LabelGrid Probed = survey(), Grid = simplify(Probed);
+  auto Some = [&](auto Holds) {
+    return any_of(Grid.Labels, [&](auto &Row) { return any_of(Row, Holds); });
+  };
+  if (!Some([](Label L) { return L % NumDoubts == None; })) {
     Abstention = Guard::Unsure;
-    for (std::vector<Label> &Row : Grid.Labels)
+    for (std::vector<Label> &Row : Probed.Labels)
       for (Label &L : Row)
         L -= L % NumDoubts;
+    Grid = simplify(Probed);
   }
+  const Label First = Grid.Labels[0][0] / NumDoubts;
+  // A plain decision has no step for sizes outside the trained range.
+  bool IsPlain = !Some([&](Label L) {
+    return L / NumDoubts != First || L % NumDoubts == Unsure ||
+           L % NumDoubts == RuledOut;
+  });
 
   Decision Result{std::nullopt, std::nullopt, {}, Abstention};
   if (ConfidenceCount)
     Result.Confidence = ConfidenceSum / ConfidenceCount;
-  if (OneChoice && !(SomeTrusted && SomeUnsure)) {
+  if (IsPlain) {
     Result.Choice = M.Choices[First];
-  } else if (std::vector<Step> Steps = steps(Grid); Steps.size() > 1) {
+  } else if (std::vector<Step> Steps = steps(Grid, Probed); Steps.size() > 1) {
     Result.Rule = std::move(Steps);
   } else { // Smoothing removed the only exception.
     Result.Choice = Steps[0].Choice;

@@ -1,5 +1,6 @@
 //===- CoreModels.cpp - Models and token pooling, for Python --------------===//
 
+#include "model/Guard.h"
 #include "model/Model.h"
 #include "model/ModelFile.h"
 #include "model/TokenWindows.h"
@@ -117,6 +118,14 @@ private:
 
 void bindModels(py::module_ &Module) {
   Module.attr("MODEL_FORMAT_VERSION") = ModelFile::Version;
+  Module.def("ruled_out",
+             [](const FeatureMap &Features, double Transfer) -> py::object {
+               std::string Device =
+                   ruledOut(LaunchSizer(Features, {}).at(Transfer)).str();
+               if (Device.empty() || !Features.count("work"))
+                 return py::none();
+               return py::make_tuple(Device, Guard::ruledOutReason(Device));
+             });
   py::class_<Model>(Module, "Model")
       .def_static("load",
                   [](const std::string &Path) {

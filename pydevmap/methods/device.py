@@ -73,14 +73,18 @@ def _weighted_sum(weights: NDArray[np.float64], terms: Sequence[str]) -> str:
 
 
 def _fit_trend(
-    table: Table, targets: NDArray[np.float64], weights: NDArray[np.float64], penalty: float
+    inputs: Sequence[str],
+    table: Table,
+    targets: NDArray[np.float64],
+    weights: NDArray[np.float64],
+    penalty: float,
 ) -> list[str]:
     """Return a formula for each choice: a level and a slope in the payload, each linear in code."""
-    values = evaluate(_INPUTS, table).astype(np.float64)
+    values = evaluate(inputs, table).astype(np.float64)
     scaled = [
         f"max(-{_CLIP}, min({_CLIP}, (({text}) - {mean:.6g}) / {spread:.6g}))"
         for text, mean, spread in zip(
-            _INPUTS, values.mean(axis=0), np.maximum(values.std(axis=0), 0.05), strict=True
+            inputs, values.mean(axis=0), np.maximum(values.std(axis=0), 0.05), strict=True
         )
     ]
     code, payload = scaled[: len(_CODE)], scaled[len(_CODE)]
@@ -107,6 +111,7 @@ class DeviceForest(Estimator):
     """
 
     guard_settings: ClassVar[dict[str, Any]] = {"folds": 4, "sure": 0.9, "coverage": 0.55}
+    formulas: ClassVar[tuple[str, ...]] = _INPUTS
 
     def __init__(
         self, *, trees: int = 64, penalty: float = 75.0, trend_share: float = 0.75, seed: int = 0
@@ -124,23 +129,23 @@ class DeviceForest(Estimator):
         weights /= weights.mean()
         targets = _LOGIT_SCALE * _advantages(table.costs)
 
-        trends = _fit_trend(table, self.trend_share * targets, weights, self.penalty)
-        self.inputs_ = [*_INPUTS, *trends]
+        trends = _fit_trend(self.formulas, table, self.trend_share * targets, weights, self.penalty)
+        self.inputs_ = [*self.formulas, *trends]
         inputs = evaluate(self.inputs_, table)
         self.trees_ = ExtraTreesRegressor(
             self.trees,
             max_features=0.33,
             min_samples_leaf=max(1, len(table) // _MOST_LEAVES),
             random_state=self.seed,
-        ).fit(inputs, targets - inputs[:, len(_INPUTS) :], weights)
+        ).fit(inputs, targets - inputs[:, len(self.formulas) :], weights)
         return self
 
     def predict_proba(self, table: Table) -> NDArray[np.float64]:
         inputs = evaluate(self.inputs_, table)
-        scores = inputs[:, len(_INPUTS) :] + self.trees_.predict(inputs)
+        scores = inputs[:, len(self.formulas) :] + self.trees_.predict(inputs)
         probabilities: NDArray[np.float64] = softmax(scores, axis=1)
         return probabilities
 
     def export(self) -> tuple[Spec, Tensors]:
-        trends = range(len(_INPUTS), len(self.inputs_))
+        trends = range(len(self.formulas), len(self.inputs_))
         return from_sklearn(self.trees_).export(self.inputs_, "softmax", offsets=trends)

@@ -14,6 +14,7 @@ from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold
 
+from pydevmap import _core
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.knobs import KNOBS
 from pydevmap.data.table import Table
@@ -23,6 +24,8 @@ from pydevmap.methods.formula import distinct_kernels
 _LEAST_PROBABILITY = 1e-3  # Keeps the log odds of a unanimous forest finite.
 _LEAST_SPREAD = 1.0  # An octave: a feature that hardly varies must not dominate the distance.
 _PRIOR_PRECISION = np.array([4.0, 1.0, 10.0])  # Of the intercept and the two slopes.
+# A machine is exempt from a limit of physics where this many rows, and this share, defy it.
+_DEFYING_ROWS, _DEFYING_SHARE = 8, 0.75
 
 
 def _magnitudes(kernels: list[Kernel], features: list[str]) -> NDArray[np.float64]:
@@ -62,6 +65,25 @@ def _evidence(
     top = probabilities[np.arange(len(table)), choices]
     odds = logit(np.clip(top, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
     return choices, np.column_stack([np.ones(len(table)), odds, profile.distances(table)])
+
+
+def _ruled_out(table: Table) -> list[tuple[str, str] | None]:
+    """Return for each row the device that physics rules out, and what to say if it is chosen."""
+    if not {"cpu", "gpu"} <= set(table.choices):
+        return [None] * len(table)
+    rows = zip(table.kernels, table.sizes["transfer"], strict=True)
+    return [_core.ruled_out(kernel.features, transfer) for kernel, transfer in rows]
+
+
+def _limited_devices(table: Table) -> list[str]:
+    """The limits are those of a usual machine, so a device's measurements outrank them."""
+    wins: dict[str, list[bool]] = {str(c): [] for c in table.choices if c in ("cpu", "gpu")}
+    for limit, best in zip(_ruled_out(table), table.labels, strict=True):
+        if limit:
+            wins[limit[0]].append(table.choices[best] == limit[0])
+    return [
+        d for d, won in wins.items() if sum(won) < max(_DEFYING_ROWS, _DEFYING_SHARE * len(won))
+    ]
 
 
 def _groups(table: Table, folds: int) -> NDArray[np.intp]:
@@ -150,6 +172,7 @@ class Guard(Estimator):
             for name, values in table.sizes.items()
             if not np.isnan(values).all()
         }
+        self.limited_ = _limited_devices(table)
         self._fit_held_out(table)
         return self
 
@@ -185,14 +208,17 @@ class Guard(Estimator):
     def decide(self, table: Table) -> list[RowDecision]:
         choices, evidence = _evidence(self.estimator_, self.profile_, table)
         confidences = expit(evidence @ self.coefficients_)
-        return [
-            RowDecision(int(choice), float(confidence), self._reason(table, row, far, confidence))
-            for row, (choice, far, confidence) in enumerate(
-                zip(choices, evidence[:, 2], confidences, strict=True)
-            )
-        ]
+        decisions = []
+        for row, limit in enumerate(_ruled_out(table)):
+            choice, confidence = int(choices[row]), float(confidences[row])
+            reason = self._reason(table, row, evidence[row, 2])
+            if limit and limit[0] == table.choices[choice] and limit[0] in self.limited_:
+                reason = reason or limit[1]
+            unsure = "low confidence" if confidence < self.threshold_ else None
+            decisions.append(RowDecision(choice, confidence, reason or unsure))
+        return decisions
 
-    def _reason(self, table: Table, row: int, distance: float, confidence: float) -> str | None:
+    def _reason(self, table: Table, row: int, distance: float) -> str | None:
         kernel = table.kernels[row]
         if kernel.doubts:
             return kernel.doubts[0]
@@ -204,7 +230,7 @@ class Guard(Estimator):
         for name, (low, high) in self.ranges_.items():
             if table.sizes[name][row] < low or table.sizes[name][row] > high:
                 return f"{name} is outside the trained range"
-        return "low confidence" if confidence < self.threshold_ else None
+        return None
 
     def export(self) -> tuple[Spec, Tensors]:
         return self.estimator_.export()
@@ -217,6 +243,7 @@ class Guard(Estimator):
         spec = {
             "features": self.profile_.features,
             "unseen": self.unseen_,
+            "limited": self.limited_,
             "ranges": {name: {"low": lo, "high": hi} for name, (lo, hi) in self.ranges_.items()},
             "intercept": intercept,
             "odds_slope": odds_slope,

@@ -1,4 +1,4 @@
-"""A rule over unknown sizes gives what the model gives when it is told them."""
+"""A rule is short, and trusts only what the model gives when it is told the sizes."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
+from pydevmap import load_model
 from pydevmap.methods.baselines import Constant
 from pydevmap.methods.forest import Forest
 from pydevmap.methods.guard import Guard
@@ -19,7 +20,7 @@ NOT_MONOTONE = ["max(log2(transfer) - 20, 20 - log2(transfer))", "transfer / wgs
 
 
 def agreement(fitted, model, table, kernel, known):
-    """Compare choice and trust with the Python estimator over the sizes that are not known."""
+    """The share of the unknown sizes at which choice and trust are the Python estimator's."""
     axes = {"transfer": SIZES, "wgsize": WGSIZES, "iterations": SIZES}
     points = np.meshgrid(*([known[name]] if name in known else axes[name] for name in table.sizes))
     sizes = {name: axis.ravel() * 1.0 for name, axis in zip(table.sizes, points, strict=True)}
@@ -29,12 +30,16 @@ def agreement(fitted, model, table, kernel, known):
     if decision.rule:
         assert decision.rule[-1].keys() <= {"decision", "abstained"}
         assert not any(f"max_{name}" in step for step in decision.rule for name in known)
-    same = 0
+    if "wgsize" in known:
+        assert len(decision.steps) <= 5
+    same = contrary = 0
     for row, (choice, _, reason) in enumerate(decisions):
         ruled, doubt = decision.at(**{name: values[row] for name, values in sizes.items()})
         if decision.rule is None and "range" in (reason or ""):
             reason = doubt  # A plain decision has no step in which to give the range.
         same += ruled == table.choices[choice] and (doubt is None) == (reason is None)
+        contrary += ruled != table.choices[choice] and doubt is None
+    assert contrary <= 0.01 * len(decisions)
     return same / len(decisions)
 
 
@@ -49,8 +54,9 @@ def test_device_rules(method, make_table, trees, saved):
     fitted = Guard(estimator, folds=2).fit(table)
     model = saved(fitted)
     for kernel in make_table(kernels=4, rows=1, seed=1).kernels:
-        for known in ({}, {"wgsize": 100}, {"transfer": 2**20}):
-            assert agreement(fitted, model, table, kernel, known) >= 0.99
+        assert agreement(fitted, model, table, kernel, {"transfer": 2**20}) >= 0.99
+        for known in ({}, {"wgsize": 100}):
+            assert agreement(fitted, model, table, kernel, known) >= 0.8
 
 
 def test_thread_rules(make_table, trees, saved):
@@ -65,7 +71,7 @@ def test_thread_rules(make_table, trees, saved):
 def test_devmap_rules(devmap, trees, saved):
     fitted = Guard(trees(RandomForestClassifier(30), INPUTS), folds=2).fit(devmap)
     model = saved(fitted)
-    assert min(agreement(fitted, model, devmap, k, {}) for k in devmap.kernels[::40]) >= 0.99
+    assert min(agreement(fitted, model, devmap, k, {}) for k in devmap.kernels[::40]) >= 0.7
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +113,12 @@ def test_steps_abstain_near_the_boundary_and_out_of_range(make_table, saved):
     model = saved(Guard(make_method("size-mlp", table), folds=2).fit(table))
     rule = model.decide(table.kernels[0], wgsize=64).rule
     outside, unsure = "transfer is outside the trained range", "low confidence"
-    assert [(step["decision"], step.get("abstained")) for step in rule] == [
-        *[("cpu", reason) for reason in (outside, None, unsure)],
-        *[("gpu", reason) for reason in (unsure, None, outside)],
-    ]
+    assert [step.get("abstained") for step in rule] == [outside, None, unsure, None, outside]
+    assert (rule[1]["decision"], rule[3]["decision"]) == ("cpu", "gpu")
+
+
+@pytest.mark.parametrize("name", ["amd-tahiti", "nvidia-gtx970", "nvidia-a100"])
+def test_shipped_rules_are_short(name, devmap):
+    model = load_model(name)
+    steps = [len(model.decide(kernel, wgsize=128).steps) for kernel in devmap.kernels[::5]]
+    assert max(steps) <= 5 and np.median(steps) <= 3
