@@ -70,7 +70,7 @@ double vectorGain(const FeatureMap &F) {
       Has("traffic_scattered") || !featureOr(F, "extent_axes", 1))
     return 1;
   if (!isRegion(F))
-    return doubleShare(F) > 0.5 ? 2 : 4;
+    return doubleShare(F) > 0.5 || Has("work_math") || Has("loops") ? 2 : 4;
   bool IsSimple = !Has("work_math") && !Has("work_data_tests") &&
                   !Has("reductions") && featureOr(F, "loop_depth") <= 1;
   return IsSimple ? 2 : 1;
@@ -82,6 +82,10 @@ void costOnCores(const Processor &P, const FeatureMap &F, pydevmap_side &S) {
                  surcharges(F, &Surcharge::OnCores, true) +
                  surcharges(F, &Surcharge::OnCores, false);
   double Lines = featureOr(F, "traffic_thread", featureOr(F, "bytes_global"));
+  // Neighbouring items in the lanes of a vector share lines, as in a warp.
+  if (!isRegion(F))
+    Lines =
+        std::clamp(featureOr(F, "traffic_warp"), Lines / vectorGain(F), Lines);
   double Computing = Steps * P.StepNs * 1e-9 / vectorGain(F);
   S.serial = std::max(Computing, Lines / CacheLine * P.LineNs * 1e-9);
   S.compute = std::max(Computing / P.Units, floatSeconds(P, F, 0));

@@ -1,4 +1,4 @@
-"""pydevmap calibrate -o MODEL"""
+"""pydevmap calibrate -o MODEL, for threads; with --gpu or --check, for a machine profile"""
 
 import argparse
 from pathlib import Path
@@ -22,7 +22,7 @@ from pydevmap.measure.openmp import calibration
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
+    parser.add_argument("-o", "--output", type=Path, metavar="MODEL")
     parser.add_argument(
         "--table", type=Path, help="where to keep the measurements (default: MODEL as a .csv)"
     )
@@ -42,6 +42,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="cpu",
         help="cpu chooses between serial and the whole team (the default); threads among counts",
     )
+    profile = parser.add_argument_group("machine profiles", "These need pyopencl.")
+    profile.add_argument(
+        "--gpu",
+        nargs="?",
+        const="",
+        metavar="DEVICE",
+        help="measure a profile of the host and this OpenCL device (default: the first GPU)",
+    )
+    profile.add_argument(
+        "--cpu", metavar="DEVICE", help="an OpenCL device to take the place of the host's threads"
+    )
+    profile.add_argument(
+        "--check", metavar="NAME|FILE", help="time six kernels, and compare that profile with them"
+    )
 
 
 def _training_options(path: Path, method: str) -> list[str]:
@@ -53,7 +67,21 @@ def _training_options(path: Path, method: str) -> list[str]:
     return [f"--method={method}", *["--keep-noisy"] * bool(table.noisy.all())]
 
 
+def _run_for_a_profile(args: argparse.Namespace) -> int:
+    for option in ("table", "sizes", "kernels", "threads"):
+        if getattr(args, option):
+            raise UsageError(f"--{option} is for thread models, and not for a machine profile")
+    # pyopencl is an extra.
+    from pydevmap.cli import calibrate_profile
+
+    return calibrate_profile.check(args) if args.check else calibrate_profile.measure(args)
+
+
 def run(args: argparse.Namespace) -> int:
+    if bool(args.output) == bool(args.check):
+        raise UsageError("give either -o MODEL, or --check PROFILE")
+    if args.check or args.cpu or args.gpu is not None or args.output.suffix == ".json":
+        return _run_for_a_profile(args)
     sizes = args.sizes or calibration.default_sizes()
     if sizes[0] < calibration.SMALLEST_BYTES or sizes[-1] > calibration.LARGEST_BYTES:
         raise UsageError("--sizes must lie between 512 and 512M")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pydevmap.cli.decision_list import note
 from pydevmap.cli.output import print_json, print_table, progress_bar
+from pydevmap.decisions.prediction import LIMITS, duration
 from pydevmap.decisions.rules import conditions, describe
 from pydevmap.explain.cases import Case, add_neighbours, explain_file
 from pydevmap.explain.drivers import Driver
@@ -34,7 +35,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", metavar="NAME|ID", help="explain only this one")
     parser.add_argument("--model", metavar="NAME|FILE", help="the same as -fdevmap-model")
     parser.add_argument(
-        "--iterations", type=_count, metavar="N", help="the trip count of a region at run time"
+        "--iterations",
+        type=_count,
+        metavar="N",
+        help="a region's trip count at run time; for a profile, the items of a launch",
     )
     parser.add_argument(
         "--demand", type=_count, metavar="CYCLES", help="the work of one call of a region"
@@ -67,6 +71,11 @@ def _choice_text(point: DecisionAtSizes) -> str:
     return f"{point.decision}{confidence}{' *' if point.abstained else ''}"
 
 
+def _abstentions(points: Sequence[DecisionAtSizes]) -> str:
+    reasons = dict.fromkeys(point.abstained for point in points if point.abstained)
+    return f"; * abstains: {'; '.join(reasons)}" if reasons else ""
+
+
 def _print_sweep(points: Sequence[DecisionAtSizes]) -> None:
     """The first size runs down the page, and the second, if any, across it."""
     down, *across = points[0].sizes
@@ -74,11 +83,24 @@ def _print_sweep(points: Sequence[DecisionAtSizes]) -> None:
     for point in points:
         column = " ".join(f"{name} {point.sizes[name]}" for name in across) or "decision"
         rows[point.sizes[down]][column] = _choice_text(point)
-    reasons = dict.fromkeys(point.abstained for point in points if point.abstained)
     print_table(
         [down, *next(iter(rows.values()))],
         [[f"{size:,}", *cells.values()] for size, cells in rows.items()],
-        "\nAcross sizes (confidence)" + (f"; * abstains: {'; '.join(reasons)}" if reasons else ""),
+        "\nAcross sizes (confidence)" + _abstentions(points),
+    )
+
+
+def _print_times(points: Sequence[DecisionAtSizes]) -> None:
+    rows = []
+    for point in points:
+        if times := point.predicted:
+            cells = [(duration(t.seconds), LIMITS[t.limit]) for t in (times.cpu, times.gpu)]
+            sizes = f"{point.sizes['transfer']:,}", f"{times.items:,.0f}"
+            rows.append([*sizes, *cells[0], *cells[1], _choice_text(point)])
+    print_table(
+        ["transfer", "items", "cpu", "limited by", "gpu", "limited by", "decision"],
+        rows,
+        "\nPredicted times (confidence)" + _abstentions(points),
     )
 
 
@@ -132,6 +154,7 @@ def _print_case(case: Case) -> None:
     hardware = case.model and case.model.card.get("hardware")
     facts: list[Sequence[object]] = [
         ["model", f"{decision.model}" + (f", made for {hardware}" if hardware else "")],
+        ["checked", case.model and case.model.card.get("checked")],
         ["decision", describe(decision.steps, "\n")],
         ["confidence", decision.confidence and f"{decision.confidence:.2f}"],
         *conditions(decision).items(),
@@ -139,7 +162,8 @@ def _print_case(case: Case) -> None:
     ]
     print_table([decision.id, decision.place], [fact for fact in facts if fact[1]])
     if case.explanation:
-        _print_sweep(case.explanation.across_sizes)
+        show = _print_times if case.explanation.at.predicted else _print_sweep
+        show(case.explanation.across_sizes)
         _print_drivers(case.explanation)
         if case.neighbours:
             _print_neighbours(case.neighbours, case.explanation.at)

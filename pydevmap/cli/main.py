@@ -35,7 +35,7 @@ COMMANDS = {
     "tune": "build, measure, pin, rebuild and check a program, in one step",
     "measure": "time OpenMP regions or OpenCL kernels on this machine",
     "pin": "turn a table of measurements into pinned decisions, with no model",
-    "calibrate": "measure the bundled kernels here and train a thread model",
+    "calibrate": "measure this machine: a thread model, or a profile of its GPU",
     "models": "list the shipped models, or show a model's card",
     "doctor": "check the installation",
     "add-plugin": "build the plugin for a compiler that was installed later",

@@ -38,7 +38,8 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
         "--method",
         type=_method,
         metavar="M",
-        help=f"one of {', '.join(METHODS)} (default: that of the shipped models); or MODULE:NAME, "
+        help=f"one of {', '.join(METHODS)} (default: that of the shipped models); "
+        "profile=NAME|FILE, to correct that machine profile; or MODULE:NAME, "
         "a function of yours that returns a scikit-learn classifier or a torch module",
     )
     add_reading_options(parser)

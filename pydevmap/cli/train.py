@@ -10,7 +10,7 @@ from pydevmap.cli.table_options import add_table_options, at_least, measured_tab
 from pydevmap.data.costs import ALL
 from pydevmap.data.table_writer import require_writable
 from pydevmap.evaluation.splits import FOLDS, require_two_winners
-from pydevmap.methods.registry import default_method, is_cautious
+from pydevmap.methods.registry import corrects_a_profile, default_method, is_cautious
 
 _CARD_OPTIONS = {
     "hardware": "the hardware that was measured",
@@ -50,7 +50,8 @@ def _command(args: argparse.Namespace) -> str:
 def run(args: argparse.Namespace) -> int:
     require_writable(args.output)
     table = measured_table_from(args)
-    if not is_cautious(args.method or default_method(table)):
+    method = args.method or default_method(table)
+    if not (is_cautious(method) or corrects_a_profile(method)):
         require_two_winners(table)
 
     # scikit-learn takes a second to load, which bad input should not wait for.

@@ -10,7 +10,7 @@ from pydevmap.evaluation.loop import reproducibly
 from pydevmap.evaluation.splits import FOLDS, require_two_winners
 from pydevmap.methods.cpu import serial_or_team
 from pydevmap.methods.model_file import check_model, encode_model, save_model
-from pydevmap.methods.registry import default_method, is_cautious, make_method
+from pydevmap.methods.registry import corrects_a_profile, default_method, is_cautious, make_method
 from pydevmap.tasks import Runner
 
 _MANY_ROWS = 5000
@@ -36,9 +36,9 @@ def train(
     method, name = method or default_method(table), name or path.stem
     if is_cautious(method):
         table = serial_or_team(table)
-        scored = scored and len(set(table.labels)) > 1
-    else:
+    if guarded := not (is_cautious(method) or corrects_a_profile(method)):
         require_two_winners(table)
+    scored = scored and len(set(table.labels)) > 1
     card = {
         "hardware": "not stated",
         "data": table.path.name,
@@ -48,7 +48,7 @@ def train(
         "method": method,
     }
     targets = str(card.get("target", "")).replace(",", " ").replace(";", " ").split()
-    estimator = make_method(method, table, seed, guarded=not is_cautious(method))
+    estimator = make_method(method, table, seed, guarded=guarded)
     with reproducibly():
         estimator.fit(table)
     if scored:

@@ -44,6 +44,8 @@ class Case:
         """A model that reads only sizes takes no kernel to be like another."""
         if not (self.model and self.explanation) or self.neighbours:
             return False
+        if self.model.is_profile and not self.model.inputs:  # It has no training table.
+            return False
         return self.model.reads_tokens or any(map(self.model.reads_feature, self.kernel.features))
 
 

@@ -7,6 +7,7 @@ from itertools import product
 from pydevmap.data.kernel import Kernel
 from pydevmap.decisions.decision import Choice
 from pydevmap.decisions.model import Model
+from pydevmap.decisions.prediction import Prediction
 from pydevmap.explain.drivers import Driver, find_drivers
 
 _SWEEPS = {
@@ -20,12 +21,13 @@ _ASSUMED = {"transfer": 1 << 20, "wgsize": 64, "iterations": 1024, "demand": 163
 
 @dataclass(frozen=True)
 class DecisionAtSizes:
-    """The model's decision at one value of each size."""
+    """The model's decision at one value of each size, and a profile's times there."""
 
     sizes: dict[str, int]
     decision: Choice | None
     confidence: float | None
     abstained: str | None
+    predicted: Prediction | None = None
 
 
 Answer = DecisionAtSizes  # The released name.
@@ -43,13 +45,31 @@ class Explanation:
 
 def _decide(model: Model, kernel: Kernel, sizes: dict[str, int]) -> DecisionAtSizes:
     decision = model.decide(kernel, **sizes)
-    return DecisionAtSizes(sizes, decision.decision, decision.confidence, decision.abstained)
+    times = model.predict(kernel, **sizes) if model.is_profile else None
+    return DecisionAtSizes(sizes, decision.decision, decision.confidence, decision.abstained, times)
+
+
+def _explain_profile(model: Model, kernel: Kernel, known: Mapping[str, int]) -> Explanation:
+    """Items and work follow the transfer unless they are known, and then there is no sweep."""
+    point = {"transfer": known.get("transfer", _ASSUMED["transfer"])}
+    point |= {name: known[name] for name in ("wgsize", "iterations", "demand") if name in known}
+    transfers = {point["transfer"]}
+    if not point.keys() & {"iterations", "demand"}:
+        transfers.update(_SWEEPS["transfer"])
+    return Explanation(
+        at=_decide(model, kernel, point),
+        assumed=[] if "transfer" in known else ["transfer"],
+        across_sizes=[_decide(model, kernel, point | {"transfer": t}) for t in sorted(transfers)],
+        drivers=find_drivers(model, kernel, point),
+    )
 
 
 def explain(model: Model, kernel: Kernel, sizes: Mapping[str, int]) -> Explanation:
     """Sizes that neither `sizes` nor the code gives take a middling value."""
     fixed = {} if kernel.fixed_demand is None else {"demand": kernel.fixed_demand}
     known = {**kernel.sizes, **fixed, **sizes}
+    if model.is_profile:
+        return _explain_profile(model, kernel, known)
     point = {name: known.get(name, _ASSUMED[name]) for name in model.sizes}
     sweeps = [sorted({*_SWEEPS[name], size}) for name, size in point.items()]
     return Explanation(

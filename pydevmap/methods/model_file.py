@@ -48,7 +48,7 @@ def encode_model(
     fitted: Estimator, name: str, card: Mapping[str, Any], targets: Sequence[str]
 ) -> bytes:
     scorer, weights = fitted.export()
-    description = {
+    description: Spec = {
         "name": name,
         "kind": fitted.kind_,
         "feature_version": _core.FEATURE_VERSION,
@@ -56,6 +56,8 @@ def encode_model(
         "targets": list(targets),
         "scorer": {**scorer, "postfix": [to_postfix(formula) for formula in scorer["inputs"]]},
     }
+    if "profile" in scorer:
+        description["profile"] = description["scorer"].pop("profile")
     tensors = {f"scorer.{key}": value for key, value in weights.items()}
     if guard := fitted.export_guard():
         description["guard"] = guard[0]
@@ -67,7 +69,9 @@ def _largest_gap(native: _core.Model, fitted: Estimator, table: Table) -> float:
     built = []
     for row, kernel in enumerate(table.kernels):
         known = {name: int(size) for name, size in table.sizes_at(row).items() if size == size}
-        built.append(native.probabilities(kernel, known))
+        built.append(
+            native.probabilities(kernel, kernel.sizes | known if native.is_profile else known)
+        )
     return float(np.nan_to_num(np.abs(fitted.predict_proba(table) - built), nan=1).max())
 
 

@@ -45,6 +45,7 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
         for suffix, preprocess in _PEER_EXPERIMENTS.items()
     },
 }
+_PROFILE = "profile="
 DEFAULT_METHODS = {"device": "forest", "threads": "threads"}
 _ONLY_FOR = {
     "forest": "device",
@@ -65,19 +66,29 @@ def is_cautious(name: str) -> bool:
     return name == "cpu"
 
 
+def corrects_a_profile(name: str) -> bool:
+    """Such a method answers for unseen code without a guard, and needs no second winner."""
+    return name.startswith(_PROFILE)
+
+
 def reads_ir(name: str | None) -> bool:
     """Say whether the method needs a table that was read with `keep_ir`."""
     return METHODS.get(name or "", ("",))[0] == "networks.cdfg:Cdfg"
 
 
 def require_known(name: str) -> None:
-    if name not in METHODS and ":" not in name:
+    if name not in METHODS and ":" not in name and not corrects_a_profile(name):
         raise UsageError(
-            f"unknown method {name!r}; choose from {', '.join(METHODS)}, or give MODULE:NAME"
+            f"unknown method {name!r}; choose from {', '.join(METHODS)}, or give "
+            "profile=NAME or MODULE:NAME"
         )
 
 
 def _construct(name: str, seed: int) -> "Estimator":
+    if corrects_a_profile(name):
+        from pydevmap.methods.profile import CorrectedProfile
+
+        return CorrectedProfile(name.removeprefix(_PROFILE), seed=seed)
     if name not in METHODS:
         from pydevmap.methods.adapters.factory import from_factory
 

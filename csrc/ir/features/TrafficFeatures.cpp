@@ -21,7 +21,7 @@ double distance(const Sample &From, const Sample &To, const Value *Pointer) {
   return std::abs(double(difference(To.value(Pointer), From.value(Pointer))));
 }
 
-/// Axes that the code makes of one index, as in `row = id / width`.
+/// Whether the code makes two axes of one index, as in `row = id / width`.
 bool splitsAnIndex(const Analyses &Kernel) {
   for (const BasicBlock *Block : Kernel.Nest.Order)
     for (const Instruction &I : *Block) {
@@ -81,6 +81,10 @@ void addTrafficFeatures(const Analyses &Kernel, ArrayRef<double> Moved,
                       return At - (At && Kernel.Nest.isWorksharing(&L));
                     }});
 
+  double Ids =
+      Kernel.RunsAs == Execution::Grid ? Features[Feature::Dimensions] : 1;
+  const bool IsSplit = Ids == 1 && splitsAnIndex(Kernel);
+  Ids += IsSplit;
   double Thread = 0, InStep = 0, Scattered = 0, Images = 0;
   bool FollowsItem = false;
   Extent Data;
@@ -90,7 +94,7 @@ void addTrafficFeatures(const Analyses &Kernel, ArrayRef<double> Moved,
       continue;
     double Bytes = A.Bytes, Runs = Moved[N] / Bytes;
     double Across = itemStride(Kernel, A, Before), Along = Across;
-    double Widest = Across, Axes = A.Of.OnItem;
+    double Widest = Across, Axes = A.Of.OnItem * (1 + IsSplit);
     for (const Sample &Next : Neighbours) {
       double Stride = distance(Kernel.Nominal, Next, A.Pointer);
       Widest = std::max(Widest, Stride);
@@ -122,18 +126,14 @@ void addTrafficFeatures(const Analyses &Kernel, ArrayRef<double> Moved,
                       : Bytes);
   }
 
-  double Axes =
-      Kernel.RunsAs == Execution::Grid ? Features[Feature::Dimensions] : 1;
   for (const BasicBlock *Block : Kernel.Nest.Order)
     for (const Instruction &I : *Block)
       // A query of an image's size has one argument, beside the callee.
       if (I.getNumOperands() > 2 && classify(I) == Operation::Image) {
         Images += Kernel.runs(I) * Pixel / Kernel.iterations();
-        Data.add(I.getOperand(0), I.getType()->isVoidTy(), Axes, Pixel);
+        Data.add(I.getOperand(0), I.getType()->isVoidTy(), Ids, Pixel);
         FollowsItem = true;
       }
-  if (Axes < Data.rank() && splitsAnIndex(Kernel))
-    ++Axes;
   // Items that share every address may still each have work, if they add it up.
   FollowsItem |= Features.member(Feature::OpClass, "atomic") ||
                  !Kernel.Nest.Worksharing.empty();
@@ -142,7 +142,7 @@ void addTrafficFeatures(const Analyses &Kernel, ArrayRef<double> Moved,
   Features[Feature::TrafficWarp] = InStep + Images;
   Features[Feature::TrafficScattered] = Scattered;
   Features[Feature::TrafficImage] = Images;
-  Features[Feature::ExtentAxes] = FollowsItem ? Axes : 0;
+  Features[Feature::ExtentAxes] = FollowsItem ? Ids : 0;
   Features[Feature::ExtentRank] = Data.rank();
   Features[Feature::ExtentBytes] = Data.bytes();
 }
