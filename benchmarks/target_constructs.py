@@ -78,7 +78,7 @@ def fetch_gcc_tests(folder):
     with tarfile.open(next(folder.glob("usr/src/gcc-12/gcc-*.tar.*"))) as archive:
         wanted = (each for each in archive if "/libgomp/testsuite/libgomp.c" in each.name)
         archive.extractall(folder / "tests", wanted, filter="data")
-    sources = (path for path in sorted(folder.glob("tests/**/*.[cC]")))
+    sources = filter(Path.is_file, sorted(folder.glob("tests/**/*.[cC]")))
     return [path for path in sources if b"pragma omp target" in path.read_bytes()]
 
 

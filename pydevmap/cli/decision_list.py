@@ -31,6 +31,7 @@ def _in_brief(decision: Decision, remedies: dict[str, int]) -> str:
     if decision.abstained:
         return f"abstained: {decision.abstained}"
     marks = {"conditional": decision.only_if, "forced": decision.force, "applied": decision.applied}
+    marks["on the host"] = decision.in_target
     said = ", ".join(word for word, holds in marks.items() if holds)
     return summarise(decision) + (f" ({said})" if said else "")
 

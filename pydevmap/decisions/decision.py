@@ -66,6 +66,7 @@ class Decision:
         iterations: the trip count of the region's loop.
         advice: whether nothing can apply it but the programmer, as for a `pi_cl_team_fork`.
         dialect: `omp-target` for an OpenMP target construct.
+        in_target: whether it is a region inside one, whose decision holds only on the host.
     """
 
     id: str
@@ -91,6 +92,7 @@ class Decision:
     iterations: Expression | None = None
     advice: bool = False
     dialect: str | None = None
+    in_target: bool = False
 
     @property
     def steps(self) -> list[Step]:
@@ -164,6 +166,7 @@ class Decision:
             iterations=_expression(_optional(fields, "iterations", dict)),
             advice=_optional(fields, "advice", bool) or False,
             dialect=_optional(fields, "dialect", str),
+            in_target=_optional(fields, "in_target", bool) or False,
         )
 
 

@@ -173,3 +173,9 @@ def test_tune_moves_a_construct_that_only_copies(cli_json):
     [construct] = [each for each in found["regions"] if each["kind"] == "device"]
     assert construct["decision"].startswith("cpu")
     assert run_offloading(run)[1] == []
+
+
+def test_the_source_route_leaves_a_construct_and_its_region_alone(cli):
+    Path("k.c").write_text(KERNELS)
+    done = cli("annotate", "k.c", "--emit", "source")
+    assert not done.stdout and "only -fdevmap=apply" in done.stderr

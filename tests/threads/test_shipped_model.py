@@ -13,7 +13,7 @@ import pytest
 import pydevmap
 from pydevmap.pulp.energy import energy_of, read_energy_table
 from pydevmap.pulp.simulator import simulate
-from pydevmap.pulp.toolchain import build_kernel, compiler_for, target_flags
+from pydevmap.pulp.toolchain import build_kernel, compiler_for, header_flags, target_flags
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "pulp"
@@ -66,12 +66,14 @@ def test_the_example_saves_energy_at_every_size():
     assert all(float(applied) < 0.98 * float(plain) for _, plain, applied, *_ in rows)
 
 
-def test_the_example_saves_energy_through_its_source_too(cli, tmp_path):
+@pytest.mark.parametrize("for_cluster", [False, True])
+def test_the_example_saves_energy_through_its_source_too(for_cluster, cli, tmp_path):
     source = Path(shutil.copy(EXAMPLE / "motion.c", tmp_path))
     before = simulate(build_kernel(source))
 
     options = ("-fdevmap-model=pulp-8c4f", "-fno-math-errno", "--emit", "source")
-    patch = cli("annotate", "motion.c", *options, cwd=tmp_path).stdout
+    target = [*target_flags(), *header_flags()] * for_cluster
+    patch = cli("annotate", "motion.c", *options, *target, cwd=tmp_path).stdout
     subprocess.run(["patch", "-p1"], input=patch, text=True, cwd=tmp_path, check=True)
     after = simulate(build_kernel(source))
 

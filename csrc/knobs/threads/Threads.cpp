@@ -3,6 +3,7 @@
 #include "decision/Record.h"
 #include "dialects/Dialect.h"
 #include "dialects/openmp/ForkText.h"
+#include "dialects/openmp/Regions.h"
 #include "dialects/pmsis/Pmsis.h"
 #include "ir/features/ClusterTarget.h"
 #include "knobs/threads/SetTeam.h"
@@ -23,6 +24,14 @@ constexpr StringLiteral All = "all", ClusterModel = "pulp-8c4f";
 
 bool bounds(const Decision &D, StringRef Size) {
   return any_of(D.Rule, [&](const Step &S) { return S.Bounds.count(Size); });
+}
+
+bool isInTarget(const Function &F, unsigned Depth = 0) {
+  constexpr unsigned MaxDepth = 16;
+  return F.getName().starts_with("__omp_offloading_") ||
+         (isOutlined(F) && Depth < MaxDepth && !F.use_empty() &&
+          isa<CallBase>(F.user_back()) &&
+          isInTarget(*cast<CallBase>(F.user_back())->getFunction(), Depth + 1));
 }
 
 /// People know a loop's iterations, and they are cheaper to compute.
@@ -209,6 +218,8 @@ struct Threads final : Knob {
         R.Made.Abstained.reset();
       R.Made.abstain(R.Refused->sentence());
     }
+    if (isInTarget(*K.Entry))
+      R.Details["in_target"] = true;
     R.Details["thread_data"] = Facts.MayUseThreadData;
     R.Details["iterations"] = describeAtFork(Facts.Iterations, K);
     R.Details["only_if"] = describeAtFork(

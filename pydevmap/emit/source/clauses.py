@@ -12,6 +12,8 @@ from pydevmap.emit.source.loop_bounds import Loop, repeatable_text
 
 LIMIT = "omp_get_max_threads()"
 # Stands before whatever a later run replaces.
+_REAL_NUMBER = re.compile(r"\b\d+\.\d+\b")
+_DOUBLE_CAST = re.compile(r"(?<=[(<])double(?=[)>])")
 _MARK = " /* pydevmap */ "
 _MARKED = re.compile(rb"[ \t]*/\* pydevmap \*/[\s\\]*(?:(if|num_threads)\s*\(|&&|>)")
 _PARENTHESIS = re.compile(rb"""'(?:\\.|[^'\n])*'|"(?:\\.|[^"\n])*"|[()]""")
@@ -127,12 +129,14 @@ class Wording:
     Attributes:
         in_doubles: compare even plain loop bounds as doubles, which no integer type can make
             always true, and so worth a warning.
+        lacks_double: the target has hardware only for float, so estimates are made in that.
     """
 
     decision: Decision
     loop: Loop | None
     is_cxx: bool
     in_doubles: bool
+    lacks_double: bool = False
 
     def condition(self, steps: Sequence[Step]) -> str:
         """True where the team runs, for steps that choose between it and serial."""
@@ -165,7 +169,10 @@ class Wording:
             value, limit = self.loop.limit_for(bound)
             return (self._double(value), f"{limit}.0") if self.in_doubles else (value, str(limit))
         meaning = "its trip count" if size == "iterations" else "its work"
-        return self._formula(self.decision.formula_for(size), meaning), f"{bound}.0"
+        value, limit = self._formula(self.decision.formula_for(size), meaning), f"{bound}.0"
+        if self.lacks_double:
+            return _REAL_NUMBER.sub(r"\g<0>f", _DOUBLE_CAST.sub("float", value)), f"{limit}f"
+        return value, limit
 
     def _formula(self, expression: Expression | None, meaning: str, negated: bool = False) -> str:
         if expression is None or (names := bound_names(expression)) is None:

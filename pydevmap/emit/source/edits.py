@@ -100,6 +100,7 @@ class _Source:
     ) -> None:
         self._content, self._program = content, program
         self._is_cxx = jobs[0].file.suffix not in (".c", ".i")
+        self._lacks_double = any("riscv32" in flag for flag in jobs[0].flags)
         self._trial = Trial(content, jobs)
         self._tokens = lex(jobs[0].file, content)
         self._by_line: dict[int, list[int]] = defaultdict(list)
@@ -209,7 +210,7 @@ class _Source:
         following = self._past_other_branches(opening + len(tokens))
         is_one_loop = "for" in pragma.words and "collapse" not in pragma.words
         header = self._tokens[following : following + _LONGEST_LOOP_HEADER] if is_one_loop else []
-        plain = Wording(decision, read_loop(header), self._is_cxx, in_doubles=False)
+        plain = Wording(decision, read_loop(header), self._is_cxx, False, self._lacks_double)
         edits = [self._edit(pragma, each) for each in (plain, replace(plain, in_doubles=True))]
         return _Proposal([*dict.fromkeys(edits)], pragma.lines)
 
@@ -251,11 +252,12 @@ def _rewrite(
 ) -> Rewrite:
     content = jobs[0].file.read_bytes()
     result = Rewrite(jobs[0].file, content, content)
-    constructs = [each for each in decisions if each.dialect]
+    # A clause on a region inside a target construct would hold on the device too.
+    constructs = [each for each in decisions if each.dialect or each.in_target]
     result.skipped += [
-        (each, "only -fdevmap=apply moves a target construct") for each in constructs
+        (each, "only -fdevmap=apply changes a target construct") for each in constructs
     ]
-    if not (decisions := [each for each in decisions if not each.dialect]):
+    if not (decisions := [each for each in decisions if each not in constructs]):
         return result
     original = without_own_clauses(content)
     source = _Source(jobs, original, program, clamp)
