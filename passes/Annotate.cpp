@@ -107,6 +107,8 @@ void annotate(Module &M, ArrayRef<Record> Records) {
     storeText(M, settingsLine().str());
   for (const Record &R : Records) {
     storeText(M, encodeRecord(R));
+    if (R.Kind != &mainKnob(*R.About->Language))
+      continue;
     // For later passes, which should not have to parse a record.
     bool IsFirm = R.Made.Choice && !R.Made.Abstained;
     R.About->Entry->setMetadata("pydevmap.decision",

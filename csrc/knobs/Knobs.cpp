@@ -8,10 +8,11 @@ using namespace llvm;
 
 namespace pydevmap {
 
-const Knob *deviceKnob(), *threadsKnob();
+const Knob *deviceKnob(), *workGroupKnob(), *threadsKnob();
 
 ArrayRef<const Knob *> knobs() {
-  static const Knob *const All[] = {deviceKnob(), threadsKnob()};
+  static const Knob *const All[] = {deviceKnob(), workGroupKnob(),
+                                    threadsKnob()};
   return All;
 }
 

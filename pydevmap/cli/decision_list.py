@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pydevmap.cli.output import print_json, print_table
+from pydevmap.data.knobs import KERNEL_KINDS
 from pydevmap.data.text import printable
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.rules import cause_of, conditions, describe, summarise
@@ -50,10 +51,11 @@ def print_decisions(
         listed = [decision.to_json() for decision in decisions]
         print_json({"schema": 1, "decisions": listed, **more_json})
         return
-    uses = Counter(decision.id for decision in decisions)
+    uses = Counter((decision.id, decision.kind) for decision in decisions)
     columns: dict[str, list[object]] = {
         "id": [each.id for each in decisions],
-        "file": [each.file if uses[each.id] > 1 else None for each in decisions],
+        "file": [each.file if uses[each.id, each.kind] > 1 else None for each in decisions],
+        "kind": [each.kind if each.kind in KERNEL_KINDS else None for each in decisions],
         "line": [each.line for each in decisions],
     }
     if details or len({each.model for each in decisions}) > 1:

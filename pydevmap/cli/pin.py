@@ -1,8 +1,10 @@
-"""pydevmap pin TABLE -o PINS"""
+"""pydevmap pin TABLE... -o PINS"""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
+from pydevmap.atomic import write_atomically
 from pydevmap.cli.decision_list import note, print_decisions
 from pydevmap.cli.output import progress_bar
 from pydevmap.data.costs import OBJECTIVES, Objective
@@ -10,6 +12,8 @@ from pydevmap.data.table import read_table
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.pin_file import pins_of_table, write_pins
+from pydevmap.emit.header import render_header
+from pydevmap.errors import PydevmapError
 
 
 def add_consent_options(parser: argparse.ArgumentParser) -> None:
@@ -31,28 +35,45 @@ def consent_from(args: argparse.Namespace) -> Consent:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", type=Path, metavar="TABLE", help="a CSV of measurements")
+    parser.add_argument("table", type=Path, nargs="+", metavar="TABLE", help="CSVs of measurements")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="PINS", help="write a file for -fdevmap-decisions"
     )
+    parser.add_argument("--header", type=Path, metavar="FILE", help="write the pins as a C header")
     parser.add_argument(
         "--objective", choices=OBJECTIVES, help="the cost to minimise, where the table has both"
     )
     add_consent_options(parser)
 
 
-def pin_table(
-    path: Path, output: Path | None, objective: Objective | None, consent: Consent | None = None
+def pin_tables(
+    paths: Sequence[Path], output: Path | None, objective: Objective | None, consent: Consent
 ) -> list[Decision]:
-    with progress_bar("Reading kernels") as progress:
-        table = read_table(path, progress=progress, objective=objective)
-    pins = pins_of_table(table, consent or Consent(), note)
+    pins: list[Decision] = []
+    machines: dict[str, None] = {}
+    origins: dict[tuple[str, ...], Path] = {}
+    for path in dict.fromkeys(paths):
+        with progress_bar("Reading kernels") as progress:
+            table = read_table(path, progress=progress, objective=objective)
+        for pin in pins_of_table(table, consent, note):
+            if (first := origins.setdefault((pin.kind, pin.id, pin.file, pin.hash), path)) != path:
+                raise PydevmapError(f"{first} and {path} both measure {pin.id}: join their rows")
+            pins.append(pin)
+        machines[table.card.get("hardware", "")] = None
     if output:
-        write_pins(output, pins, table.card.get("hardware"))
+        write_pins(output, pins, "; ".join(filter(None, machines)) or None)
     return pins
 
 
+def pin_table(
+    path: Path, output: Path | None, objective: Objective | None, consent: Consent | None = None
+) -> list[Decision]:
+    return pin_tables([path], output, objective, consent or Consent())
+
+
 def run(args: argparse.Namespace) -> int:
-    pins = pin_table(args.table, args.output, args.objective, consent_from(args))
+    pins = pin_tables(args.table, args.output, args.objective, consent_from(args))
+    if args.header:
+        write_atomically(args.header, render_header(pins))
     print_decisions(pins, args.json)
     return 0

@@ -40,7 +40,7 @@ class CostColumns:
 
 def named_kind(sheet: Sheet) -> Kind | None:
     """Return the knob that the `kind` column names. Older tables may keep other things there."""
-    knobs = cast(list[Kind], list(KNOBS))
+    knobs = cast(list[Kind], sorted(KNOBS))
     cells = [cell.lower() for cell in sheet.cells("kind")]
     named = [cell for cell in dict.fromkeys(cells) if cell]
     kind = next((knob for cell in named for knob in knobs if cell == knob), None)
@@ -84,16 +84,17 @@ def _warn(sheet: Sheet, columns: list[str], message: str) -> None:
         warnings.warn(f"{sheet.path}: {message.format(listed)}", PydevmapWarning, stacklevel=1)
 
 
-def _count_columns(sheet: Sheet, columns: dict[str, str]) -> dict[Choice, str]:
+def _count_columns(sheet: Sheet, columns: dict[str, str], kind: Kind) -> dict[Choice, str]:
     numbers = sorted((choice for choice in columns if choice.isdecimal()), key=int)
-    for other in sorted(columns.keys() - {*numbers, ALL}):
+    count, words = ("thread count", [ALL]) if kind == "threads" else (KNOBS[kind].subject, [])
+    for other in sorted(columns.keys() - {*numbers, *words}):
         among = f"`{columns[numbers[0]]}` names" if numbers else "`kind` asks for"
         raise PydevmapError(
-            f"{sheet.path}: {among} a thread count and `{columns[other]}` names a device: "
+            f"{sheet.path}: {among} a {count} and `{columns[other]}` names a device: "
             "a table holds one kind"
         )
     if numbers and int(numbers[0]) == 0:
-        raise PydevmapError(f"{sheet.path}: `{columns[numbers[0]]}`: thread counts start at 1")
+        raise PydevmapError(f"{sheet.path}: `{columns[numbers[0]]}`: {count}s start at 1")
     counts: dict[Choice, str] = {int(number): columns[number] for number in numbers}
     return counts | ({ALL: columns[ALL]} if ALL in columns else {})
 
@@ -118,7 +119,7 @@ def find_cost_columns(sheet: Sheet, objective: Objective | None) -> CostColumns 
     kind = named_kind(sheet) or ("threads" if any(map(str.isdecimal, columns)) else "device")
     chosen: dict[Choice, str]
     if KNOBS[kind].counts:
-        chosen = _count_columns(sheet, columns)
+        chosen = _count_columns(sheet, columns, kind)
     else:
         chosen = {device: columns[device] for device in sorted(columns)}
         _warn(

@@ -17,7 +17,7 @@ from pydevmap.toolchain.embedded import Program, read_embedded
 if TYPE_CHECKING:
     import llvmlite.ir
 
-Kind = Literal["device", "threads"]
+Kind = Literal["device", "wgsize", "threads"]
 
 
 @dataclass(frozen=True, eq=False)

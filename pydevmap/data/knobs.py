@@ -10,6 +10,8 @@ ALL = "all"
 # The two choices of a target construct, and the `dialect` that tells it from other kernels.
 HOST, DEVICE = "cpu", "gpu"
 CONSTRUCT = "omp-target"
+# A kernel's `kind` is its first knob. These knobs decide for the kernels of another.
+KERNEL_KINDS = {"wgsize": "device"}
 
 
 @dataclass(frozen=True)

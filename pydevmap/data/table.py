@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydevmap.data.booleans import read_booleans, warn_of_unknown_words
 from pydevmap.data.costs import Choice, CostColumns, Objective, find_cost_columns, named_kind
 from pydevmap.data.kernel import Kernel, Kind
-from pydevmap.data.knobs import KNOBS
+from pydevmap.data.knobs import KERNEL_KINDS, KNOBS
 from pydevmap.data.numbers import read_numbers
 from pydevmap.data.published import read_published_kernels
 from pydevmap.data.row_kernels import read_row_kernels
@@ -27,6 +27,8 @@ SIZES = {kind: tuple(n for n in knob.sizes if n != "demand") for kind, knob in K
 SIZE_NAMES = (*dict.fromkeys(name for names in SIZES.values() for name in names), "demand")
 
 _BULKY_COLUMNS = ("src", "seq", "reading")
+# A choice that could not run costs this many times the row's slowest.
+_COST_OF_FAILING = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,12 +159,20 @@ def _refuse(sheet: Sheet, name: str, wrong: NDArray[np.bool_], needed: str) -> N
 
 def _size_names(sheet: Sheet, kind: Kind | None) -> tuple[str, ...]:
     if kind is None:
-        return SIZE_NAMES
+        return tuple(name for name in SIZE_NAMES if name != "items")
     return (*SIZES[kind], *["demand"] * (kind == "threads" and "demand" in sheet.columns))
 
 
 def _fixed_size(kernel: Kernel, name: str) -> int | None:
     return kernel.fixed_demand if name == "demand" else kernel.sizes.get(name)
+
+
+def _price_failures(costs: CostColumns, sheet: Sheet, numbers: dict[str, NDArray[Any]]) -> None:
+    slowest = np.fmax.reduce([numbers[name] for name in costs.names])
+    for choice, name in zip(costs.choices, costs.names, strict=True):
+        if reasons := sheet.columns.get(f"failed_{choice}"):
+            has_failed = np.array(list(map(bool, reasons))) & np.isnan(numbers[name])
+            numbers[name] = np.where(has_failed, _COST_OF_FAILING * slowest, numbers[name])
 
 
 def _read_measurements(
@@ -174,9 +184,10 @@ def _read_measurements(
     for name in sizes:
         _refuse(sheet, name, (numbers[name] < 0) | (numbers[name] >= 2**63), "not a possible size")
     if costs:
+        _price_failures(costs, sheet, numbers)
         for name in costs.names:
             _refuse(sheet, name, ~(numbers[name] > 0), "each choice needs a cost above zero")
-        if not KNOBS[costs.kind].counts:
+        if costs.kind != "threads":  # A region's code may fix its sizes.
             for name in sizes:
                 _refuse(sheet, name, np.isnan(numbers[name]), "a measured row needs its sizes")
     return numbers
@@ -208,15 +219,17 @@ def table_from_sheet(
     kind = costs.kind if costs else named_kind(sheet)
     numbers = _read_measurements(sheet, kind, costs if need_costs else None)
     warn_of_unknown_words(sheet, "noisy")
+    kernel_kind = kind and cast(Kind, KERNEL_KINDS.get(kind, kind))
     if "file" in sheet.columns:
-        rows = read_row_kernels(sheet, kind, keep_ir, progress)
+        rows = read_row_kernels(sheet, kernel_kind, keep_ir, progress)
     else:
         rows = read_published_kernels(sheet, keep_ir, progress)
-    kind = kind or rows.kernels[0].kind
+    kernel_kind = kernel_kind or rows.kernels[0].kind
+    kind = kind or kernel_kind
     for row, kernel in enumerate(rows.kernels):
-        if kernel.kind != kind:
+        if kernel.kind != kernel_kind:
             subjects = " or ".join(
-                f"{KNOBS[each].subject}s" for each in sorted({kind, kernel.kind})
+                f"{KNOBS[each].subject}s" for each in sorted({kernel_kind, kernel.kind})
             )
             raise sheet.error(row, f"a table holds {subjects}, not both")
         if need_costs and kernel.doubts and not kernel.features:

@@ -4,10 +4,10 @@ import hashlib
 import re
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
-from pydevmap.data.knobs import KNOBS
+from pydevmap.data.knobs import CONSTRUCT, KNOBS
 from pydevmap.decisions.decision import ALL, RELEASED_SIZES, Decision, Step
 from pydevmap.decisions.expressions import bound_names, in_c, in_words, is_arithmetic
 from pydevmap.emit.comments import comment_text
@@ -30,7 +30,49 @@ _UNUSED = """\
 #endif
 #endif
 """
+_LOCAL_RANGE = """\
+#ifndef PYDEVMAP_LOCAL_RANGE
+#define PYDEVMAP_LOCAL_RANGE
+/* The side along `axis` of a group of `wgsize` work-items, shaped as it was measured.
+ * `items` counts the work-items of a launch. Round its range up to whole groups. */
+PYDEVMAP_INLINE int pydevmap_local_range(int wgsize, int axes, int axis) {
+  int sides[3] = {1, 1, 1}, least = 1;
+  for (sides[0] = wgsize; axes > 1 && sides[0] % 2 == 0 && sides[0] >= 4 * sides[least];) {
+    sides[0] /= 2;
+    sides[least] *= 2;
+    least = axes > 2 && sides[2] < sides[1] ? 2 : 1;
+  }
+  return sides[axis];
+}
+#endif
+"""
+# Each header adds its devices to the test that earlier headers made.
+_TYPE_TEST = """\
+#ifndef {test}
+#define {test}(device) ((device) == {number})
+#endif
+"""
+_SEVERAL_OF_A_TYPE = """\
+#ifndef PYDEVMAP_TELLS_{tag}
+#define PYDEVMAP_TELLS_{tag}
+PYDEVMAP_INLINE int pydevmap_is_{tag}(int device) {{
+  return {comparisons} || {test}(device);
+}}
+#undef {test}
+#define {test}(device) pydevmap_is_{tag}(device)
+#endif
+#if defined(__GNUC__) && !defined({macro}_IS_SEVERAL)
+#define {macro}_IS_SEVERAL
+enum {{
+  pydevmap_unnamed_{type} __attribute__((deprecated(
+      "there are several of this type: use {test}(device), or {listed}"))) = {number}
+}};
+#undef {macro}
+#define {macro} pydevmap_unnamed_{type}
+#endif
+"""
 _USUAL_DEVICES = {"cpu": 0, "gpu": 1}
+_PARAMETERS = {*RELEASED_SIZES, *KNOBS["wgsize"].sizes}
 
 
 def _identifier(text: str) -> str:
@@ -51,13 +93,31 @@ def _device_definition(name: str) -> str:
     """A device's number depends only on its name, so that any two headers agree."""
     macro = _device_macro(name)
     number = _USUAL_DEVICES.get(name, 2 + zlib.crc32(macro.encode()) % 2**30)
-    return f"#define {macro} {number}\n"
+    return f"#ifndef {macro}\n#define {macro} {number}\n#endif\n"
+
+
+def _type_test(kind: str, choices: Collection[str]) -> str:
+    """With two GPUs each has a name of its own, and `== PYDEVMAP_GPU` would never hold."""
+    test, number = f"PYDEVMAP_IS_{kind.upper()}", _USUAL_DEVICES[kind]
+    text = _TYPE_TEST.format(test=test, number=number)
+    macros = sorted(_device_macro(name) for name in choices if re.match(rf"{kind}[\W_\d]", name))
+    if not macros:
+        return text
+    return text + _SEVERAL_OF_A_TYPE.format(
+        type=kind,
+        test=test,
+        number=number,
+        macro=_device_macro(kind),
+        tag=f"{kind}_{_digest(' '.join(macros))}",
+        comparisons=" || ".join(f"device == {macro}" for macro in macros),
+        listed=", ".join(macros),
+    )
 
 
 def _candidate_names(decision: Decision, position: int) -> list[str]:
     """From the name that people expect to one that is unique whatever the others are."""
     prefix, name = f"pydevmap_{decision.kind}", decision.function
-    # A function can hold several regions or target constructs, but a kernel stands alone.
+    # A function can hold several regions, but a kernel stands alone.
     if (ordinal := decision.id.rpartition("#")[2]) != "0" or decision.kind == "threads":
         name = f"{name}_{ordinal}"
     path = PurePath(decision.file)
@@ -138,7 +198,7 @@ def _by_bounds(name: str, decision: Decision) -> str | None:
 
 
 def _functions(name: str, decision: Decision) -> str:
-    sizes = [size for size in KNOBS[decision.kind].sizes if size in RELEASED_SIZES]
+    sizes = [size for size in KNOBS[decision.kind].sizes if size in _PARAMETERS]
     about = [f"{decision.id}, by {decision.model or 'no model'}"]
     by_bounds = _by_bounds(name, decision)
     can_tell = not decision.only_if and _sizes_read(decision) <= {*sizes}
@@ -153,9 +213,14 @@ def _functions(name: str, decision: Decision) -> str:
 
 
 def render_header(decisions: Sequence[Decision]) -> str:
+    # A target construct asks for itself, under -fdevmap=apply.
+    decisions = [each for each in decisions if each.dialect != CONSTRUCT]
     choices = {step.choice for decision in decisions for step in decision.steps} - {ALL}
     devices = sorted({*_USUAL_DEVICES, *(name for name in choices if isinstance(name, str))})
+    shared = [_UNUSED, "".join(map(_device_definition, devices))]
+    shared += [_type_test(kind, devices) for kind in _USUAL_DEVICES]
+    shared += [_LOCAL_RANGE] * any(decision.kind == "wgsize" for decision in decisions)
     functions = map(_functions, function_names(decisions), decisions)
-    body = "\n".join([_UNUSED, "".join(map(_device_definition, devices)), *functions])
+    body = "\n".join([*shared, *functions])
     guard = f"PYDEVMAP_DECISIONS_{_digest(body).upper()}"
     return f"{_PREFACE}#ifndef {guard}\n#define {guard}\n\n{body}\n#endif\n"

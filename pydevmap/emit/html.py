@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
-from pydevmap.data.knobs import KNOBS
+from pydevmap.data.knobs import KERNEL_KINDS, KNOBS
 from pydevmap.data.text import printable
 from pydevmap.decisions.decision import ALL, Choice, Decision, Step
 from pydevmap.decisions.rules import conditions, describe, summarise
@@ -161,7 +161,9 @@ def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
 
 
 def _summary(decisions: Sequence[Decision]) -> str:
-    subjects = Counter({f"{knob.subject}s": 0 for knob in KNOBS.values()})
+    subjects = Counter(
+        {f"{knob.subject}s": 0 for knob in KNOBS.values() if knob.name not in KERNEL_KINDS}
+    )
     subjects.update(f"{KNOBS[each.kind].subject}s" for each in decisions)
     totals = {
         **subjects,

@@ -25,7 +25,7 @@ def measured_row(kernel: Kernel, source: Path, program: str, cells: Mapping[str,
     return {**identity, **cells, "reading": pack_kernel(kernel)}
 
 
-def _earlier_rows(path: Path, choices: Sequence[Choice]) -> list[Row]:
+def _earlier_rows(path: Path, choices: Sequence[Choice], kind: str | None) -> list[Row]:
     if not path.is_file() or not path.stat().st_size:
         return []
     sheet = read_sheet(path)
@@ -36,6 +36,10 @@ def _earlier_rows(path: Path, choices: Sequence[Choice]) -> list[Row]:
             f"{path}: cannot add {', '.join(names)} to a table of "
             f"{', '.join(costs.names) if costs else 'no run times'}: "
             "name another table, or pass --overwrite"
+        )
+    if (costs.kind == "wgsize") != (kind == "wgsize"):
+        raise PydevmapError(
+            f"{path}: holds {costs.kind} rows: name another table, or pass --overwrite"
         )
     # A spreadsheet may have saved these with decimal commas, and new rows have points.
     decimals = [n for n in sheet.columns if n.startswith(("runtime_", "energy_", "spread_"))]
@@ -54,20 +58,27 @@ class GrowingTable:
     """Keeps the rows that `path` has, unless told to overwrite, and writes this run's below.
 
     Other commands may be adding to the same file. Their rows are among `earlier` after a save.
+    `kind` is needed where the choices do not tell it.
     """
 
-    def __init__(self, path: Path, choices: Sequence[Choice], overwrite: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path,
+        choices: Sequence[Choice],
+        overwrite: bool = False,
+        kind: str | None = None,
+    ) -> None:
         require_writable(path)
         self.path = path
-        self.earlier = [] if overwrite else _earlier_rows(path, choices)
+        self.earlier = [] if overwrite else _earlier_rows(path, choices, kind)
         self.rows: list[Row] = []
-        self._choices, self._overwrite = choices, overwrite
+        self._choices, self._overwrite, self._kind = choices, overwrite, kind
         self._saved: list[Row] = []
 
     def _rows_of_others(self) -> list[Row]:
         own = Counter(map(_content, self._saved))
         others = []
-        for row in _earlier_rows(self.path, self._choices):
+        for row in _earlier_rows(self.path, self._choices, self._kind):
             if own[content := _content(row)]:
                 own[content] -= 1
             else:
@@ -82,4 +93,4 @@ class GrowingTable:
             self.earlier = [] if self._overwrite and not self.rows else self._rows_of_others()
             write_table(self.path, [*self.earlier, *rows])
             self.rows = list(rows)
-            self._saved = _earlier_rows(self.path, self._choices)[len(self.earlier) :]
+            self._saved = _earlier_rows(self.path, self._choices, self._kind)[len(self.earlier) :]

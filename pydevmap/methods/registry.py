@@ -23,6 +23,7 @@ _PEER_EXPERIMENTS = {"": True, "-a": False, "-b": True}
 METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "forest": ("device:DeviceForest", {}),
     "threads": ("threads:ThreadModel", {}),
+    "wgsize": ("work_group:WorkGroupForest", {}),
     "cluster": ("cluster:ClusterModel", {}),
     "cpu": ("cpu:SerialThreshold", {}),
     **{f"cnn{suffix}": ("networks.cnn:Cnn", params) for suffix, params in _EXPERIMENTS.items()},
@@ -46,10 +47,11 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     },
 }
 _PROFILE = "profile="
-DEFAULT_METHODS = {"device": "forest", "threads": "threads"}
+DEFAULT_METHODS = {"device": "forest", "wgsize": "wgsize", "threads": "threads"}
 _ONLY_FOR = {
     "forest": "device",
     "grewe": "device",
+    "wgsize": "wgsize",
     "threads": "threads",
     "cpu": "threads",
     "cluster": "threads",

@@ -75,6 +75,19 @@ def test_two_headers_with_clashing_and_hostile_names_compile(compiler, run):
     run(f"{compiler} -nostdinc -Wall -Wextra -pedantic -Werror -fsyntax-only use")
 
 
+def test_cuda_kernels_get_functions_and_target_constructs_none(run):
+    names = {"ns::f<int>": "cpu", "ns::f<int *>": "gpu", "ns::f<float>": "gpu"}
+    kernels = [
+        replace(BASE, id=f"k.cu:{name}#0", function=name, file="k.cu", decision=device)
+        for name, device in names.items()
+    ]
+    construct = replace(BASE, id="t.c:loop#0", function="loop", dialect="omp-target")
+    Path("d.h").write_text(header := render_header([*kernels, construct]))
+    assert "pydevmap_device_ns_f_float(" in header and "loop" not in header
+    functions = compiled(run, "d.h", function_names(kernels))
+    assert [function(1, 1, FALLBACK) for function in functions] == [0, 1, 1]
+
+
 def test_a_region_is_decided_from_its_bounds(run):
     work = {"formula": "4 * b0 * b1", "bounds": ["p->rows", "n"], "exact": True}
     region = Decision("r.c:f#0", "threads", "f", "r.c", 2, "m", demand=work)
@@ -109,3 +122,18 @@ def test_a_region_is_decided_from_its_bounds(run):
     Path("use.c").write_text(f'#include <stdio.h>\n#include "d.h"\nint main(void) {{ {prints} }}\n')
     run("gcc -std=c99 -pedantic -Wall -Wextra -Werror use.c -o use")
     assert run("./use").stdout == "".join(map(str, calls.values()))
+
+
+@pytest.mark.parametrize("compiler", ["gcc -std=c99 -x c", "clang++-19 -std=c++11 -x c++"])
+def test_with_two_gpus_asking_for_the_gpu_is_not_silently_false(compiler, run):
+    for name, device in {"f": "gpu_a100", "g": "gpu_mi50", "h": "cpu"}.items():
+        Path(f"{name}.h").write_text(render_header([replace(BASE, function=name, decision=device)]))
+    includes = '#include "f.h"\n#include "h.h"\n#include "g.h"\n'
+    f, g, h = (f"pydevmap_device_{name}(0, 0, PYDEVMAP_CPU)" for name in "fgh")
+    holds = f"PYDEVMAP_IS_GPU({f}) && PYDEVMAP_IS_GPU({g}) && !PYDEVMAP_IS_GPU({h})"
+    holds += f" && {f} == PYDEVMAP_GPU_A100 && {h} == PYDEVMAP_CPU"
+    Path("use").write_text(f"{includes}int main(void) {{ return !({holds}); }}\n")
+    run(f"{compiler} -Wall -Wextra -pedantic -Werror use -o program")
+    run("./program")
+    Path("use").write_text(f"{includes}int main(void) {{ return {f} == PYDEVMAP_GPU; }}\n")
+    assert "use PYDEVMAP_IS_GPU(device)" in run(f"{compiler} -fsyntax-only use").stderr

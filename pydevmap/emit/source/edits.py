@@ -252,12 +252,14 @@ def _rewrite(
 ) -> Rewrite:
     content = jobs[0].file.read_bytes()
     result = Rewrite(jobs[0].file, content, content)
+    groups = [each for each in decisions if each.kind == "wgsize"]
+    result.skipped += [(each, "a work-group size goes into a header") for each in groups]
     # A clause on a region inside a target construct would hold on the device too.
     constructs = [each for each in decisions if each.dialect or each.in_target]
     result.skipped += [
         (each, "only -fdevmap=apply changes a target construct") for each in constructs
     ]
-    if not (decisions := [each for each in decisions if each not in constructs]):
+    if not (decisions := [each for each in decisions if each not in constructs + groups]):
         return result
     original = without_own_clauses(content)
     source = _Source(jobs, original, program, clamp)
