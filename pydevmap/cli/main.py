@@ -2,6 +2,7 @@
 
 A subcommand is a module here with `configure(parser)` and `run(args) -> int`. One that sets
 `TAKES_CLANG_FLAGS = True` gets the options that its parser does not know as `args.clang_flags`.
+One that takes a command after `--` sets `TAKES_BUILD_OPTIONS`, and gets `args.build_options`.
 """
 
 import argparse
@@ -96,6 +97,9 @@ def _run(name: str, arguments: list[str]) -> int:
     if getattr(command, "TAKES_CLANG_FLAGS", False):
         arguments, clang_flags = split_clang_flags(parser, arguments)
         args = parser.parse_intermixed_args(arguments, argparse.Namespace(clang_flags=clang_flags))
+    elif getattr(command, "TAKES_BUILD_OPTIONS", False):
+        args, unknown = parser.parse_known_args(arguments)
+        args.build_options = unknown
     else:
         args = parser.parse_args(arguments)
     try:

@@ -1,10 +1,11 @@
 """pydevmap measure -o TABLE -- COMMAND...  |  pydevmap measure KERNELS.cl -o TABLE"""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pydevmap.cli.decision_list import note
+from pydevmap.cli.measure_opencl import add_opencl_options, measure_files, measure_program
 from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.cli.pin import add_consent_options, consent_from, pin_table
 from pydevmap.cli.sweep_options import (
@@ -13,17 +14,34 @@ from pydevmap.cli.sweep_options import (
     comparison_from,
     keeping_rows,
     seconds,
-    size_list,
-    thread_counts_from,
     watching_the_load,
 )
+from pydevmap.data.table_writer import require_writable
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.measure.growing_table import GrowingTable, Row
+from pydevmap.measure.machine import counts_to_measure
+from pydevmap.measure.opencl.devices import NO_DEVICE
+from pydevmap.measure.opencl.journal import LAYER, keeping_journal
+from pydevmap.measure.opencl.options import is_build_option
 from pydevmap.measure.openmp.program import ProgramTimer, total_seconds
 from pydevmap.measure.openmp.rapl import EnergyMeter, find_energy_meter
+from pydevmap.toolchain.processes import run_timed, signals_as_interruptions
 
-_ONLY_OPENMP = ("threads", "energy", "accept_status", "force", "strict", "ignore", "tolerance")
-_ONLY_OPENCL = ("spec", "sizes", "wgsize", "kernel", "D", "I")
+TAKES_BUILD_OPTIONS = True
+
+_ONLY_OPENMP = ("threads", "energy", "strict", "ignore", "tolerance")
+_ONLY_OPENCL = ("device", "knob", "wgsize", "kernel")
+_ONLY_FILES = ("spec", "sizes", "D", "I")
+_NO_LAYER = (
+    "this pydevmap was built without OpenCL's headers, and cannot time OpenCL programs: "
+    "run apt-get install opencl-c-headers, and install it again"
+)
+_NO_OPENMP = (
+    "ran no instrumented OpenMP region: build it with pydevmap-cc -fopenmp -fdevmap=measure"
+)
+_NO_OPENCL = "it made no OpenCL call through a loader that takes layers, such as ocl-icd 2.3"
+
+Measured = tuple[GrowingTable, dict[str, str]]
 
 
 def _statuses(text: str) -> list[int]:
@@ -40,7 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "subject",
         nargs="+",
         metavar="COMMAND | KERNELS.cl",
-        help="a command that runs code built with -fdevmap=measure, or OpenCL files",
+        help="a command that runs OpenCL, or code built with -fdevmap=measure; or OpenCL files",
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="TABLE")
     mode = parser.add_mutually_exclusive_group()
@@ -64,41 +82,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_consent_options(parser)
     add_comparison_options(parser)
-    opencl = parser.add_argument_group("OpenCL")
-    opencl.add_argument("--spec", type=Path, metavar="FILE", help="ranges and arguments, in TOML")
-    opencl.add_argument("--kernel", action="append", metavar="NAME", help="only this kernel")
-    opencl.add_argument(
-        "--sizes", type=size_list, metavar="LIST", help="work-items (default: 256,1K,4K ... 4M)"
-    )
-    opencl.add_argument("--wgsize", type=size_list, metavar="LIST", help="default: 64")
-    opencl.add_argument("-D", action="append", metavar="MACRO[=VALUE]")
-    opencl.add_argument("-I", action="append", type=Path, metavar="FOLDER")
+    add_opencl_options(parser)
 
 
-def _energy_meter(required: bool) -> EnergyMeter | None:
+def _energy_meter(required: bool, remark: Callable[[str], None]) -> EnergyMeter | None:
     try:
         return find_energy_meter()
     except PydevmapError as error:
         if required:
             raise
-        note(f"recording time only: {error}")
+        remark(f"recording time only: {error}")
         return None
 
 
-def _measure_openmp(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, str]]:
-    counts = thread_counts_from(args)
-    table = GrowingTable(args.output, counts, args.overwrite)
-    program = args.program or Path(args.subject[0]).name
-    timer = ProgramTimer(
+def _refuse(args: argparse.Namespace, names: Sequence[str], subject: str) -> None:
+    for name in names:
+        if getattr(args, name):
+            option = f"-{name}" if len(name) == 1 else f"--{name}".replace("_", "-")
+            raise UsageError(f"{option} is only for {subject}")
+
+
+def _openmp_timer(args: argparse.Namespace, remark: Callable[[str], None]) -> ProgramTimer:
+    return ProgramTimer(
         args.subject,
-        counts,
-        program,
-        _energy_meter(args.energy),
+        counts_to_measure(args.threads, remark),
+        args.program or Path(args.subject[0]).name,
+        _energy_meter(args.energy, remark),
         args.timeout,
         consent_from(args),
         comparison_from(args),
         statuses=[0, *(args.accept_status or ())],
     )
+
+
+def _measure_openmp(args: argparse.Namespace, timer: ProgramTimer) -> Measured:
+    table = GrowingTable(args.output, timer.counts, args.overwrite)
     with watching_the_load(), keeping_rows(table), progress_bar("Running") as progress:
         timer.measure(table, args.repeats, progress)
     for name in timer.consent.unmatched(timer.kernels):
@@ -108,43 +126,54 @@ def _measure_openmp(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, s
     return table, timer.left_out()
 
 
-def _measure_opencl(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, str]]:
-    # pyopencl is an extra.
-    from pydevmap.measure.opencl import sweep as opencl
-    from pydevmap.measure.opencl.devices import find_devices
-
-    sweep = opencl.Sweep(
-        sizes=args.sizes or opencl.WORK_ITEMS,
-        wgsizes=args.wgsize or [opencl.WGSIZE],
-        flags=[f"-D{macro}" for macro in args.D or ()]
-        + [f"-I{folder.absolute()}" for folder in args.I or ()],
-        program=args.program,
-        repeats=args.repeats,
-        timeout=args.timeout or opencl.TIMEOUT_SECONDS,
+def _measure_command(args: argparse.Namespace) -> Measured:
+    """The first run tells what the command is. Instrumented OpenMP comes before OpenCL."""
+    require_writable(args.output)
+    if wants_opencl := any(getattr(args, name) for name in _ONLY_OPENCL):
+        _refuse(args, _ONLY_OPENMP, "OpenMP")
+    remarks: list[str] = []
+    failure, is_openmp = None, False
+    with signals_as_interruptions(), keeping_journal() as journal:
+        if wants_opencl:
+            ending = run_timed(args.subject, journal.variables, args.timeout)
+            failure = (
+                PydevmapError(f"{args.subject[0]}: {ending.account}") if ending.status else None
+            )
+        else:
+            timer = _openmp_timer(args, remarks.append)
+            try:
+                is_openmp = timer.warm_up(journal.variables)
+            except PydevmapError as error:
+                failure = error
+    if is_openmp:
+        for remark in remarks:
+            note(remark)
+        return _measure_openmp(args, timer)
+    # A program that found no device to its liking may yet run on one that it is given.
+    if journal.devices:
+        _refuse(args, _ONLY_OPENMP, "OpenMP")
+        return measure_program(args, journal)
+    causes = [] if wants_opencl else [_NO_OPENMP]
+    causes.append(
+        NO_DEVICE if journal.devices == {} else _NO_OPENCL if LAYER.exists() else _NO_LAYER
     )
-    plans = opencl.plan_kernels(list(map(Path, args.subject)), sweep.flags, args.spec, args.kernel)
-    devices = find_devices()
-    if len(devices) == 1:
-        note(f"{min(devices)} is the only OpenCL device, and training needs two to choose from")
-    table = GrowingTable(args.output, list(devices), args.overwrite)
-    with watching_the_load(), keeping_rows(table), progress_bar("Timing kernels") as progress:
-        failures = opencl.measure_kernels(plans, devices, sweep, table, progress)
-    return table, failures
+    raise failure or PydevmapError(f"{args.subject[0]}: {'; and '.join(causes)}")
 
 
 def _print_rows(rows: Sequence[Row]) -> None:
-    names = ("iterations", "demand", "calls", "transfer", "wgsize")
+    names = ("iterations", "demand", "items", "calls", "transfer", "wgsize")
     sizes = [name for name in names if any(row.get(name) is not None for row in rows)]
     choices = [name.removeprefix("runtime_") for name in rows[0] if name.startswith("runtime_")]
 
     def timing(row: Row, choice: str) -> str:
         cost, spread, team = (row.get(f"{cell}_{choice}") for cell in ("runtime", "spread", "team"))
-        assert isinstance(cost, float)
+        if not isinstance(cost, float):
+            return "failed"
         text = f"{cost * 1e6:,.2f}" + (f" ± {spread:.0%}" if spread is not None else "")
         return text if team is None or str(team) == choice else f"{text} (ran on {team})"
 
     def best(row: Row) -> str:
-        fastest = min(choices, key=lambda choice: float(str(row[f"runtime_{choice}"])))
+        fastest = min(choices, key=lambda choice: float(str(row[f"runtime_{choice}"] or "inf")))
         return "blocked" if "blocked" in row else "too noisy" if row["noisy"] else fastest
 
     print_table(
@@ -156,21 +185,37 @@ def _print_rows(rows: Sequence[Row]) -> None:
     )
 
 
+def _note_failures(rows: Sequence[Row]) -> None:
+    kernels: dict[tuple[str, object], dict[str, None]] = {}
+    for row in rows:
+        for name in filter(lambda name: name.startswith("failed_"), row):
+            kernels.setdefault((name.removeprefix("failed_"), row[name]), {})[
+                str(row["kernel"])
+            ] = None
+    for (choice, reason), names in kernels.items():
+        failed = min(names) + f" and {len(names) - 1} more" * (len(names) > 1)
+        note(f"{f'a group of {choice}' if choice.isdecimal() else choice} fails {failed}: {reason}")
+
+
 def run(args: argparse.Namespace) -> int:
-    is_opencl = all(word.endswith(".cl") for word in args.subject)
-    for name in _ONLY_OPENMP if is_opencl else _ONLY_OPENCL:
-        if getattr(args, name):
-            option = f"-{name}" if len(name) == 1 else f"--{name}".replace("_", "-")
-            raise UsageError(f"{option} is only for {'a command' if is_opencl else '.cl files'}")
+    are_files = all(word.endswith(".cl") for word in args.subject)
+    if unknown := [w for w in args.build_options if not (are_files and is_build_option(w))]:
+        raise UsageError(f"unrecognized arguments: {' '.join(unknown)}")
     if args.output.resolve() in [Path(word).resolve() for word in args.subject]:
         raise UsageError(f"the table would overwrite {args.output}")
-    table, left_out = _measure_opencl(args) if is_opencl else _measure_openmp(args)
+    if are_files:
+        _refuse(args, (*_ONLY_OPENMP, "accept_status"), "a command")
+    else:
+        _refuse(args, _ONLY_FILES, ".cl files")
+    table, left_out = measure_files(args) if are_files else _measure_command(args)
+    _note_failures(table.rows)
     for kernel, reason in left_out.items():
         note(f"{kernel} lacks rows: {reason}")
     if not table.rows:
         raise PydevmapError(f"{args.subject[0]}: no kernel could be measured")
     if args.pins:
         pin_table(args.output, args.pins, None, consent_from(args))
+    is_opencl = "items" in table.rows[0]
     rows = table.rows if is_opencl else sorted(table.rows, key=total_seconds, reverse=True)
     if args.json:
         hidden = ("file", "reading")

@@ -119,7 +119,7 @@ def test_the_examples_spec_sizes_its_matrix():
 
 
 def test_kernels_that_crash_or_hang_lose_only_their_own_rows(cli, source, tmp_path):
-    options = ["--sizes=64,256", "--repeats=2", "--timeout=6", "-DREAL=float", "--json"]
+    options = ["--sizes=64,256", "--repeats=2", "--timeout=3", "-DREAL=float", "--json"]
     options += ["--spec", source.with_name("spec.toml"), "-o", tmp_path / "t.csv"]
     environment = {**os.environ, "POCL_DEVICES": "basic pthread"}
     result = json.loads(cli("measure", source, *options, env=environment).stdout)

@@ -267,7 +267,7 @@ def test_the_ranks_of_mpiexec_share_rows(cli_json, clocked, tmp_path):
 
 
 def test_the_plugins_need_no_back_end_that_another_llvm_may_lack():
-    for plugin in WRAPPER.parents[1].glob("lib/*.so"):
+    for plugin in WRAPPER.parents[1].glob("lib/pydevmap-llvm*.so"):
         symbols = subprocess.check_output(["nm", "-D", "--undefined-only", plugin], text=True)
         assert "w LLVMInitializeX86Target" in symbols
         assert "U LLVMInitialize" not in symbols

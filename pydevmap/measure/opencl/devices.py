@@ -1,12 +1,19 @@
 """Find the OpenCL devices and name them as choices."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-import pyopencl as cl
-
 from pydevmap.errors import PydevmapError
+
+NO_DEVICE = (
+    "no OpenCL device was found: install your device's driver, "
+    "or for the CPU run apt-get install pocl-opencl-icd"
+)
+
+_TYPE_BITS = {"cpu": 2, "gpu": 4, "accelerator": 8}
+_LEAST_PYOPENCL = (2024, 3)
 
 
 def choice_names(types: Sequence[str], titles: Sequence[str]) -> list[str]:
@@ -22,23 +29,42 @@ def choice_names(types: Sequence[str], titles: Sequence[str]) -> list[str]:
     return names
 
 
-def _type(device: Any) -> str:
-    for name in ("CPU", "GPU", "ACCELERATOR"):
-        if device.type & getattr(cl.device_type, name):
-            return name.lower()
-    return "custom"
+def type_name(bits: int) -> str:
+    return next((name for name, bit in _TYPE_BITS.items() if bits & bit), "custom")
 
 
 def find_devices() -> dict[str, Any]:
-    """Return every device of every platform, by choice name."""
-    try:
-        devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
-    except cl.Error:
-        devices = []
-    if not devices:
+    """Return every device of every platform that answers, by choice name."""
+    import pyopencl as cl  # An extra, which timing a whole program does without.
+
+    if tuple(cl.VERSION[:2]) < _LEAST_PYOPENCL:
         raise PydevmapError(
-            "no OpenCL device was found: install your device's driver, "
-            "or for the CPU run apt-get install pocl-opencl-icd"
+            f"pyopencl {cl.VERSION_TEXT} is too old: "
+            f"run pip install 'pyopencl>={'.'.join(map(str, _LEAST_PYOPENCL))}'"
         )
-    names = choice_names([_type(device) for device in devices], [each.name for each in devices])
+    devices: list[Any] = []
+    with suppress(cl.Error):
+        for platform in cl.get_platforms():
+            with suppress(cl.Error):
+                devices += platform.get_devices()
+    if not devices:
+        raise PydevmapError(NO_DEVICE)
+    names = choice_names([type_name(d.type) for d in devices], [d.name for d in devices])
     return {name: devices[names.index(name)] for name in sorted(names)}
+
+
+def select_devices(titles: Mapping[str, str], wanted: Sequence[str]) -> list[str]:
+    """Return the choices that `wanted` names, by choice, type or part of the driver's name."""
+    chosen = set() if wanted else set(titles)
+    for word in (part.strip().lower() for each in wanted for part in each.split(",")):
+        named = {name for name in titles if word in (name, name.partition("_")[0])}
+        if word not in _TYPE_BITS:
+            named = named or {name for name in titles if word and word in titles[name].lower()}
+        if not named:
+            raise PydevmapError(f"--device {word} is none of: {describe_devices(titles)}")
+        chosen |= named
+    return sorted(chosen)
+
+
+def describe_devices(titles: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} = {title.strip()}" for name, title in titles.items())

@@ -14,7 +14,11 @@ from pydevmap.measure.opencl.signature import Signature
 
 Spec = dict[str, Any]
 
-_KERNEL_KEYS = {"sizes": list, "global": list, "local": list, "args": dict, "skip": bool}
+_KERNEL_KEYS = {
+    **dict.fromkeys(("sizes", "global", "local", "offset"), list),
+    "args": dict,
+    "skip": bool,
+}
 _ARGUMENT_KEYS = ("count", "value", "type", "copy")
 _OPERATORS: dict[type[ast.operator], Callable[[float, float], float]] = {
     ast.Add: operator.add,

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,26 +12,34 @@ from typing import Any, NamedTuple
 from pydevmap.data.kernel import Kernel, load
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.text import read_text
+from pydevmap.decisions.consent import Consent
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.growing_table import GrowingTable, measured_row
 from pydevmap.measure.opencl import worker as opencl_worker
+from pydevmap.measure.opencl.devices import describe_devices
+from pydevmap.measure.opencl.extents import MOST_BYTES
 from pydevmap.measure.opencl.launch import Launch, plan_launch
+from pydevmap.measure.opencl.options import for_clang
+from pydevmap.measure.opencl.rows import cost_cells, group_obstacle
 from pydevmap.measure.opencl.signature import Signature, read_signatures
 from pydevmap.measure.opencl.spec import Spec, read_specs
-from pydevmap.measure.opencl.worker import BUILD_SECONDS, Job
-from pydevmap.measure.timings import REPEATS, timing_cells
+from pydevmap.measure.opencl.worker import BUILD_SECONDS, TOO_LARGE, Job, Step, Timed
+from pydevmap.measure.timings import REPEATS
 from pydevmap.toolchain.processes import describe_exit, started
 
 WORK_ITEMS = tuple(1 << power for power in range(8, 23, 2))
 WGSIZE = 64
 TIMEOUT_SECONDS = 20.0
 
-_MAX_MEMORY_BYTES = 1 << 30
+_START_WORKER = f"import sys, {opencl_worker.__name__} as worker; worker.main(int(sys.argv[1]))"
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """What to measure. `sizes` count work-items; a spec's own sizes take their place."""
+    """What to measure. `sizes` count work-items; a spec's own sizes take their place.
+
+    `knob` is what the rows compare: the devices, or `wgsizes` on one device.
+    """
 
     sizes: Sequence[int] = WORK_ITEMS
     wgsizes: Sequence[int] = (WGSIZE,)
@@ -39,6 +47,8 @@ class Sweep:
     program: str | None = None
     repeats: int = REPEATS
     timeout: float = TIMEOUT_SECONDS
+    knob: str = "device"
+    consent: Consent = field(default_factory=Consent)
 
 
 class KernelPlan(NamedTuple):
@@ -54,49 +64,69 @@ def _series(signature: Signature, spec: Spec, sweep: Sweep) -> list[list[Launch]
     series = []
     for wgsize in sweep.wgsizes:
         launches = [plan_launch(signature, spec, n, wgsize) for n in sizes]
-        fitting = [
-            launch
-            for launch in launches
-            if sum(argument.bytes for argument in launch.arguments) <= _MAX_MEMORY_BYTES
-        ]
-        if not fitting:
-            raise PydevmapError(f"its buffers need more than {_MAX_MEMORY_BYTES >> 30} GiB")
+        if sweep.knob == "wgsize" and launches[0].wgsize != wgsize:
+            raise PydevmapError(f"its spec's `local` does not give groups of {wgsize}")
+        if not (fitting := [launch for launch in launches if launch.bytes <= MOST_BYTES]):
+            raise PydevmapError(TOO_LARGE)
         if fitting not in series:
             series.append(fitting)
     return series
 
 
-def _run_job(job: Job) -> Iterator[tuple[Launch, dict[str, list[float]]]]:
-    """Yield timings as a worker sends them. Raises PydevmapError if it ends before its time."""
+class _WorkerLostError(Exception):
+    def __init__(self, account: str, step: Step, has_crashed: bool) -> None:
+        self.account, self.step, self.has_crashed = account, step, has_crashed
+
+
+def _run_worker(job: Job) -> Iterator[Timed]:
     worker, inside = Pipe()
-    command = [sys.executable, "-m", opencl_worker.__name__, str(inside.fileno())]
+    command = [sys.executable, "-P", "-c", _START_WORKER, str(inside.fileno())]
     with (
         worker,
         inside,
+        tempfile.TemporaryDirectory(prefix="pydevmap-") as scratch,
         tempfile.TemporaryFile() as log,
         started(
             command, pass_fds=[inside.fileno()], stdout=subprocess.DEVNULL, stderr=log
         ) as process,
     ):
         inside.close()
-        patience = float(BUILD_SECONDS)
+        step = Step(BUILD_SECONDS)
         try:
-            worker.send(job)
-            while worker.poll(patience):
+            worker.send((job, Path(scratch)))
+            while worker.poll(step.seconds):
                 match worker.recv():
-                    case ("alive", seconds):
-                        patience = seconds
-                    case ("timed", launch, seconds):
-                        yield launch, seconds
-                    case ("done", None):
+                    case Step() as step:
+                        pass
+                    case Timed() as timed:
+                        yield timed
+                    case None:
                         return
-                    case ("done", reason):
+                    case reason:
                         raise PydevmapError(reason)
         except (EOFError, ConnectionError):
-            raise PydevmapError(
-                f"{describe_exit(process.wait(), log)}; if it needs larger buffers, give a --spec"
-            ) from None
-        raise PydevmapError(f"hung: timed out after {patience:.3g} s")
+            raise _WorkerLostError(describe_exit(process.wait(), log), step, True) from None
+        raise _WorkerLostError(f"hung: timed out after {step.seconds:.3g} s", step, False)
+
+
+def _run_job(job: Job) -> Iterator[Timed]:
+    """Yield timings, with a new worker after each device that crashes or hangs.
+
+    Raises PydevmapError where no device can go on.
+    """
+    while True:
+        try:
+            for timed in _run_worker(job):
+                job = replace(job, start=(timed.position[0], timed.position[1] + 1))
+                yield timed
+            return
+        except _WorkerLostError as lost:
+            device, account = lost.step.device, lost.account
+            if device is None or device in job.broken:
+                raise PydevmapError(account) from None
+            stray = account if lost.has_crashed and lost.step.is_checking else job.stray
+            start = max(job.start, lost.step.position)
+            job = replace(job, start=start, broken={**job.broken, device: account}, stray=stray)
 
 
 def plan_kernels(
@@ -106,9 +136,9 @@ def plan_kernels(
     only: Sequence[str] | None = None,
 ) -> list[KernelPlan]:
     """Read the files and the spec, so that bad input shows before anything is timed."""
-    plans = []
+    plans, flags = [], for_clang(flags)
     for path in paths:
-        kernels, signatures = load(path, flags), read_signatures(path, flags)
+        kernels, signatures = load(path, flags, keep_ir=True), read_signatures(path, flags)
         if not kernels:
             raise PydevmapError(f"{path}: has no OpenCL kernel")
         plans += [KernelPlan(path, kernel, signatures[kernel.name], {}) for kernel in kernels]
@@ -128,13 +158,17 @@ def measure_kernels(
     progress: Progress = None,
 ) -> dict[str, str]:
     """Add a row for each kernel and size, and return the reason for each kernel that lost rows."""
-    hardware = ", ".join(f"{name} = {device.name.strip()}" for name, device in devices.items())
+    hardware = describe_devices({name: device.name for name, device in devices.items()})
+    compares_groups = sweep.knob == "wgsize"
+    choices = sweep.wgsizes if compares_groups else list(devices)
     failures = {}
     for done, (path, kernel, signature, spec) in enumerate(plans):
         if progress:
             progress(done, len(plans))
         rows = list(table.rows)
         try:
+            if compares_groups and (obstacle := group_obstacle(kernel, sweep.consent)):
+                raise PydevmapError(obstacle)
             job = Job(
                 source=read_text(path),
                 folder=path.parent.absolute(),
@@ -144,14 +178,16 @@ def measure_kernels(
                 series=_series(signature, spec, sweep),
                 repeats=sweep.repeats,
                 timeout=sweep.timeout,
+                compares_groups=compares_groups,
             )
-            for launch, seconds in _run_job(job):
+            for launch, seconds, failed, _ in _run_job(job):
+                sizes = {"transfer": launch.transfer, "wgsize": launch.wgsize}
                 cells = {
                     "kernel": kernel.name,
-                    "flags": list(sweep.flags),
-                    "transfer": launch.transfer,
-                    "wgsize": launch.wgsize,
-                    **timing_cells(seconds),
+                    "flags": for_clang(sweep.flags),
+                    **({"kind": "wgsize"} if compares_groups else sizes),
+                    "items": launch.items,
+                    **cost_cells(choices, seconds, failed),
                     "hardware": hardware,
                 }
                 rows.append(measured_row(kernel, path, sweep.program or path.stem, cells))
