@@ -123,7 +123,8 @@ def test_lto_programs_load_the_same_bytes(kind, run):
 
 def test_linking_alone_passes_werror(clang, run):
     run(f"pydevmap-cc {clang} -O1 -flto -c main.c a.c")
-    linker = f"--ld-path={shutil.which('ld.lld-19')}" if clang.endswith("-19") else ""
+    lld = Path(clang).resolve().with_name("ld.lld")
+    linker = f"--ld-path={lld}" if lld.exists() else ""
     result = run(f"pydevmap-cc {clang} -Werror -flto {linker} -fdevmap-wgsize=1 main.o a.o -o a")
     assert result.stderr == ""
     run("./a")
