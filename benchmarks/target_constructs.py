@@ -18,6 +18,8 @@ from statistics import median
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
+from _inputs import unpack_debian_packages
+
 from pydevmap.decisions.records import read_records
 from pydevmap.toolchain.wrapper import WRAPPER
 from tests.target.constructs import OFFLOAD, Batch, generate, library_folder
@@ -73,8 +75,7 @@ def compare_generated(folder, total):
 
 
 def fetch_gcc_tests(folder):
-    subprocess.run(["apt-get", "download", "-qq", "gcc-12-source"], cwd=folder, check=True)
-    subprocess.run(["dpkg", "-x", next(folder.glob("gcc*.deb")), folder], check=True)
+    unpack_debian_packages(["gcc-12-source"], folder)
     with tarfile.open(next(folder.glob("usr/src/gcc-12/gcc-*.tar.*"))) as archive:
         wanted = (each for each in archive if "/libgomp/testsuite/libgomp.c" in each.name)
         archive.extractall(folder / "tests", wanted, filter="data")

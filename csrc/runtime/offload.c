@@ -18,6 +18,8 @@ struct KernelArguments {
 char *getenv(const char *Name);
 int32_t strncasecmp(const char *First, const char *Second, uint64_t Length);
 int32_t omp_get_default_device(void);
+int32_t omp_get_max_teams(void);
+int32_t omp_get_teams_thread_limit(void);
 int32_t omp_get_num_devices(void);
 int32_t omp_get_num_procs(void);
 int32_t omp_target_is_present(const void *Address, int32_t Device);
@@ -111,9 +113,16 @@ __attribute__((noinline)) uint64_t host_percent(const pydevmap_rates *Rates,
   return Percent < 1e9 ? (int64_t)Percent + 1 : 1000000000;
 }
 
-/// libomp would start one team, and so leave all cores but one idle.
-void make_each_thread_a_team(void *Location) {
-  int32_t Threads = omp_get_max_threads(), Cores = omp_get_num_procs();
-  __kmpc_push_num_teams(Location, __kmpc_global_thread_num(Location),
-                        Threads < Cores ? Threads : Cores, 1);
+static int32_t at_most(int32_t Count, int32_t Limit) {
+  return Limit > 0 && Limit < Count ? Limit : Count;
+}
+
+/// Spreads the host's threads over teams. Teams and Threads are the clauses, or
+/// 0. They stay as limits, since a program may count on a team of one.
+void push_host_teams(void *Location, int32_t Teams, int32_t Threads) {
+  int32_t All = at_most(omp_get_max_threads(), omp_get_num_procs());
+  int32_t Each = at_most(at_most(All, Threads), omp_get_teams_thread_limit());
+  __kmpc_push_num_teams(
+      Location, __kmpc_global_thread_num(Location),
+      at_most(at_most(All / Each, Teams), omp_get_max_teams()), Each);
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydevmap.cli.decision_list import note
 from pydevmap.cli.measure_opencl import add_opencl_options, measure_files, measure_program
 from pydevmap.cli.output import print_json, print_table, progress_bar
-from pydevmap.cli.pin import add_consent_options, consent_from, pin_table
+from pydevmap.cli.pin import add_consent_options, consent_from, pin_tables
 from pydevmap.cli.sweep_options import (
     add_comparison_options,
     add_sweep_options,
@@ -23,6 +23,7 @@ from pydevmap.measure.machine import counts_to_measure
 from pydevmap.measure.opencl.devices import NO_DEVICE
 from pydevmap.measure.opencl.journal import LAYER, keeping_journal
 from pydevmap.measure.opencl.options import is_build_option
+from pydevmap.measure.openmp.constructs import SIDES, ConstructTimer
 from pydevmap.measure.openmp.program import ProgramTimer, total_seconds
 from pydevmap.measure.openmp.rapl import EnergyMeter, find_energy_meter
 from pydevmap.toolchain.processes import run_timed, signals_as_interruptions
@@ -126,7 +127,26 @@ def _measure_openmp(args: argparse.Namespace, timer: ProgramTimer) -> Measured:
     return table, timer.left_out()
 
 
-def _measure_command(args: argparse.Namespace) -> Measured:
+def _measure_constructs(args: argparse.Namespace, regions: ProgramTimer, path: Path) -> Measured:
+    table = GrowingTable(path, SIDES, args.overwrite)
+    timer = ConstructTimer(regions.instrumented, regions.program, regions.consent)
+    with watching_the_load(), keeping_rows(table), progress_bar("Running") as progress:
+        timer.measure(table, args.repeats, progress)
+    return table, timer.left_out()
+
+
+def _measure_instrumented(args: argparse.Namespace, timer: ProgramTimer) -> list[Measured]:
+    """A table has one kind, so constructs get a second one if the program has regions too."""
+    program = timer.instrumented
+    if not program.constructs:
+        return [_measure_openmp(args, timer)]
+    if program.team == 1:
+        return [_measure_constructs(args, timer, args.output)]
+    beside = args.output.with_suffix(f".devices{args.output.suffix}")
+    return [_measure_constructs(args, timer, beside), _measure_openmp(args, timer)]
+
+
+def _measure_command(args: argparse.Namespace) -> list[Measured]:
     """The first run tells what the command is. Instrumented OpenMP comes before OpenCL."""
     require_writable(args.output)
     if wants_opencl := any(getattr(args, name) for name in _ONLY_OPENCL):
@@ -148,11 +168,11 @@ def _measure_command(args: argparse.Namespace) -> Measured:
     if is_openmp:
         for remark in remarks:
             note(remark)
-        return _measure_openmp(args, timer)
+        return _measure_instrumented(args, timer)
     # A program that found no device to its liking may yet run on one that it is given.
     if journal.devices:
         _refuse(args, _ONLY_OPENMP, "OpenMP")
-        return measure_program(args, journal)
+        return [measure_program(args, journal)]
     causes = [] if wants_opencl else [_NO_OPENMP]
     causes.append(
         NO_DEVICE if journal.devices == {} else _NO_OPENCL if LAYER.exists() else _NO_LAYER
@@ -197,6 +217,21 @@ def _note_failures(rows: Sequence[Row]) -> None:
         note(f"{f'a group of {choice}' if choice.isdecimal() else choice} fails {failed}: {reason}")
 
 
+def _in_order(rows: list[Row]) -> list[Row]:
+    is_opencl = "items" in rows[0]
+    return rows if is_opencl else sorted(rows, key=total_seconds, reverse=True)
+
+
+def _as_json(table: GrowingTable, left_out: dict[str, str]) -> dict[str, object]:
+    hidden = ("file", "reading")
+    return {
+        "table": str(table.path),
+        "rows": [{k: v for k, v in r.items() if k not in hidden} for r in _in_order(table.rows)],
+        "earlier_rows": len(table.earlier),
+        "left_out": left_out,
+    }
+
+
 def run(args: argparse.Namespace) -> int:
     are_files = all(word.endswith(".cl") for word in args.subject)
     if unknown := [w for w in args.build_options if not (are_files and is_build_option(w))]:
@@ -207,24 +242,20 @@ def run(args: argparse.Namespace) -> int:
         _refuse(args, (*_ONLY_OPENMP, "accept_status"), "a command")
     else:
         _refuse(args, _ONLY_FILES, ".cl files")
-    table, left_out = measure_files(args) if are_files else _measure_command(args)
-    _note_failures(table.rows)
-    for kernel, reason in left_out.items():
-        note(f"{kernel} lacks rows: {reason}")
-    if not table.rows:
+    measured = [measure_files(args)] if are_files else _measure_command(args)
+    for table, left_out in measured:
+        _note_failures(table.rows)
+        for kernel, reason in left_out.items():
+            note(f"{kernel} lacks rows: {reason}")
+    if not (measured := [each for each in measured if each[0].rows]):
         raise PydevmapError(f"{args.subject[0]}: no kernel could be measured")
     if args.pins:
-        pin_table(args.output, args.pins, None, consent_from(args))
-    is_opencl = "items" in table.rows[0]
-    rows = table.rows if is_opencl else sorted(table.rows, key=total_seconds, reverse=True)
+        pin_tables([table.path for table, _ in measured], args.pins, None, consent_from(args))
     if args.json:
-        hidden = ("file", "reading")
-        rows = [{k: v for k, v in row.items() if k not in hidden} for row in rows]
-        earlier = len(table.earlier)
-        print_json(
-            {"table": str(table.path), "rows": rows, "earlier_rows": earlier, "left_out": left_out}
-        )
-    else:
-        _print_rows(rows)
+        *constructs, last = (_as_json(*each) for each in measured)
+        print_json(last | ({"constructs": constructs[0]} if constructs else {}))
+        return 0
+    for table, _ in measured:
+        _print_rows(_in_order(table.rows))
         note(f"{table.path} now has {len(table.earlier) + len(table.rows)} rows")
     return 0

@@ -43,8 +43,8 @@ def answer(pins, file, hash=""):
 )
 def test_saved_in_other_ways(saved):
     expected = [
-        {"file": "", "decision": None, "rule": None, **pin}
-        for pin in json.loads(CLEAN)["decisions"]
+        {"file": "", "decision": None, "rule": None, "kind": kind, **pin}
+        for pin, kind in zip(json.loads(CLEAN)["decisions"], ("threads", "device"), strict=True)
     ]
     assert load(saved).entries() == expected[::-1]
 
@@ -63,7 +63,7 @@ def test_saved_in_other_ways(saved):
         ([{"id": "a.c:f#0", "decision": 0}], r"\(a.c:f#0\): .* thread count"),
         ([{"id": "a.c:f#0", "decision": 2.5}], "thread count"),
         ([{"id": "a.c:f#0", "decision": True}], "thread count"),
-        ([{"id": "a.c:f#0", "decision": "gpu"}], "thread count"),
+        ([{"id": "a.c:f#0", "decision": "four"}], "thread count"),
         ([{"id": "a.cl:f#0", "decision": 2}], "device name"),
         ([{"id": "a.c:f#0", "rule": []}], "one or more steps"),
         ([{"id": "a.c:f#0", "rule": [{"max_wgsize": 1, "decision": 1}]}], "step 1: unknown bound"),

@@ -27,6 +27,7 @@ PRELUDE = """\
 #include <string.h>
 enum { N = 48 };
 struct Pair { int n; long *in, *out; };
+long *source, *sink;
 #pragma omp declare target
 long kept = 3;
 static const long table[4] = {2, 3, 5, 7};
@@ -79,6 +80,8 @@ def _held(data, body="q[i] += p[i];", clauses=SECTIONS, rule=AT_LAUNCH):
     return Shape(body, clauses, rule, before, "}")
 
 
+# Slow enough for a second thread to overtake the first.
+_CHAIN = "for (volatile int k = 0; k < 20000; k++) {} s = s * 3 % 1001 + i; q[i] = s;"
 SHAPES = [
     Shape("q[i] += 3 * p[i];"),
     Shape("y[i] = x[i] + n;", ""),
@@ -96,6 +99,20 @@ SHAPES = [
     Shape("q[i] += x[i];", "firstprivate(x) map(q[0:n])", directive="parallel for"),
     Shape("q[i] = i ? q[i - 1] + p[i] : 0;", directive=""),
     Shape("q[i] += p[i];", before="#pragma omp target data map(to: s)\n{", after="}"),
+    Shape(_CHAIN, "map(s, q[0:n])", directive="teams distribute num_teams(1)"),
+    Shape(
+        _CHAIN,
+        "map(s, q[0:n])",
+        directive="teams distribute parallel for num_teams(1) thread_limit(1)",
+    ),
+    Shape(
+        "sink[i] += source[i];",
+        "map(to: source[0:n]) map(sink[0:n])",
+        before="source = x, sink = y;",
+    ),
+    Shape("m[i / 8][i % 8]++;", "map(m[0:n / 8][0:8])", before="long (*m)[n / 6] = (void *)y;"),
+    Shape("\n#pragma omp atomic\nq[p[i]] += i;"),
+    Shape("source[i] = i;", "map(to: source[0:n])", "copied-back", "source = x;"),
     Shape("q[i] = ++p[i];", rule="copied-back"),
     Shape("put(p + i, 4); q[i] = 1;", rule="copied-back"),
     Shape("long *r = i & 1 ? p : q; r[i] = 8;", rule="copied-back"),

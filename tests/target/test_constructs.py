@@ -164,11 +164,25 @@ def test_measured_sides_become_pins(cli, cli_json):
     assert run_offloading(["./a.out", "1001", "9", "1"])[1] == ["saxpy", "product"]
 
 
+def test_regions_and_constructs_get_a_table_each(cli_json):
+    region = "#pragma omp parallel for\n  for (int i = 0; i < n; i++) x[i]"
+    build(
+        KERNELS + MAIN.replace("  for (int i = 0; i < n; i++) x[i]", region),
+        *OFFLOAD,
+        "-fdevmap=measure",
+    )
+    command = ["-o", "t.csv", "--threads", "1,2", "--repeats", "2", "--", "./a.out", "99", "0", "9"]
+    found = cli_json("measure", *command)
+    assert [row["kernel"] for row in found["rows"]] == ["k.c:main#0"]
+    assert [row["kernel"] for row in found["constructs"]["rows"]] == ["k.c:saxpy#0"]
+    assert "runtime_gpu" in Path("t.devices.csv").read_text()
+
+
 def test_tune_moves_a_construct_that_only_copies(cli_json):
     text = KERNELS.replace("i < n; i++) y[i] +=", "i < 4; i++) y[i] +=") + MAIN
     Path("k.c").write_text(text)
     command = f"$CC {' '.join(OFFLOAD)} -O1 k.c"
-    run = ["./a.out", "1000000", "0", "20"]
+    run = ["./a.out", "500000", "0", "40"]
     found = cli_json("tune", "--build", command, "-o", "pins.json", "--", *run)
     [construct] = [each for each in found["regions"] if each["kind"] == "device"]
     assert construct["decision"].startswith("cpu")

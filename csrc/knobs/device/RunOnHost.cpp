@@ -24,11 +24,17 @@ Function *withHostThreads(Function &HostVersion) {
   ValueToValueMapTy Map;
   Function *Copy = CloneFunction(Teams->getFunction(), Map);
   IRBuilder<> B(cast<Instruction>(Map[Teams]));
+  Value *Limits[] = {B.getInt32(0), B.getInt32(0)};
   for (Instruction &I : make_early_inc_range(instructions(Copy)))
-    if (calleeName(I).starts_with("__kmpc_push_num_teams"))
+    if (calleeName(I).starts_with("__kmpc_push_num_teams")) {
+      auto Arguments = cast<CallBase>(I).args();
+      std::copy(Arguments.end() - 2, Arguments.end(), Limits);
       I.eraseFromParent();
+    }
   if (sharesOnlyAmongTeams(HostVersion))
-    callRuntime(B, "make_each_thread_a_team", Teams->getArgOperand(0));
+    Limits[1] = B.getInt32(1);
+  callRuntime(B, "push_host_teams",
+              {Teams->getArgOperand(0), Limits[0], Limits[1]});
   if (Teams->getFunction() == &HostVersion)
     return Copy;
   ValueToValueMapTy ToCopy;
