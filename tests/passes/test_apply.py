@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +35,8 @@ def build(tmp_path, linking_clang):
     """Compile a source with one pin for each `function#ordinal`; return its runner and records."""
 
     def make(source, pins, name="main.c", flags=("-O2",), force=False):
+        if "-fuse-ld=lld" in flags and not Path(linking_clang).resolve().with_name("lld").exists():
+            pytest.skip("needs this version's lld")
         listed = [
             {"id": f"{name}:{region}", "rule" if isinstance(answer, list) else "decision": answer}
             | {"force": force}
