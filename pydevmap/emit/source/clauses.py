@@ -169,10 +169,10 @@ class Wording:
             value, limit = self.loop.limit_for(bound)
             return (self._double(value), f"{limit}.0") if self.in_doubles else (value, str(limit))
         meaning = "its trip count" if size == "iterations" else "its work"
-        value, limit = self._formula(self.decision.formula_for(size), meaning), f"{bound}.0"
+        value, most = self._formula(self.decision.formula_for(size), meaning), f"{bound}.0"
         if self.lacks_double:
-            return _REAL_NUMBER.sub(r"\g<0>f", _DOUBLE_CAST.sub("float", value)), f"{limit}f"
-        return value, limit
+            return _REAL_NUMBER.sub(r"\g<0>f", _DOUBLE_CAST.sub("float", value)), f"{most}f"
+        return value, most
 
     def _formula(self, expression: Expression | None, meaning: str, negated: bool = False) -> str:
         if expression is None or (names := bound_names(expression)) is None:
