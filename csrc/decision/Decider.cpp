@@ -1,6 +1,7 @@
 //===- Decider.cpp - The pins and models of one compile -------------------===//
 
 #include "decision/Decider.h"
+#include "dialects/Dialect.h"
 #include "ir/features/Mca.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -105,11 +106,14 @@ Decider::Slot &Decider::slotFor(const Knob &Kind, const Kernel *K) {
 OptionalParts Decider::partsFor(const Kernel &K) {
   // Measurements must serve whichever model is trained on them.
   bool All = Given.Action == Mode::Measure;
-  OptionalParts Wanted{All, All};
+  OptionalParts Wanted{All, All,
+                       All || K.Language->RunsAs == Execution::Grid ||
+                           K.Language->Offloads};
   for (const Knob *Kind : knobs())
     if (const Model *Reader = Kind->accepts(*K.Language)
                                   ? slotFor(*Kind, &K).Loaded.get()
                                   : nullptr) {
+      Wanted.Features |= !Reader->readsOnlyDemand();
       Wanted.Tokens |= Reader->readsTokens();
       for (StringRef Name : mcaFeatureNames())
         Wanted.Mca |= Reader->readsFeature(Name);

@@ -79,9 +79,11 @@ void KernelReader::readCanonical(Kernel &K, OptionalParts Wanted) {
   Language.lower(K, Canonical, *Copier);
 
   SmallVector<Space> Spaces = Language.argumentSpaces(K);
-  Analyses A(Canonical, Language.RunsAs, Spaces);
+  Analyses A(Canonical, Language.RunsAs, Spaces, NominalParameter,
+             /*WithAccesses=*/Wanted.Features);
   K.Hash = canonicalHash(A.Nest);
-  K.Reading.Features = computeFeatures(A, Spaces);
+  if (Wanted.Features)
+    K.Reading.Features = computeFeatures(A, Spaces);
   K.Reading.Doubts = findDoubts(Canonical);
   if (Wanted.Tokens)
     K.Reading.Tokens = tokenize(A);

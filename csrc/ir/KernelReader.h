@@ -21,6 +21,7 @@ class Flattener;
 struct OptionalParts {
   bool Tokens = true;
   bool Mca = true;
+  bool Features = true;
 };
 
 /// Serves the kernels of one module.

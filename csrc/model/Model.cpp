@@ -167,6 +167,11 @@ std::optional<pydevmap_rates> Model::rates(const Facts &Kernel,
 
 bool Model::readsTokens() const { return Scores && Scores->readsTokens(); }
 
+bool Model::readsOnlyDemand() const {
+  return !Machine && !Trust && !readsTokens() && InputNames.size() == 1 &&
+         InputNames.count("demand");
+}
+
 bool Model::readsSize(StringRef Size) const {
   if (Machine)
     return Size == "transfer";

@@ -48,6 +48,8 @@ public:
   const std::vector<std::string> &sizeNames() const { return Kind->SizeNames; }
 
   bool readsTokens() const;
+  /// Then no feature has to be computed, which halves the cost of reading.
+  bool readsOnlyDemand() const;
   bool readsFeature(llvm::StringRef Feature) const;
   bool readsSize(llvm::StringRef Size) const;
 

@@ -295,6 +295,14 @@ bool PrivateMemory::overwrites(const Instruction &Write,
 
 bool PrivateMemory::readsLeftover(const Instruction &Read,
                                   unsigned Number) const {
+  auto [Known, IsNew] = Leftovers.try_emplace({&Read, Number});
+  if (IsNew)
+    Known->second = findLeftover(Read, Number);
+  return Known->second;
+}
+
+bool PrivateMemory::findLeftover(const Instruction &Read,
+                                 unsigned Number) const {
   const Object &O = All[Number];
   const Piece *Here = S.pieceOf(Read);
   bool WrittenInPieces = false, WrittenElsewhere = false;
@@ -304,12 +312,15 @@ bool PrivateMemory::readsLeftover(const Instruction &Read,
         There && Here && Here->Follows && There->Iterates == Here->Follows;
     WrittenInPieces |=
         There && (There->Iterates || !is_contained(O.BroadcastFrom, There));
-    WrittenElsewhere = WrittenElsewhere || !Here ||
-                       (There != Here && !IsCopiedOut) ||
-                       S.Body.isSetByPosition(*Write, Read);
+    WrittenElsewhere |= !Here || (There != Here && !IsCopiedOut);
     if (WrittenInPieces && WrittenElsewhere)
       break;
   }
+  WrittenElsewhere =
+      WrittenElsewhere ||
+      (WrittenInPieces && any_of(O.Writers, [&](const Instruction *Write) {
+         return S.Body.isSetByPosition(*Write, Read);
+       }));
   // Memory that only this piece writes holds nothing when a thread begins, and
   // any iteration may be a thread's first. So each must write what it reads.
   if (!WrittenInPieces || !WrittenElsewhere)

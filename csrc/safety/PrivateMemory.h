@@ -59,6 +59,7 @@ private:
   bool followPointers(const llvm::Instruction &I);
   void noteBroadcast(const llvm::Instruction &Call);
   Operators findOperators(const Object &O) const;
+  bool findLeftover(const llvm::Instruction &Read, unsigned Object) const;
   bool overwrites(const llvm::Instruction &Write,
                   const llvm::Instruction &Read) const;
 
@@ -66,6 +67,8 @@ private:
   std::vector<Object> All;
   llvm::DenseMap<const llvm::Value *, Objects> Pointees;
   llvm::DenseMap<const llvm::Instruction *, Footprint> Footprints;
+  mutable llvm::DenseMap<std::pair<const llvm::Instruction *, unsigned>, bool>
+      Leftovers;
   /// Shared memory, and the objects whose addresses are stored there.
   Objects Published;
   /// From then on, a pointer to nothing known is taken to be shared.

@@ -35,12 +35,15 @@ Type *movedType(const Instruction &I) {
 } // namespace
 
 Analyses::Analyses(Function &Canonical, Execution RunsAs,
-                   ArrayRef<Space> ArgumentSpaces, int64_t Parameter)
+                   ArrayRef<Space> ArgumentSpaces, int64_t Parameter,
+                   bool WithAccesses)
     : RunsAs(RunsAs), Parameter(Parameter), Nest(Canonical),
       Nominal(Nest, {Parameter, {}, {}}) {
   SmallVector<const BasicBlock *> Path;
   chooseHeaviestPath(nullptr, Path);
   HeaviestPath.insert(Path.begin(), Path.end());
+  if (!WithAccesses)
+    return;
   findAccesses(ArgumentSpaces);
   measureStrides();
 }

@@ -27,7 +27,7 @@ public:
   /// ArgumentSpaces gives the space that each pointer argument points into.
   Analyses(llvm::Function &Canonical, Execution RunsAs,
            llvm::ArrayRef<Space> ArgumentSpaces,
-           int64_t Parameter = NominalParameter);
+           int64_t Parameter = NominalParameter, bool WithAccesses = true);
 
   /// How often L's body runs in one work-item, or in one whole region. 1 for
   /// null.
