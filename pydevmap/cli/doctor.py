@@ -141,6 +141,9 @@ def _openmp(scratch: Path) -> str:
             raise PydevmapError(f"-fdevmap={mode}: {error}{remedy if wanted else ''}") from error
         variables = {**os.environ, "PYDEVMAP_MEASURE": str(tallies)}
         result = subprocess.run([scratch / "a.out"], env=variables, capture_output=True)
+        if b"libomp" in result.stderr and mode == "off":
+            libraries = Path(chosen.compiler).resolve().parents[1] / "lib"
+            raise PydevmapError(f"programs do not find libomp: set LD_LIBRARY_PATH={libraries}")
         if result.returncode:
             raise PydevmapError(f"a program built under -fdevmap={mode}: {first_error(result)}")
     if "measure" in modes and not any(tallies.iterdir()):

@@ -55,14 +55,19 @@ def test_a_file_that_declares_everything_itself_is_read(name, in_opencl):
     assert kernel.features == in_opencl["saxpy"].features
 
 
-@pytest.mark.parametrize("name", ["program.cu", "program.hip"])
-def test_a_whole_program_needs_no_toolkit(name, pydevmap, run):
-    shutil.copy(GPU / "program.cu", name)
-    decisions = pydevmap(f"annotate {name} -o rules.h --json").json["decisions"]
+@pytest.mark.parametrize("language", ["cuda", "hip"])
+def test_our_headers_suit_each_clang(language, linking_clang, pydevmap, monkeypatch):
+    monkeypatch.setenv("PYDEVMAP_CC", linking_clang)
+    found = pydevmap(["annotate", "-O0", f"-x{language}", GPU / "program.cu", "--json"]).json
+    assert ["opaque" in str(each) for each in found["decisions"]] == [False] * 4
+
+
+def test_each_instance_and_overload_gets_a_header_function(pydevmap, run):
+    shutil.copy(GPU / "program.cu", ".")
+    decisions = pydevmap("annotate program.cu -o rules.h --json").json["decisions"]
     assert {each["id"].partition(":")[2] for each in decisions} == {
         *("scale#0", "scale#1", "reduce<float, 256>#0", "reduce<double, 64>#0")
     }
-    assert not [each for each in decisions if "opaque" in (each["abstained"] or "")]
     Path("use.c").write_text('#include "rules.h"\nvoid *f = pydevmap_device_reduce_float_256;')
     run("gcc -c use.c")
 

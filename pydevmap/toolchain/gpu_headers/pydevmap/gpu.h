@@ -10,6 +10,9 @@
 #define HIP_VERSION 60000000
 #include <__clang_hip_runtime_wrapper.h>
 #else
+// The C++ library would use the host's widest type, which clang before 19 refuses on the device.
+#undef __FLOAT128__
+#undef __SIZEOF_FLOAT128__
 #include <__clang_cuda_math_forward_declares.h>
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
@@ -17,6 +20,7 @@
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
 #define __managed__ __device__
+#define __CUDACC__ 1
 #define CUDA_VERSION 12000
 #define CUDART_VERSION 12000
 #endif
@@ -33,10 +37,6 @@
 #include <string.h>
 #include <time.h>
 #include <type_traits>
-
-#ifndef __HIP__
-#define __CUDACC__ 1
-#endif
 
 #include "vectors.h"
 
