@@ -5,6 +5,7 @@
 #include "knobs/Knob.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -14,7 +15,14 @@ namespace {
 constexpr unsigned MostItems = 65536;
 
 bool seesItsGroup(const Kernel &K) {
-  for (const char *Name : {"uses_groups", "op_barrier", "bytes_local"})
+  auto AsksForGroup = [](const Instruction &I) {
+    return is_contained(
+        {Role::LocalId, Role::GroupId, Role::LocalSize, Role::Groups},
+        placeOf(I).Is);
+  };
+  if (K.Canonical && any_of(instructions(*K.Canonical), AsksForGroup))
+    return true;
+  for (const char *Name : {"op_barrier", "bytes_local"})
     if (auto Found = K.Reading.Features.find(Name);
         Found != K.Reading.Features.end() && Found->second > 0)
       return true;

@@ -39,6 +39,7 @@ def evaluate(
     outcomes = cross_validate(estimator, table, dealt, runner, keep_in, progress)
     setting = {
         "method": method,
+        **({"kind": table.kind} if table.kind == "wgsize" else {}),
         "split": split,
         "repeats": repeats,
         "folds": len(dealt) // repeats,
@@ -63,6 +64,7 @@ def held_out_scores(
     outcomes = cross_validate(estimator, table, folds, runner, progress=progress)
     scores, gain = score(table, outcomes), gain_over_best_single(table, outcomes)
     return {
+        **({"kind": table.kind} if table.kind == "wgsize" else {}),
         "split": split,
         "folds": len(folds),
         **{name: round(scores[name]["mean"], 4) for name in _REPORTED if scores[name]},
@@ -78,7 +80,9 @@ def held_out_scores(
 def describe(scores: dict[str, Any]) -> str:
     """Say in plain words whether the model is worth using."""
     single = scores["best_single"]
-    if isinstance(single, int):
+    if scores.get("kind") == "wgsize":
+        single = f"groups of {single}"
+    elif isinstance(single, int):
         single = f"{single} thread{'s' * (single != 1)}"
     elif single == ALL:
         single = "all threads"

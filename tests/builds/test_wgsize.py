@@ -11,7 +11,7 @@ from pydevmap.measure.opencl.signature import Signature
 
 KERNELS = """
 kernel void twice(global float *a) { a[get_global_id(0)] *= 2; }
-kernel void grouped(global float *a) { a[get_global_id(0)] *= get_local_id(0); }
+kernel void grouped(global float *a) { a[get_global_id(0)] *= get_local_size(0); }
 kernel __attribute__((reqd_work_group_size(16, 2, 1))) void fixed(global float *a) { *a = 0; }
 """
 
