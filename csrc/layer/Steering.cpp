@@ -95,6 +95,18 @@ void hookSteering(cl_icd_dispatch &Table) {
     return To.Device ? list(To.Device, To.Devices, Room, Into, Count)
                      : Next.clGetDeviceIDs(Platform, Type, Room, Into, Count);
   };
+  // For a program that checks the type of the device that it was given.
+  if (std::getenv("PYDEVMAP_LAYER_DISGUISE"))
+    Table.clGetDeviceInfo = [](cl_device_id Device, cl_device_info Name,
+                               size_t Room, void *Value, size_t *Needed) {
+      cl_int Status = Next.clGetDeviceInfo(Device, Name, Room, Value, Needed);
+      if (Status == CL_SUCCESS && Name == CL_DEVICE_TYPE && Value) {
+        auto &Type = *static_cast<cl_device_type *>(Value);
+        Type =
+            Type & CL_DEVICE_TYPE_GPU ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_GPU;
+      }
+      return Status;
+    };
   Table.clCreateContextFromType = [](auto Properties, cl_device_type Type,
                                      auto... Rest) {
     const Target &To = target();

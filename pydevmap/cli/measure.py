@@ -22,7 +22,7 @@ from pydevmap.measure.growing_table import GrowingTable, Row
 from pydevmap.measure.machine import counts_to_measure
 from pydevmap.measure.opencl.devices import NO_DEVICE
 from pydevmap.measure.opencl.journal import LAYER, keeping_journal
-from pydevmap.measure.opencl.options import is_build_option
+from pydevmap.measure.opencl.options import unknown_options
 from pydevmap.measure.openmp.constructs import SIDES, ConstructTimer
 from pydevmap.measure.openmp.program import ProgramTimer, total_seconds
 from pydevmap.measure.openmp.rapl import EnergyMeter, find_energy_meter
@@ -173,6 +173,8 @@ def _measure_command(args: argparse.Namespace) -> list[Measured]:
     if journal.devices:
         _refuse(args, _ONLY_OPENMP, "OpenMP")
         return [measure_program(args, journal)]
+    if failure and journal.devices == {}:
+        note(NO_DEVICE)
     causes = [] if wants_opencl else [_NO_OPENMP]
     causes.append(
         NO_DEVICE if journal.devices == {} else _NO_OPENCL if LAYER.exists() else _NO_LAYER
@@ -234,7 +236,10 @@ def _as_json(table: GrowingTable, left_out: dict[str, str]) -> dict[str, object]
 
 def run(args: argparse.Namespace) -> int:
     are_files = all(word.endswith(".cl") for word in args.subject)
-    if unknown := [w for w in args.build_options if not (are_files and is_build_option(w))]:
+    if are_files:  # Files may stand on both sides of an option.
+        args.subject += [word for word in args.build_options if word.endswith(".cl")]
+        args.build_options = [word for word in args.build_options if word not in args.subject]
+    if unknown := unknown_options(args.build_options) if are_files else args.build_options:
         raise UsageError(f"unrecognized arguments: {' '.join(unknown)}")
     if args.output.resolve() in [Path(word).resolve() for word in args.subject]:
         raise UsageError(f"the table would overwrite {args.output}")

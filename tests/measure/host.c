@@ -108,6 +108,9 @@ int main(int count, char **arguments) {
   CHECK(clGetDeviceIDs(platform, has("gpu") ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ALL, 8, devices, &found));
   CHECK(found <= (cl_uint)has("second"));
   device = devices[has("second")];
+  cl_device_type type;
+  CHECK(clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL));
+  CHECK(has("wary") && type != CL_DEVICE_TYPE_GPU);
   char name[256];
   CHECK(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL));
   fprintf(fopen("devices.log", "a"), "%s\n", name);

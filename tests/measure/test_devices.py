@@ -101,7 +101,7 @@ def test_build_options_and_3d_images_reach_the_driver(sweep):
       number n = atomic_fetch_add_explicit(c, 1, memory_order_relaxed, memory_scope_device);
       write_imageui(v, at, (uint4)(n));
     }"""
-    options = ["-DT=unsigned int", "-I", "my headers", "-cl-std=CL3.0", "--device=basic"]
+    options = ["-DT=unsigned int", "-I", "my headers", "-cl-std=CL3.0", "-U", "X", "--device=basic"]
     spec = "[fill]\nsizes=[8]\nargs={v={type='uint4'}, c=1}"
     rows, _, _ = sweep(source, *options, spec=spec)
     assert [(row["items"], row["transfer"]) for row in rows] == [(512, 16 * 512 + 8)]

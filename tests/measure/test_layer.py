@@ -102,7 +102,7 @@ def test_a_kernel_from_a_string_goes_by_the_file_that_holds_it(host, capsys):
     text = Path("host.cl").read_text()
     Path("a_namesake.cpp").write_text(f'auto s = R"({text.replace("+=", "-=")})";')
     Path("main.cpp").write_text(f'\nauto s = R"({text})";')
-    measured(capsys, "--kernel=scale", "--device=basic", "--", host, "assemble")
+    measured(capsys, "--kernel=scale", "--device=basic", "--", host, "assemble", "wary")
     kernel = read_table("t.csv", need_costs=False).kernels[0]
     assert (kernel.id, kernel.file, kernel.line) == ("main.cpp:scale#0", "main.cpp", 2)
 

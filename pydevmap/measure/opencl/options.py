@@ -15,15 +15,16 @@ _STANDARD = re.compile(
 )
 
 
-def is_build_option(word: str) -> bool:
-    return word.startswith((*_WITH_VALUE, "-cl-")) or word in ("-w", "-Werror", "-g")
-
-
 def _paired(words: Sequence[str]) -> Iterator[tuple[str, str]]:
     remaining = iter(words)
     for word in remaining:
         option = next((each for each in _WITH_VALUE if word.startswith(each)), None)
         yield (option, word[len(option) :] or next(remaining, "")) if option else (word, "")
+
+
+def unknown_options(words: Sequence[str]) -> list[str]:
+    plain = (option for option, value in _paired(words) if not value)
+    return [option for option in plain if not re.fullmatch("-cl-.+|-w|-Werror|-g", option)]
 
 
 def anchored(words: Sequence[str], folder: Path) -> list[str]:

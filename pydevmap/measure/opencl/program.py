@@ -18,6 +18,13 @@ from pydevmap.measure.opencl.sources import Reading, Sources
 from pydevmap.measure.timings import REPEATS, interleaved, rounded
 from pydevmap.toolchain.processes import run_timed
 
+# Some programs pick a device by its position, and some check its type.
+_PRETENCES = ((), ("PYDEVMAP_LAYER_REPEAT",), ("PYDEVMAP_LAYER_REPEAT", "PYDEVMAP_LAYER_DISGUISE"))
+
+
+class _TimedOutError(PydevmapError):
+    pass
+
 
 def _by_work(keys: Iterable[Key]) -> dict[tuple[str, int], list[Key]]:
     groups = defaultdict(list)
@@ -75,7 +82,7 @@ class OpenCLProgram:
     left_out: dict[str, str] = field(default_factory=dict, init=False)
     _keys: list[Key] = field(default_factory=list, init=False)
     _series: dict[Key, _Series] = field(default_factory=dict, init=False)
-    _repeats_device: set[str] = field(default_factory=set, init=False)
+    _pretences: dict[str, dict[str, str]] = field(default_factory=dict, init=False)
 
     @property
     def choices(self) -> Sequence[Choice]:
@@ -83,30 +90,33 @@ class OpenCLProgram:
 
     def _run(self, device: str, wgsize: int | None = None) -> Journal:
         variables = {"PYDEVMAP_LAYER_DEVICE": str(list(self.titles).index(device))}
-        if device in self._repeats_device:
-            variables["PYDEVMAP_LAYER_REPEAT"] = "1"
+        variables |= self._pretences[device]
         if wgsize:
             names = {key.name for key in self._series}
             variables["PYDEVMAP_LAYER_WGSIZE"] = " ".join([str(wgsize), *sorted(names), ""])
         with keeping_journal() as journal:
             ending = run_timed(self.command, journal.variables | variables, self.timeout)
-        if ending.status is None or ending.status not in self.statuses:
-            raise PydevmapError(f"the program {'is ' * (ending.status is None)}{ending.account}")
+        if ending.status is None:
+            raise _TimedOutError(f"the program is {ending.account}")
+        if ending.status not in self.statuses:
+            raise PydevmapError(f"the program {ending.account}")
         if not journal.tallies:
             raise PydevmapError("the program launched no kernel")
         self.sources.learn(journal)
         return journal
 
     def _first_run(self, device: str) -> Journal:
-        """If the program fails, it may pick its device by position: try one at each position."""
-        try:
-            return self._run(device)
-        except PydevmapError as error:
-            self._repeats_device.add(device)
+        """Find the least pretence under which the program runs, or raise its first failure."""
+        errors = []
+        for pretence in _PRETENCES:
+            self._pretences[device] = dict.fromkeys(pretence, "1")
             try:
                 return self._run(device)
-            except PydevmapError:
-                raise error from None
+            except PydevmapError as error:
+                errors.append(error)
+                if isinstance(error, _TimedOutError):
+                    break
+        raise errors[0]
 
     def _choose_series(self, journal: Journal) -> None:
         self._keys = list(journal.tallies)

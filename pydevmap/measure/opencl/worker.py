@@ -82,7 +82,9 @@ class Timed(NamedTuple):
 
 def _cause(error: Exception) -> str:
     lines = str(error).splitlines() or ["out of memory"]
-    return next((line for line in lines if "error:" in line), lines[0])
+    telling = (line for line in lines if re.search("error:|^Invalid build option", line))
+    # pyopencl says its first line several times.
+    return next(telling, " - ".join(dict.fromkeys(lines[0].split(" - "))))
 
 
 def _would_outgrow(sized: Sequence[Launch], launch: Launch) -> bool:
