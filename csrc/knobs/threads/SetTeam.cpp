@@ -14,6 +14,7 @@
 #include "dialects/openmp/Worksharing.h"
 #include "ir/LlvmVersion.h"
 #include "ir/Operation.h"
+#include "knobs/threads/HoldLock.h"
 #include "knobs/threads/SerialCopy.h"
 #include "runtime/CallRuntime.h"
 
@@ -95,7 +96,7 @@ void bypassFalseClauses(const Kernel &K, Function &Copy) {
 }
 
 void runSerially(Instruction *Before, const Kernel &K, CallBase &Fork,
-                 Value *IsShown, Value *Clause) {
+                 Value *IsShown, Value *Clause, bool IsShort) {
   IRBuilder<> B(Before);
   Instruction *IfShown = Before, *Otherwise = Before;
   if (auto *Fixed = dyn_cast<ConstantInt>(IsShown))
@@ -112,6 +113,8 @@ void runSerially(Instruction *Before, const Kernel &K, CallBase &Fork,
       continue;
     }
     Function &Copy = makeSerialCopy(*K.Entry);
+    if (IsShort)
+      holdLockOnce(Copy);
     callBody(B, Copy, Fork, B.getInt32(0));
     if (K.Region->Unguarded == Trust::Shown && !K.Region->CallsDeclared)
       bypassFalseClauses(K, Copy);
@@ -193,7 +196,10 @@ void setTeam(const Kernel &K, CallBase &Fork, Value *Count, Trust Given) {
     for (CallBase *Push : K.Clauses)
       Push->moveBefore(*Parallel->getParent(), Parallel->getIterator());
     Fork.moveBefore(*Parallel->getParent(), Parallel->getIterator());
-    runSerially(Serial, K, Fork, IsShown, Clause);
+    // A pin or a false if clause may make long work serial, while other threads
+    // wait for its lock.
+    bool IsShort = Hosted && Given == Trust::Shown && K.Entry->hasOneUse();
+    runSerially(Serial, K, Fork, IsShown, Clause, IsShort);
     B.SetInsertPoint(&Fork);
   }
   if (mayBe(Count, [&](uint64_t N) { return N > Bypasses; }))
