@@ -11,7 +11,7 @@ from pydevmap.data.kernel import Kernel, load
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.expressions import value_where
 from pydevmap.decisions.model import Model, load_model, shipped_models
-from pydevmap.decisions.plugin import Progress, annotate, find_compiles
+from pydevmap.decisions.plugin import Progress, decide, find_compiles
 from pydevmap.errors import PydevmapError
 from pydevmap.explain.explanation import Explanation, explain
 
@@ -64,7 +64,7 @@ def _model_behind(decision: Decision, named: Sequence[Model]) -> Model | None:
 
 def _find_cases(file: Path, flags: Sequence[str], name: str | None) -> list[Case]:
     (job,) = find_compiles([file], flags)
-    decisions = annotate(job.adding("-fdevmap=annotate"), track_lines=True).decisions
+    decisions = decide(job.adding("-fdevmap=annotate")).decisions
     kernels = {(kernel.id, kernel.kind): kernel for kernel in load(file, flags)}
     cases = [
         Case(each, kernels[key]) for each in decisions if (key := (each.id, each.kind)) in kernels
