@@ -1,7 +1,7 @@
 """DevMap's unseen programs: what short rules cost, and whether the cost model helps.
 
 Every design is fitted on the same folds, which hold out whole programs. The peer is the default
-method, asked at each row's sizes.
+method, asked at each row's sizes. The fallback for an abstention is the best single device.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from _inputs import add_data_option
 from scipy.special import logit
 
 from pydevmap import load_model, read_table
-from pydevmap.evaluation.loop import reproducibly
+from pydevmap.evaluation.loop import best_single_choice, reproducibly
 from pydevmap.evaluation.splits import make_folds
 from pydevmap.methods.device import DeviceForest
 from pydevmap.methods.model_file import save_model
@@ -55,15 +55,20 @@ def choices_of(table, costed, fold, folder):
     save_model(guarded, folder / "fold.safetensors", "fold", {})
     model = load_model(folder / "fold.safetensors")
     ruled = [
-        model.decide(kernel, wgsize=wgsize).at(transfer=transfer)[0] == "gpu"
+        model.decide(kernel, wgsize=wgsize).at(transfer=transfer)
         for kernel, transfer, wgsize in zip(
             test.kernels, test.sizes["transfer"], test.sizes["wgsize"], strict=True
         )
     ]
+    single = best_single_choice(table.take(fold.train))
     informed = WithCosts(seed=fold.seed).fit(costed.take(fold.train))
     return {
         "the default method": guarded.predict(test),
-        "through its short rule": ruled,
+        "its short rule": [choice == "gpu" for choice, _ in ruled],
+        "the method, with a fallback": [
+            single if d.reason else d.choice for d in guarded.decide(test)
+        ],
+        "its rule, with a fallback": [single if why else choice == "gpu" for choice, why in ruled],
         "the cost model as an input": informed.predict(costed.take(fold.test)),
         "the cost model as a prior": logit(guarded.predict_proba(test)[:, 1]) + np.tanh(lead) > 0,
         "the cost model alone": lead > 0,

@@ -143,7 +143,8 @@ Expected<std::unique_ptr<ModelFile>> ModelFile::open(StringRef Bytes) {
   uint64_t HeaderBytes = support::endian::read64le(Bytes.data());
   Bytes = Bytes.drop_front(sizeof(uint64_t));
   if (Bytes.front() != '{' || HeaderBytes > MostHeaderBytes)
-    return oneLineError("not a model file: it has no safetensors header");
+    return oneLineError("not a model file: it has no safetensors header, and "
+                        "does not start with { as a profile does");
   if (HeaderBytes > Bytes.size())
     return oneLineError("truncated model file: it ends inside its header");
 

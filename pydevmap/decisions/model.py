@@ -9,7 +9,7 @@ from typing import Any
 
 from pydevmap import _core
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import KNOBS
+from pydevmap.data.knobs import KERNEL_KINDS, KNOBS
 from pydevmap.decisions.decision import ALL, Choice, Decision, Step
 from pydevmap.decisions.prediction import Prediction, Time
 from pydevmap.errors import PydevmapError
@@ -20,7 +20,6 @@ __getattr__ = forward(__name__, "methods.model_file")
 SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
 # A profile estimates these from the transfer, unless it is told them.
 _COUNTS = ("iterations", "demand")
-_KERNEL_KINDS = {"wgsize": "device"}
 
 
 class Model:
@@ -98,7 +97,7 @@ class Model:
         return int(text) if KNOBS[self.kind].counts and text != ALL else text
 
     def _known_sizes(self, kernel: Kernel, sizes: Mapping[str, float | None]) -> dict[str, int]:
-        if kernel.kind != _KERNEL_KINDS.get(self.kind, self.kind):
+        if kernel.kind != KERNEL_KINDS.get(self.kind, self.kind):
             raise PydevmapError(
                 f"{kernel.id}: needs a {kernel.kind} model, and {self.name} is a {self.kind} model"
             )

@@ -71,7 +71,10 @@ def explain(model: Model, kernel: Kernel, sizes: Mapping[str, int]) -> Explanati
     if model.is_profile:
         return _explain_profile(model, kernel, known)
     point = {name: known.get(name, _ASSUMED[name]) for name in model.sizes}
-    sweeps = [sorted({*_SWEEPS[name], size}) for name, size in point.items()]
+    sweeps = [
+        [size] if name == "wgsize" and name in kernel.sizes else sorted({*_SWEEPS[name], size})
+        for name, size in point.items()
+    ]
     return Explanation(
         at=_decide(model, kernel, point),
         assumed=[name for name in point if name not in known],

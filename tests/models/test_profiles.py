@@ -228,3 +228,22 @@ def test_explain_gives_both_times_and_their_limits(tmp_path, cli, cli_json):
     assert (cpu["limit"], gpu["limit"], case["decision"]) == ("memory", "copies", "cpu")
     assert cpu["seconds"] == pytest.approx(GIB / 100e9, rel=0.01)
     assert "limited by" in cli("explain", *arguments).stdout
+
+
+@pytest.mark.parametrize(
+    ("suffix", "architecture", "profile"),
+    [
+        ("cu", "sm_70", "nvidia-v100"),
+        ("cu", "sm_86", "nvidia-rtx5060"),
+        ("hip", "gfx90a", "amd-mi250x"),
+    ],
+)
+def test_the_architecture_picks_the_profile(tmp_path, cli_json, suffix, architecture, profile):
+    source = tmp_path / f"a.{suffix}"
+    source.write_text("__global__ void clear(float *a) { a[threadIdx.x] = 0; }")
+    (decision,) = cli_json("annotate", source, f"--offload-arch={architecture}")["decisions"]
+    assert (decision["model"], decision["decision"], decision["abstained"]) == (
+        profile,
+        "cpu",
+        None,
+    )

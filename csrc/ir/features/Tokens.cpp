@@ -105,10 +105,15 @@ std::string canonicalHash(const LoopNest &Nest) {
   for (const Argument &Parameter : Nest.F.args())
     NumberOf(&Parameter);
 
+  Numbers.reserve(Nest.F.getInstructionCount());
+  DenseMap<Type *, std::string> TypeTokens;
   std::string Text;
   for (const BasicBlock *Block : Nest.Order)
     for (const Instruction &I : *Block) {
-      Text += NumberOf(&I) + opcodeToken(I) + typeToken(I.getType());
+      std::string &TypeToken = TypeTokens[I.getType()];
+      if (TypeToken.empty())
+        TypeToken = typeToken(I.getType());
+      Text.append(NumberOf(&I)).append(opcodeToken(I)).append(TypeToken);
       if (auto *Gep = dyn_cast<GetElementPtrInst>(&I))
         for (Type *T = Gep->getSourceElementType(); T->isArrayTy();
              T = T->getArrayElementType())
@@ -123,7 +128,11 @@ std::string canonicalHash(const LoopNest &Nest) {
       }
       if (isa<PHINode>(I))
         sort(Operands);
-      Text += ' ' + join(Operands, " ") + '\n';
+      Text += ' ';
+      ListSeparator Space(" ");
+      for (const std::string &Operand : Operands)
+        Text.append(std::string_view(StringRef(Space))).append(Operand);
+      Text += '\n';
     }
   return utohexstr(xxh3_64bits(Text), /*LowerCase=*/true, /*Width=*/16);
 }
