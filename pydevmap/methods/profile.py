@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +29,18 @@ _SHAPE = (
 _PRIOR = 0.25
 _MOST_OCTAVES = 6
 _MOST_LEAVES = 1000
+
+
+def _with_counts(table: Table) -> Table:
+    """The rows of target constructs give their items and work, as their launches will."""
+    counts = {
+        name: np.array(
+            [float(cell) if cell.isdecimal() else np.nan for cell in table.columns[name]]
+        )
+        for name in ("iterations", "demand")
+        if name in table.columns
+    }
+    return replace(table, sizes=table.sizes | counts)
 
 
 def _parts(profile: Model, table: Table) -> NDArray[np.float64]:
@@ -79,7 +92,9 @@ class CorrectedProfile(Estimator):
         super().fit(table, y)
         # Where nothing is copied, the transfer does not tell the launch's size.
         sized = table.sizes["transfer"] > 0
-        table = table.take(sized & [bool(kernel.features) for kernel in table.kernels])
+        table = _with_counts(table).take(
+            sized & [bool(kernel.features) for kernel in table.kernels]
+        )
         if not len(table):
             raise PydevmapError(f"{table.path}: no row has a readable kernel and a `transfer`")
         parts, inputs = _parts(self.profile_, table), evaluate(_SHAPE, table)
@@ -106,7 +121,7 @@ class CorrectedProfile(Estimator):
         ).fit(inputs, octaves * np.sqrt(weights), weights)
 
     def predict_proba(self, table: Table) -> NDArray[np.float64]:
-        parts = _parts(self.profile_, table) * np.exp2(self.octaves_)[:, None]
+        parts = _parts(self.profile_, _with_counts(table)) * np.exp2(self.octaves_)[:, None]
         inputs = evaluate(_SHAPE, table)
         parts[:, :, 2] *= np.exp2([trees.predict(inputs) for trees in self.corrections_])
         odds = parts.sum(axis=2).T[:, ::-1] ** 2  # As in csrc/model/Query.cpp.
