@@ -16,6 +16,7 @@ from pydevmap.toolchain.wrapper import WRAPPER
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
+CLANGS_OPTIONS = ("--target", "--offload-arch")
 
 
 def anchors(page):
@@ -46,7 +47,7 @@ def test_a_command_is_listed_and_has_the_options_that_pages_give_it(command, cli
     for page in PAGES:
         for line in re.findall(rf"pydevmap {command} ([^`#)\n]*)", page.read_text()):
             for option in re.findall(r"--[a-z][a-z-]+", line.partition(" -- ")[0]):
-                assert option in usage or option == "--target", (page.name, option)
+                assert option in usage or option in CLANGS_OPTIONS, (page.name, option)
 
 
 def test_the_python_examples_run(tmp_path):
