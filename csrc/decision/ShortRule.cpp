@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t UsualSteps = 3, MostSteps = 5;
 /// The loss that a step must save: up to the usual number, and beyond it.
-constexpr double UsualPrice = 0.2, FurtherPrice = 2;
+constexpr double UsualPrice = 0.1, FurtherPrice = 0.9;
 /// No launch is likely to copy fewer or more bytes, so no step is spent there.
 constexpr double FewestBytes = 64, MostBytes = 0x1p35;
 

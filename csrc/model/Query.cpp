@@ -336,7 +336,7 @@ LabelGrid Model::Query::simplify(const LabelGrid &Grid) const {
     if (Wanted == Given || Abstention)
       return Differs;
     if (Given % NumDoubts == Unsure)
-      return (Wanted % NumDoubts == None ? 1 : 0.01) + 0.5 * Differs;
+      return (Wanted % NumDoubts == None ? 1 : 0.01) + 0.1 * Differs;
     return !Differs && Wanted % NumDoubts == Unsure && Given % NumDoubts == None
                ? 2
                : INFINITY;

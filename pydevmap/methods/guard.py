@@ -24,6 +24,7 @@ from pydevmap.methods.formula import distinct_kernels
 _LEAST_PROBABILITY = 1e-3  # Keeps the log odds of a unanimous forest finite.
 _LEAST_SPREAD = 1.0  # An octave: a feature that hardly varies must not dominate the distance.
 _PRIOR_PRECISION = np.array([4.0, 1.0, 10.0])  # Of the intercept and the two slopes.
+_FEWEST_BYTES = 64  # A rule spends no step on smaller transfers, so no range starts among them.
 # A machine is exempt from a limit of physics where this many rows, and this share, defy it.
 _DEFYING_ROWS, _DEFYING_SHARE = 8, 0.75
 
@@ -172,6 +173,8 @@ class Guard(Estimator):
             for name, values in table.sizes.items()
             if not np.isnan(values).all()
         }
+        if "transfer" in self.ranges_ and self.ranges_["transfer"][0] < _FEWEST_BYTES:
+            self.ranges_["transfer"] = (0.0, self.ranges_["transfer"][1])
         self.limited_ = _limited_devices(table)
         self._fit_held_out(table)
         return self
