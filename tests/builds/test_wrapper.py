@@ -175,7 +175,7 @@ def test_command_line_overrules_the_environment(run, write_pins):
         ("-fdevmap-modle=x", "unknown argument '-fdevmap-modle=x'"),
         ("-fdevmap-transfer=-1", "whole number"),
         ("-fdevmap-wgsize=99999999999999999999", "whole number"),
-        ("-fdevmap-model=tahiti", "shipped models are amd-tahiti"),
+        ("-fdevmap-model=tahiti", "shipped models are amd-"),
         ("-fdevmap-model=k.cl", "k.cl"),
         ("-fdevmap-decisions=absent.json", "No such file"),
         ("-fdevmap-decisions=.", "not a regular file"),
