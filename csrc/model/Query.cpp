@@ -246,7 +246,11 @@ Label Model::Query::label(Pick A, uint64_t Row, uint64_t Column) const {
 
 Label Model::Query::labelAndTally(Pick A, uint64_t Row, uint64_t Column) {
   // Other columns would bias the mean: probes crowd around the boundaries.
-  if (isPowerOf2_64(Column) && !rangeDoubt(Row, Column)) {
+  // So would transfers of a few bytes, in a range with no lower end.
+  constexpr uint64_t FewBytes = 16;
+  bool IsTiny = Column <= FewBytes && Ranges[Columns] &&
+                !Ranges[Columns]->Low && Unknown[Columns] == "transfer";
+  if (isPowerOf2_64(Column) && !IsTiny && !rangeDoubt(Row, Column)) {
     ConfidenceSum += confidence(A.Probability);
     ++ConfidenceCount;
   }
