@@ -3,7 +3,7 @@
 Each package is built once by plain clang. Its files with regions are then compiled again through
 the wrapper, the independent regions are pinned to one thread, and the package's own tests run.
 It needs dpkg-dev, cmake, autoconf, automake, libtool, autoconf-archive, gnulib, bison, flex, bc,
-sqlite3, and the -dev packages of GSL, SQLite, plfit, GMP, ARPACK, LAPACK and f2c.
+help2man, sqlite3, and the -dev packages of GSL, SQLite, plfit, GMP, ARPACK, LAPACK and f2c.
 """
 
 import argparse

@@ -145,6 +145,11 @@ Footprint PrivateMemory::findFootprint(const Instruction &I) const {
             pointees(Fill->getRawDest())};
   Effect Does = S.effectOf(I);
   Footprint Made;
+  // An error exit can show all that its values lead to.
+  if (calleeName(I) == CheckMarker)
+    for (const Value *Shown : cast<CallBase>(I).args())
+      if (Shown->getType()->isPointerTy())
+        Made.Reads |= reachable(pointees(Shown));
   if (Does < Effect::Computes || Does == Effect::Frees)
     return Made;
   auto &Call = cast<CallBase>(I);

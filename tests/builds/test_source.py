@@ -236,7 +236,7 @@ def test_no_clause_draws_a_warning_or_an_error(run, pydevmap, write_pins):
     Path("src/r.c").write_text("#ifdef NO\n#include <omp.h>\n#endif\n" + "".join(regions.values()))
     serial, two = ([{"max_iterations": 300, "decision": count}] for count in (1, 2))
     pins = {f"r.c:{name}#0": two if name in ("early", "late") else serial for name in regions}
-    skipped = pydevmap(f"{EMIT} src/r.c -i --json {write_pins(pins)}").json["skipped"]
+    skipped = pydevmap(f"{EMIT} src/r.c -w -i --json {write_pins(pins)}").json["skipped"]
     reasons = {each["id"]: each["reason"] for each in skipped}
     assert "<omp.h>" in reasons.pop("r.c:early#0")
     assert "'if' clause" in reasons.pop("r.c:macro#0")

@@ -292,3 +292,21 @@ def test_a_pointer_that_the_region_sets_as_an_element_is_not_followed_early(buil
     int main(void) { region(); __builtin_printf("%d", a[8]); }"""
     run, _ = build(source, {"region#0": RULE})
     assert run() == [8]
+
+
+def test_longer_chunks_do_not_bring_out_clangs_fault_with_private_arrays(build):
+    source = """
+#include <stdio.h>
+int one = 1; unsigned out[64];
+static void orphan(int n) {
+#pragma omp for schedule(guided, 2)
+  for (int i = 0; i < n; i++) { unsigned t[3] = {1, i, 3}; out[i] = t[one]; }
+}
+int main(int count, char **words) {
+#pragma omp parallel
+  orphan(63 + count);
+  for (int i = 0; i < 64; i++) printf("%u ", out[i]);
+}
+"""
+    run, _ = build(source, {"main#0": 2})
+    assert run() == list(range(64))

@@ -97,10 +97,6 @@ void bypassErrorExit(BasicBlock &Block, const Blocks &Doomed) {
   IRBuilder<> B(End);
   SmallVector<Value *> Matter = {End->getOperand(0)};
   addShownValues(Block, Doomed, Matter);
-  // The exit can also show what such a value points to.
-  for (Value *&Shown : Matter)
-    if (isa<AllocaInst>(getUnderlyingObject(Shown)))
-      Shown = B.CreateLoad(B.getInt8Ty(), Shown);
   B.CreateCall(Block.getModule()->getOrInsertFunction(
                    CheckMarker, FunctionType::get(B.getVoidTy(), true)),
                Matter);

@@ -11,6 +11,7 @@
 
 #include "knobs/threads/SetTeam.h"
 #include "dialects/openmp/ForkValues.h"
+#include "dialects/openmp/Regions.h"
 #include "dialects/openmp/Worksharing.h"
 #include "ir/LlvmVersion.h"
 #include "ir/Operation.h"
@@ -140,6 +141,17 @@ void releaseLoopBounds(Function &Body) {
   }
 }
 
+/// Clang's marks can make a dynamic loop with a private array go wrong, but
+/// only in long chunks. A smaller team must not bring that out in a callee.
+void dropMarksOfOrphans(Module &M) {
+  for (StringRef Width : {"4", "4u", "8", "8u"})
+    if (Function *Next = M.getFunction(("__kmpc_dispatch_next_" + Width).str()))
+      for (User *U : Next->users())
+        if (auto *Call = dyn_cast<CallBase>(U);
+            Call && !isOutlined(*Call->getFunction()))
+          dropParallelMarks(*Call->getFunction());
+}
+
 /// Reads the switch only for a count of 1: a team may keep taking its cache
 /// line away, by writing to the program's variables beside it.
 Value *goesSerial(CallBase &Fork, Value *Count) {
@@ -202,7 +214,10 @@ void setTeam(const Kernel &K, CallBase &Fork, Value *Count, Trust Given) {
     runSerially(Serial, K, Fork, IsShown, Clause, IsShort);
     B.SetInsertPoint(&Fork);
   }
-  if (mayBe(Count, [&](uint64_t N) { return N > Bypasses; }))
+  bool Lowers = mayBe(Count, [&](uint64_t N) { return N > Bypasses; });
+  if (Hosted && (Lowers || IsShown != B.getTrue()))
+    dropMarksOfOrphans(*Fork.getModule());
+  if (Lowers)
     callRuntime(B, "limit_threads", {Fork.getArgOperand(0), Count, Clause});
 }
 

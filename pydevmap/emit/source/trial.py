@@ -37,9 +37,11 @@ def _run(
 ) -> tuple[subprocess.CompletedProcess[str], str]:
     """Return the finished compiler, and the name under which it saw the text."""
     neighbours = ["-iquote", str(job.file.absolute().parent)]
+    # The user's next compile may not be so quiet.
+    flags = [flag for flag in plain_flags(job.file, job.flags) if flag != "-w"]
     with temporary_copy(job.file, content) as copy:
         result = subprocess.run(
-            [command[0], *neighbours, *plain_flags(job.file, job.flags), *command[1:], str(copy)],
+            [command[0], *neighbours, *flags, *command[1:], str(copy)],
             cwd=job.folder,
             env={**os.environ, "LC_ALL": "C"},
             stdin=subprocess.DEVNULL,

@@ -147,3 +147,18 @@ void status_from_memory(int one) {
     }
   }
 }
+
+// CHECK-LABEL: :status_behind_pointer#0
+// CHECK: keeps its count: iterations pass on
+void status_behind_pointer(int one) {
+#pragma omp parallel
+  {
+    int first = 0, second = 0, *seen[2] = {&first, &second};
+#pragma omp for
+    for (int i = 0; i < 64; i++) {
+      ++*seen[one];
+      if (a[i])
+        _exit(10 + *seen[one]);
+    }
+  }
+}
