@@ -1,7 +1,7 @@
-// sources: csrc/model/Forest.cpp csrc/model/Formula.cpp csrc/model/Guard.cpp csrc/model/Query.cpp csrc/model/Model.cpp csrc/model/ModelFile.cpp csrc/model/Network.cpp csrc/decision/Rule.cpp csrc/model/TokenWindows.cpp llvm
+// sources: csrc/model/Forest.cpp csrc/model/Formula.cpp csrc/model/Guard.cpp csrc/model/Query.cpp csrc/model/Model.cpp csrc/model/ModelFile.cpp csrc/model/Network.cpp csrc/decision/Rule.cpp csrc/model/TokenWindows.cpp csrc/model/Profile.cpp csrc/model/LaunchSize.cpp llvm
 //
 // Random bytes never get past the JSON, so each input is tried twice: as a
-// file, and as a list of edits to one of two small valid models.
+// file, and as a list of edits to one of two small valid models, or a profile.
 
 #include "model/Model.h"
 
@@ -74,6 +74,14 @@ Draft validModel(bool Network) {
   return D;
 }
 
+std::string validProfile() {
+  std::string Side = R"({"units":4,"warp":32,"launch_us":9,"buffer_us":1,
+"copy_gb_s":8,"memory_gb_s":99,"cache_gb_s":800,"cache_mib":4,
+"float_gflops":99,"double_gflops":0,"step_ns":1,"line_ns":3})";
+  return R"({"format":"pydevmap-profile","version":1,"name":"p","card":{},"cpu":)" +
+         Side + R"(,"gpu":)" + Side + "}";
+}
+
 bool exercise(llvm::StringRef File, const Sizes &Known) {
   auto Loaded = Model::parse(File);
   if (!Loaded) {
@@ -98,6 +106,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *Bytes, size_t Size) {
 
   FuzzedDataProvider Input(Bytes, Size);
   Draft D = validModel(Input.ConsumeBool());
+  bool IsProfile = Input.ConsumeBool();
+  if (IsProfile)
+    D.Description = validProfile();
   // Rules are slow under the sanitizers, so most inputs know both sizes.
   Sizes Known;
   for (const char *Name : {"transfer", "wgsize"})
@@ -112,7 +123,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *Bytes, size_t Size) {
     size_t Added = Input.ConsumeBool() ? Removed : Removed + 1;
     Part.replace(At, Removed, Input.ConsumeBytesAsString(Added));
   }
-  if (!exercise(D.file(), Known) && !Edited)
+  if (!exercise(IsProfile ? D.Description : D.file(), Known) && !Edited)
     std::abort(); // The format has changed and validModel has not.
   return 0;
 }
