@@ -25,8 +25,9 @@ _LEAST_PROBABILITY = 1e-3  # Keeps the log odds of a unanimous forest finite.
 _LEAST_SPREAD = 1.0  # An octave: a feature that hardly varies must not dominate the distance.
 _PRIOR_PRECISION = np.array([4.0, 1.0, 10.0])  # Of the intercept and the two slopes.
 _FEWEST_BYTES = 64  # A rule spends no step on smaller transfers, so no range starts among them.
-# A machine is exempt from a limit of physics where this many rows, and this share, defy it.
-_DEFYING_ROWS, _DEFYING_SHARE = 8, 0.75
+# A machine is exempt from a limit of physics where this many rows defy it, and they are most of
+# those that it rules on, or a good part of the whole table.
+_DEFYING_ROWS, _DEFYING_SHARE, _SHARE_OF_TABLE = 8, 0.75, 0.1
 
 
 def _magnitudes(kernels: list[Kernel], features: list[str]) -> NDArray[np.float64]:
@@ -83,7 +84,10 @@ def _limited_devices(table: Table) -> list[str]:
         if limit:
             wins[limit[0]].append(table.choices[best] == limit[0])
     return [
-        d for d, won in wins.items() if sum(won) < max(_DEFYING_ROWS, _DEFYING_SHARE * len(won))
+        device
+        for device, won in wins.items()
+        if sum(won) < _DEFYING_ROWS
+        or sum(won) < min(_DEFYING_SHARE * len(won), _SHARE_OF_TABLE * len(table))
     ]
 
 

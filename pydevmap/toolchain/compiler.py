@@ -70,7 +70,7 @@ def default_flags(path: Path, flags: Sequence[str]) -> list[str]:
     if language_of(path, flags) in ("cl", "clcpp"):
         has_target = any(flag == "-target" or flag.startswith("--target=") for flag in flags)
         return ["-O2"] if has_target else ["-O2", "--target=spir64"]
-    return ["-O2", "-fopenmp", *_offload_flags(path, flags)]
+    return ["-O2", "-fopenmp"]
 
 
 def compile_for_kernels(
@@ -79,7 +79,7 @@ def compile_for_kernels(
     """Call `compile_with` with `flags` and whatever else makes the file's kernels show."""
     language = language_of(path, flags)
     if language not in ("cuda", "hip"):
-        return compile_with([*default_flags(path, flags), *flags])
+        return compile_with([*default_flags(path, flags), *_offload_flags(path, flags), *flags])
     failures = []
     for way in device_flags(language, flags):
         try:

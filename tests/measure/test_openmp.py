@@ -122,7 +122,8 @@ def test_each_plugin_makes_valid_ir_once_and_refuses_bare_metal(build, tmp_path,
     )
     for major in plugin_majors():
         monkeypatch.setenv("PYDEVMAP_CC", f"clang-{major}")
-        flags = ["-fdevmap=measure", "-O0", "-S", "-emit-llvm", "-fverify-intermediate-code"]
+        flags = ["-fdevmap=measure", "-O0", "-S", "-emit-llvm"]
+        flags += ["-fverify-intermediate-code"] * (major > 16)
         twice = build(build(source, tmp_path / "a.ll", *flags), tmp_path / "b.ll", *flags)
         assert twice.read_text().count("call void @pydevmap.measure_stop") == 1
         assert [record.id for record in read_records(twice)] == ["a.c:f#0"]

@@ -1,5 +1,7 @@
 """Our estimators and tables in scikit-learn's tools."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -43,6 +45,7 @@ def test_a_method_that_is_not_fitted_says_so(make_table, table, name):
     if name.startswith(("deeptune", "cdfg")):
         pytest.importorskip("torch")
     rows = table if name in ("forest", "grewe") else make_table((1, 2, 4), kernels=2)
+    rows = replace(rows, kind="wgsize") if name == "wgsize" else rows
     for guarded in (False, True):
         method = clone(make_method(name, rows, guarded=guarded))
         for use in (method.predict, method.predict_proba, method.decide, method.score):

@@ -148,7 +148,7 @@ def test_a_fingerprint_follows_our_own_code_and_a_modules_weights(lab, lawful, m
 @pytest.mark.parametrize(
     "method, status, cause",
     [
-        ("mine", 2, "or give MODULE:NAME"),
+        ("mine", 2, "or MODULE:NAME"),
         ("mine:", 2, "write MODULE:NAME"),
         ("yours:linear", 2, "no module yours is installed"),
         ("yours.py:linear", 2, "there is no file yours.py"),
