@@ -34,7 +34,7 @@ PACKAGES = {
     ),
     "imagemagick": Package(
         f"{_MAGICK} --disable-docs && make",
-        # The three tests of file formats corrupt the heap at a GIF, also with PYDEVMAP=off.
+        # The three tests of file formats corrupt the heap, also with PYDEVMAP=off.
         'make check TESTS="$(ls tests/*.tap | grep -v formats | xargs)"',
         "SetImageProgress *CacheView* *AuthenticPixels GetOneVirtualMethodPixel GetPixelIntensity "
         "GetMagickPixelPacket ??codePixelGamma ConvertRGBTo* Convert*ToRGB [GS]etMatrixElement "

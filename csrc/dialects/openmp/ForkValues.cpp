@@ -300,10 +300,15 @@ bool ForkValues::staysUnchanged(
     if ((To && areAlike(To, Pointer)) ||
         (NamesObject && (Unaliased || IsScalar)))
       return false;
-    // What a loop walks through is an array, and not a scalar variable.
+    // What a loop walks through is seldom a scalar variable. In the loop that
+    // reads it, that would be a data race.
     if (IsScalar && !Load.getType()->isPointerTy() &&
-        isa_and_nonnull<GetElementPtrInst>(To) && followsLoop(*To, Body.Loops))
+        isa_and_nonnull<GetElementPtrInst>(To) &&
+        followsLoop(*To, Body.Loops)) {
+      if (!Shared || !Shared->Loop->contains(Write))
+        Doubtful.push_back(Write);
       continue;
+    }
 
     // A flag may rule out the very calls that could change it.
     if (S.effectOf(*Write) == Effect::Unseen && isFlag(Load, Body.Loops)) {

@@ -162,3 +162,20 @@ void status_behind_pointer(int one) {
     }
   }
 }
+
+int verbose, unseen(void);
+
+// CHECK-LABEL: :guard_set_as_element#0
+// CHECK: needs a pin: it calls unseen
+void guard_set_as_element(int *flags, int one) {
+#pragma omp parallel
+  {
+#pragma omp single
+    for (int j = 0; j < one; j++)
+      flags[j] = 1;
+#pragma omp for
+    for (int i = 0; i < 64; i++)
+      if (verbose)
+        a[i] = unseen();
+  }
+}
