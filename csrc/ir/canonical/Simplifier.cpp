@@ -59,7 +59,7 @@ void removeDeadCode(Function &F) {
   SmallPtrSet<Instruction *, 32> Live;
   SmallVector<Instruction *> Pending, Dead;
   for (Instruction &I : instructions(F))
-    if (I.isTerminator() || I.mayHaveSideEffects())
+    if (I.isTerminator() || I.isEHPad() || I.mayHaveSideEffects())
       Pending.push_back(&I);
   while (!Pending.empty())
     if (Instruction *I = Pending.pop_back_val(); Live.insert(I).second)
