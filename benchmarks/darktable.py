@@ -19,7 +19,7 @@ from build_overhead import compare, cost
 
 from pydevmap.toolchain.wrapper import WRAPPER
 
-ROUNDS = 7
+ROUNDS = 15
 FLAGS = ["-O2", "--target=spir64", "-cl-std=CL1.2", "-w", "-emit-llvm", "-S"]
 
 

@@ -28,12 +28,15 @@ def main() -> None:
     os.environ["PATH"] = f"{WRAPPER.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     os.environ.pop("OMP_NUM_THREADS", None)
     commands = {name: [f"./{name}"] for name in BUILDS}
+    commands["first build"] = ["./first"]
     commands["one thread"] = ["env", "OMP_NUM_THREADS=1", "./plain"]
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(EXAMPLE, Path(scratch, "example"))
         make = ["make", "-s", "-B", *BUILDS]
         subprocess.run(make, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+        first = [WRAPPER, "-O2", "-fopenmp", "-fdevmap=apply", "multigrid.c", "-lm", "-o", "first"]
+        subprocess.run(first, cwd=folder, check=True)
         outputs = set()
         for turn in range(args.rounds):
             for name in interleaved(list(commands), turn):
@@ -45,7 +48,7 @@ def main() -> None:
     print(machine_cells()["hardware"])
     for name, values in seconds.items():
         ratio = median(seconds["plain"]) / median(values)
-        print(f"{name:<11}{median(values):7.3f} s ± {spread(values):3.0%}  {ratio:.2f}x plain")
+        print(f"{name:<12}{median(values):7.3f} s ± {spread(values):3.0%}  {ratio:.2f}x plain")
 
 
 if __name__ == "__main__":
