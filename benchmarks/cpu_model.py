@@ -121,7 +121,7 @@ def main():
                 if case.highest_speedup < 1 / HARM
             ]
     summarise("All", everything)
-    # With no pragma a lock is gone too. The serial copy takes it once, since other threads may want it.
+    # With no pragma a lock is gone too. The serial copy must still take it.
     summarise("Without critical sections", lock_free)
     print(f"Over 3% slower than plain beyond the 95% interval (target: none): {len(slower)}")
     print(*slower, sep="\n")

@@ -16,6 +16,7 @@ from .execution import HANG, results
 from .programs import Program, generate, write_sources
 
 THREADS = [2, 3, 5]
+RELEASED_MODEL = Path(__file__).resolve().parents[1] / "release/stored/pulp-8c4f.safetensors"
 MODELS = {"default model": [], "pulp-8c4f": ["-fdevmap-model=pulp-8c4f"]}
 PINS = {
     "pin 1": [{"decision": 1}],
@@ -193,5 +194,8 @@ def catch_without(rule, folder):
     batch = Batch(generate(rule, 40, False, rule), False, folder)
     flags = ["-Xclang", "-mllvm", "-Xclang", f"-pydevmap-skip-check={rule}"]
     # A plain pin is not asked about unseen calls, and only a rule or a model reads ahead.
-    routes = {"unseen": list(MODELS), "early-read": ["rules", *MODELS]}.get(rule, ["pin 1"])
+    if rule == "unseen":
+        # Today's models also keep the team because such a call's cost is unknown.
+        flags.append(f"-fdevmap-model={RELEASED_MODEL}")
+    routes = {"unseen": ["default model"], "early-read": ["rules", *MODELS]}.get(rule, ["pin 1"])
     return next((each for route in routes for each in batch.differences(route, flags)), None)
