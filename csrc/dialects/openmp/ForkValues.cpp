@@ -378,7 +378,12 @@ void ForkValues::hoist(LoadInst &Load, BatchAAResults &Aliases) {
         Load.getType(), Safe,
         std::min(Load.getAlign(), Layout.getABITypeAlign(Load.getType())));
   }
-  append_range(Doubts[Early], Doubtful);
+  // A compare-and-swap is replaced later, so something that stays stands for
+  // it.
+  for (const Instruction *Write : Doubtful)
+    Doubts[Early].emplace_back(isa<AtomicCmpXchgInst>(Write)
+                                   ? S.Body.Prologue->getTerminator()
+                                   : const_cast<Instruction *>(Write));
   Load.replaceAllUsesWith(Early);
   Load.eraseFromParent();
 }
@@ -386,7 +391,9 @@ void ForkValues::hoist(LoadInst &Load, BatchAAResults &Aliases) {
 SmallVector<const Instruction *> ForkValues::doubtfulWrites(Value *V) const {
   SmallVector<const Instruction *> All;
   for (const Instruction *Step : stepsBehind(V))
-    append_range(All, Doubts.lookup(Step));
+    for (Value *Write : Doubts.lookup(Step))
+      if (Write)
+        All.push_back(cast<Instruction>(Write));
   return All;
 }
 

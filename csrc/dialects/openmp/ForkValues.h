@@ -67,9 +67,8 @@ private:
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> Position;
   std::vector<const llvm::Instruction *> Writes;
   size_t AliasQueries = 0;
-  llvm::DenseMap<const llvm::Value *,
-                 llvm::SmallVector<const llvm::Instruction *>>
-      Doubts;
+  /// The writes on the way to an error exit are removed later.
+  llvm::DenseMap<const llvm::Value *, llvm::SmallVector<llvm::WeakVH>> Doubts;
   llvm::DenseMap<const llvm::Value *, llvm::SmallVector<CertainRead, 2>> Reads;
   llvm::DenseMap<std::tuple<llvm::Value *, llvm::Type *, llvm::Value *>,
                  llvm::Value *>
