@@ -11,6 +11,7 @@
 #include "Passes.h"
 #include "Unseen.h"
 #include "dialects/Dialect.h"
+#include "dialects/openmp/ConditionalForks.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -165,9 +166,10 @@ PreservedAnalyses DecidePass::run(Module &M, ModuleAnalysisManager &) {
     enableAssemblyParsers();
   M.setSourceFileName(
       recordedName(Compiled == FlangModule ? flangSource() : Compiled));
+  ConditionalForks Shown(M);
   PreservedAnalyses Preserved = decideAll(M);
   M.setSourceFileName(Compiled);
-  return Preserved;
+  return Shown.empty() ? Preserved : PreservedAnalyses::none();
 }
 
 } // namespace pydevmap

@@ -7,6 +7,7 @@
 #include "Options.h"
 #include "Passes.h"
 #include "dialects/Dialect.h"
+#include "dialects/openmp/ConditionalForks.h"
 #include "dialects/openmp/ForkText.h"
 #include "ir/KernelReader.h"
 #include "knobs/Knob.h"
@@ -19,6 +20,7 @@ using namespace llvm;
 namespace pydevmap {
 
 PreservedAnalyses ReadingPrinterPass::run(Module &M, ModuleAnalysisManager &) {
+  ConditionalForks Shown(M);
   KernelReader Reader(optionsFromCommandLine().Safety);
   for (Kernel &K : findKernels(M)) {
     Reader.read(K, OptionalParts());

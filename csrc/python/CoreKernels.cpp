@@ -1,6 +1,7 @@
 //===- CoreKernels.cpp - Kernels as Python dictionaries -------------------===//
 
 #include "dialects/Dialect.h"
+#include "dialects/openmp/ConditionalForks.h"
 #include "dialects/openmp/RegionFacts.h"
 #include "ir/KernelReader.h"
 #include "ir/Parser.h"
@@ -84,6 +85,7 @@ py::list readKernels(const std::string &IR, const std::string &Name,
                      bool KeepIR, const std::vector<std::string> &Harmless) {
   LLVMContext Context;
   std::unique_ptr<Module> M = parseQuietly(IR, Name, Context);
+  ConditionalForks Shown(*M);
   KernelReader Reader({Harmless, {}});
   py::list Described;
   for (Kernel &K : findKernels(*M)) {

@@ -1,5 +1,6 @@
 """pydevmap-fc, against plain flang."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -16,6 +17,7 @@ INDEPENDENT = {
     "dynamic": "parallel do schedule(dynamic, 64)\n" + LOOP.format("x(i) = x(i) + i"),
     "backwards": "parallel do\ndo i = size(x), 1, -2\nx(i) = i\nend do",
     "total": "parallel do reduction(+:c)\n" + LOOP.format("do j = 1, size(x)\nc = c + j\nend do"),
+    "guarded": "parallel do if(size(x) > 3)\n" + LOOP.format("x(i) = x(i) + 2"),
     "final": "parallel do lastprivate(c)\n" + LOOP.format("c = 2 * i"),
 }
 DEPENDENT = {
@@ -80,6 +82,65 @@ def test_regions_that_depend_on_their_team_keep_it(flang, run):
     run("pydevmap-fc -O2 -fopenmp -fdevmap=apply p.f90 -o applied")
     assert [each.applied for each in read_records("applied")] == [False] * len(DEPENDENT)
     assert results(run, "applied", 7) == results(run, "plain", 7)
+
+
+def pin(counts):
+    pins = [{"id": f"p.f90:m::{name}", "decision": count, "force": True} for name, count in counts]
+    Path("pins.json").write_text(json.dumps(pins))
+    return "-fdevmap=apply -fdevmap-decisions=pins.json"
+
+
+def test_an_if_clause_still_holds_under_a_lower_count(flang, run):
+    team = "c = omp_get_num_threads()"
+    master = f"\n!$omp master\n{team}\n!$omp end master\n!$omp end parallel"
+    write_program(
+        {"guarded": f"parallel if(size(x) > 3){master}", "following": f"parallel{master}"}
+    )
+    run(f"pydevmap-fc -O2 -fopenmp {pin([('guarded#0', 2)])} p.f90 -o applied")
+    for length, teams in {3: ["1", "3"], 4: ["2", "3"]}.items():
+        assert [line.split()[1] for line in results(run, "applied", length)[0]] == teams
+
+
+def test_a_false_if_clause_leaves_the_inner_region_its_team(flang, run):
+    inner = "!$omp parallel if(size(x) > 1)\n!$omp atomic\nc = c + 1\n!$omp end parallel"
+    write_program({"nest": f"parallel if(size(x) > 9)\n{inner}\n!$omp end parallel"})
+    run(f"{flang} -O2 -fopenmp p.f90 -o plain")
+    run(f"pydevmap-fc -O2 -fopenmp {pin([('nest#0', 1)])} p.f90 -o applied")
+    assert [each.applied for each in read_records("applied")] == [True, False]
+    for length in (1, 2):
+        assert results(run, "applied", length) == results(run, "plain", length)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_annotating_an_if_clause_changes_no_code(level, flang, run):
+    bare = "parallel if(size(x) > 5)\n!$omp barrier\n!$omp end parallel"
+    write_program({"guarded": INDEPENDENT["guarded"], "bare": bare})
+    codes = []
+    for compiler in (flang, "pydevmap-fc"):
+        run(f"{compiler} {level} -fopenmp -c p.f90")
+        codes.append(run("llvm-objdump-19 --disassemble --reloc p.o").stdout)
+    assert codes[0] == codes[1]
+    assert len(read_records("p.o")) == 2
+
+
+def test_tune_pins_the_region_whose_team_costs_time(flang, run):
+    write_program({"guarded": INDEPENDENT["guarded"]})
+    # Any team naps, so that one thread is best on every machine.
+    Path("nap.c").write_text(
+        "#include <omp.h>\n#include <unistd.h>\n"
+        "void __wrap___kmpc_for_static_fini(void *place, int thread) {\n"
+        "  if (omp_get_num_threads() > 1) usleep(100000);\n}\n"
+    )
+    run("clang-19 -c -fopenmp nap.c")
+    build = "$FC -fopenmp p.f90 nap.o -Wl,--wrap=__kmpc_for_static_fini -o p"
+    command = ["pydevmap", "tune", "--json", "--build", build, "-o", "pins.json", "--", "./p", "7"]
+    tuned = json.loads(run(command, env={"OMP_NUM_THREADS": "2"}).stdout)
+    assert tuned["speedup"] > 1
+    assert [(each.id, each.model, each.applied) for each in read_records("p")] == [
+        ("p.f90:m::guarded#0", "pinned", True)
+    ]
+    lines, forks = results(run, "p", 7)
+    assert (lines[0].split(), forks) == (["result", "0", "14"], False)
 
 
 def test_compiling_and_linking_apart_gives_no_warning(flang, run):

@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "knobs/threads/SetTeam.h"
+#include "dialects/openmp/ConditionalForks.h"
 #include "dialects/openmp/ForkValues.h"
 #include "dialects/openmp/Regions.h"
 #include "dialects/openmp/Worksharing.h"
@@ -197,6 +198,9 @@ void setTeam(const Kernel &K, CallBase &Fork, Value *Count, Trust Given) {
         return;
       Clause = Push->getArgOperand(2);
     }
+  if (Value *Condition = conditionOf(Fork))
+    Clause =
+        B.CreateSelect(B.CreateIsNotNull(Condition), Clause, B.getInt32(1));
 
   bool Bypasses =
       canCallDirectly(K, Fork) && (Hosted || IsShown == B.getTrue());
