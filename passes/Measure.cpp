@@ -10,6 +10,7 @@
 
 #include "Measure.h"
 #include "dialects/Dialect.h"
+#include "ir/Text.h"
 #include "ir/features/ClusterTarget.h"
 #include "knobs/Knob.h"
 #include "knobs/device/RunOnHost.h"
@@ -37,10 +38,6 @@ bool runsOn(const Triple &Target) {
   return Target.isOSLinux() && Target.isArch64Bit() && !Target.isX32() &&
          (Target.isX86() || Target.isAArch64() || Target.isRISCV() ||
           Target.isPPC64() || Target.isSystemZ() || Target.isLoongArch());
-}
-
-std::string asUTF8(StringRef Text) {
-  return json::isUTF8(Text) ? Text.str() : json::fixUTF8(Text);
 }
 
 json::Array eachAsUTF8(ArrayRef<std::string> Texts) {

@@ -5,6 +5,8 @@
 
 #include "ir/Facts.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 #include <optional>
 
 namespace pydevmap {
@@ -24,6 +26,12 @@ struct Decision {
   std::optional<double> Confidence;
   std::vector<Step> Rule;
   std::optional<std::string> Abstained;
+
+  /// Whether some step has a bound on that size.
+  bool bounds(llvm::StringRef Size) const {
+    return llvm::any_of(Rule,
+                        [&](const Step &S) { return S.Bounds.count(Size); });
+  }
 
   /// Puts Reason before any that it already has.
   void abstain(const std::string &Reason) {

@@ -1,6 +1,7 @@
 //===- Record.cpp - A decision as it travels inside compiler output -------===//
 
 #include "decision/Record.h"
+#include "ir/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
@@ -13,19 +14,15 @@ namespace {
 
 constexpr size_t MaxDescribedSteps = 6;
 
-json::Value text(StringRef Bytes) {
-  return json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes);
-}
-
 json::Value textOrNull(const std::optional<std::string> &Bytes) {
-  return Bytes ? text(*Bytes) : nullptr;
+  return Bytes ? asUTF8(*Bytes) : nullptr;
 }
 
 json::Value choiceValue(const Knob &Kind, StringRef Choice) {
   int64_t Count;
   if (!Kind.Unit.empty() && to_integer(Choice, Count, 10))
     return Count;
-  return text(Choice);
+  return asUTF8(Choice);
 }
 
 json::Value ruleValue(const Knob &Kind, ArrayRef<Step> Rule) {
@@ -37,7 +34,7 @@ json::Value ruleValue(const Knob &Kind, ArrayRef<Step> Rule) {
     for (const auto &[Size, Bound] : S.Bounds)
       Fields["max_" + Size] = Bound;
     if (S.Abstained)
-      Fields["abstained"] = text(*S.Abstained);
+      Fields["abstained"] = asUTF8(*S.Abstained);
     Steps.push_back(std::move(Fields));
   }
   return Steps;
@@ -61,13 +58,13 @@ std::string toJson(const Record &R) {
   raw_string_ostream Stream(Text);
   json::OStream Out(Stream);
   Out.object([&] {
-    Out.attribute("id", text(K.Id));
+    Out.attribute("id", asUTF8(K.Id));
     Out.attribute("kind", R.Kind->Name);
-    Out.attribute("function", text(K.Name));
-    Out.attribute("file", text(K.File));
+    Out.attribute("function", asUTF8(K.Name));
+    Out.attribute("file", asUTF8(K.File));
     Out.attribute("line", K.Line);
     Out.attribute("hash", K.Hash);
-    Out.attribute("model", R.Model.empty() ? nullptr : text(R.Model));
+    Out.attribute("model", R.Model.empty() ? nullptr : asUTF8(R.Model));
     Out.attribute("decision",
                   D.Choice ? choiceValue(*R.Kind, *D.Choice) : nullptr);
     Out.attribute("confidence", D.Confidence);

@@ -119,6 +119,18 @@ bool Options::read(const std::string &Argument) {
   return true;
 }
 
+std::vector<std::pair<std::string, std::string>> Options::forPlugin() const {
+  std::vector<std::pair<std::string, std::string>> All = {{"mode", Mode}};
+  for (const std::string &Model : Models)
+    All.emplace_back("model", Model);
+  for (const std::string &Names : Harmless)
+    All.emplace_back("harmless", Names);
+  All.insert(All.end(), {{"transfer", Transfer},
+                         {"wgsize", WorkGroupSize},
+                         {"decisions", Decisions}});
+  return All;
+}
+
 void Options::readEnvironment(const char *Variable) {
   for (const std::string &Word : splitWords(environment(Variable))) {
     if (startsWith(Word, "-Rpass"))

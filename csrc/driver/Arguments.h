@@ -21,6 +21,8 @@ struct Options {
   /// Records a -fdevmap flag; false for any other argument.
   bool read(const std::string &Argument);
   void readEnvironment(const char *Variable);
+  /// The plugin's options and their values, which may be empty.
+  std::vector<std::pair<std::string, std::string>> forPlugin() const;
   bool changesCode() const { return Mode == "apply" || Mode == "measure"; }
 };
 

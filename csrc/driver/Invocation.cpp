@@ -142,18 +142,12 @@ bool Invocation::needsPlugin() const {
 
 Words Invocation::pluginOptions() const {
   Words Options;
-  auto Option = [&](const char *Name, const std::string &Value) {
+  auto Option = [&](const std::string &Name, const std::string &Value) {
     if (!Value.empty())
-      Options.push_back(std::string("-pydevmap-") + Name + '=' + Value);
+      Options.push_back("-pydevmap-" + Name + '=' + Value);
   };
-  Option("mode", Own.Mode);
-  for (const std::string &Model : Own.Models)
-    Option("model", Model);
-  for (const std::string &Names : Own.Harmless)
-    Option("harmless", Names);
-  Option("transfer", Own.Transfer);
-  Option("wgsize", Own.WorkGroupSize);
-  Option("decisions", Own.Decisions);
+  for (const auto &[Name, Value] : Own.forPlugin())
+    Option(Name, Value);
   Option("offload-arch", Rest.OffloadArch);
   for (const std::string &Map : Rest.PrefixMaps)
     Option("prefix-map", Map);

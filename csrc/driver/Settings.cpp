@@ -41,22 +41,14 @@ std::string percentEncoded(const std::string &Text) {
 std::string describeSettings(const Options &Own, const Words &Files,
                              const Arguments &Rest) {
   std::string Text;
-  auto Add = [&](const std::string &Name, const std::string &Value) {
-    if (Value.empty())
-      return;
+  for (const auto &[Name, Value] : Own.forPlugin()) {
+    if (Value.empty() || (Name == "mode" && Value == Options().Mode))
+      continue;
     Text += (Text.empty() ? "" : ",") + Name + '=' +
             percentEncoded(Rest.mapPrefix(Value));
     if (std::count(Files.begin(), Files.end(), Value))
       Text += ':' + std::to_string(crc32(readFile(Value).value_or("")));
-  };
-  Add("mode", Own.Mode == Options().Mode ? "" : Own.Mode);
-  for (const std::string &Model : Own.Models)
-    Add("model", Model);
-  for (const std::string &Names : Own.Harmless)
-    Add("harmless", Names);
-  Add("transfer", Own.Transfer);
-  Add("wgsize", Own.WorkGroupSize);
-  Add("decisions", Own.Decisions);
+  }
   return Text.empty() ? "" : "pydevmap-settings:" + Text + ';';
 }
 

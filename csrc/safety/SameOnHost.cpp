@@ -23,17 +23,7 @@ constexpr StringLiteral ForceRemedy =
     "if the host gives the same result, pin it with \"force\": true";
 
 /// Clang wraps the launch in a task for nowait, depend and thread_limit.
-bool isInTask(const Function &F, unsigned Depth = 0) {
-  constexpr unsigned MaxDepth = 8;
-  return F.getName().contains("omp_task_entry") ||
-         (isOutlined(F) && Depth < MaxDepth &&
-          any_of(
-              F.users(),
-              [&](const User *U) {
-                return isa<CallBase>(U) &&
-                       isInTask(*cast<CallBase>(U)->getFunction(), Depth + 1);
-              }));
-}
+bool isInTask(const Function &F) { return isWithin(F, "omp_task_entry"); }
 
 /// A call with no body here that does the same on both sides.
 bool isPortable(const Function &F) {

@@ -5,6 +5,7 @@
 #include "dialects/openmp/ClusterDemand.h"
 #include "dialects/openmp/ForkText.h"
 #include "dialects/openmp/ForkValues.h"
+#include "ir/Text.h"
 
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -13,10 +14,6 @@
 using namespace llvm;
 
 namespace pydevmap {
-
-static json::Value text(StringRef Bytes) {
-  return json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes);
-}
 
 std::optional<uint64_t> RegionFacts::demandAt(uint64_t Trips) const {
   if (!Demand || !Iterations || isa<Constant>(Iterations))
@@ -45,11 +42,11 @@ std::optional<uint64_t> RegionFacts::demandAt(uint64_t Trips) const {
 }
 
 json::Value toJSON(const Refusal &Why) {
-  return json::Object{{"cause", text(Why.Cause)},
-                      {"file", Why.File ? text(*Why.File) : nullptr},
+  return json::Object{{"cause", asUTF8(Why.Cause)},
+                      {"file", Why.File ? asUTF8(*Why.File) : nullptr},
                       {"line", Why.Line},
-                      {"remedy", text(Why.Remedy)},
-                      {"callees", json::Array(map_range(Why.Callees, text))}};
+                      {"remedy", asUTF8(Why.Remedy)},
+                      {"callees", json::Array(map_range(Why.Callees, asUTF8))}};
 }
 
 json::Object regionFields(const Kernel &K) {

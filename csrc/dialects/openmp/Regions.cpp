@@ -4,6 +4,7 @@
 #include "dialects/openmp/Worksharing.h"
 #include "ir/Operation.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -102,6 +103,21 @@ bool isOutlined(const Function &F) {
   StringRef Name = F.getName();
   return Name.contains(".omp_") || Name.starts_with("__omp_") ||
          Name.starts_with("__captured_stmt") || Name.contains("..omp_par");
+}
+
+bool isWithin(const Function &F, StringRef Marker) {
+  SmallSetVector<const Function *, 8> Around;
+  Around.insert(&F);
+  for (size_t Next = 0; Next < Around.size(); ++Next) {
+    const Function *Inner = Around[Next];
+    if (Inner->getName().contains(Marker))
+      return true;
+    if (isOutlined(*Inner))
+      for (const User *U : Inner->users())
+        if (auto *Call = dyn_cast<CallBase>(U))
+          Around.insert(Call->getFunction());
+  }
+  return false;
 }
 
 void findRegions(const Dialect &Language, Module &M,

@@ -13,6 +13,9 @@ void findRegions(const Dialect &Language, llvm::Module &M,
 /// Tells the functions that clang makes for directives from the programmer's.
 bool isOutlined(const llvm::Function &F);
 
+/// Whether F, or a directive that F was outlined from, has Marker in its name.
+bool isWithin(const llvm::Function &F, llvm::StringRef Marker);
+
 } // namespace pydevmap
 
 #endif

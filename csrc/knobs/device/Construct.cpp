@@ -20,10 +20,6 @@ std::vector<Step> stepsOf(const Decision &D) {
   return D.Choice ? std::vector<Step>{{{}, *D.Choice, std::nullopt}} : D.Rule;
 }
 
-bool bounds(const Decision &D, StringRef Size) {
-  return any_of(D.Rule, [&](const Step &S) { return S.Bounds.count(Size); });
-}
-
 std::optional<pydevmap_rates> ratesFor(const Record &R) {
   return R.Asked ? R.Asked->rates(R.About->Reading) : std::nullopt;
 }
@@ -34,17 +30,17 @@ std::optional<Refusal> missingSize(const Record &R) {
   auto Because = [&](const char *Cause, const char *Remedy) {
     return Refusal(Trust::Shown, R.About->Forks.front(), Cause, Remedy);
   };
-  bool Predicts = bounds(R.Made, HostPercent);
+  bool Predicts = R.Made.bounds(HostPercent);
   if (Predicts && !ratesFor(R))
     return Because("its rule needs a profile's prediction",
                    "name a profile with -fdevmap-model=");
-  if (bounds(R.Made, "wgsize"))
+  if (R.Made.bounds("wgsize"))
     return Because("its rule reads wgsize, which a construct does not have",
                    "bound transfer, iterations or demand");
   if (Facts.UnknownBound &&
-      (Predicts || (bounds(R.Made, "demand") && !Facts.Demand)))
+      (Predicts || (R.Made.bounds("demand") && !Facts.Demand)))
     return Facts.UnknownBound;
-  if ((Predicts || bounds(R.Made, "iterations")) && !Facts.Iterations)
+  if ((Predicts || R.Made.bounds("iterations")) && !Facts.Iterations)
     return Because("its number of iterations is not known at the launch",
                    "measure it with pydevmap tune");
   return std::nullopt;

@@ -22,21 +22,9 @@ namespace {
 constexpr uint64_t MaxThreads = 65536;
 constexpr StringLiteral All = "all", ClusterModel = "pulp-8c4f";
 
-bool bounds(const Decision &D, StringRef Size) {
-  return any_of(D.Rule, [&](const Step &S) { return S.Bounds.count(Size); });
-}
-
-bool isInTarget(const Function &F, unsigned Depth = 0) {
-  constexpr unsigned MaxDepth = 16;
-  return F.getName().starts_with("__omp_offloading_") ||
-         (isOutlined(F) && Depth < MaxDepth && !F.use_empty() &&
-          isa<CallBase>(F.user_back()) &&
-          isInTarget(*cast<CallBase>(F.user_back())->getFunction(), Depth + 1));
-}
-
 /// People know a loop's iterations, and they are cheaper to compute.
 void restateInIterations(Decision &D, const RegionFacts &Facts) {
-  if (!bounds(D, "demand") || bounds(D, "iterations") || !Facts.demandAt(0))
+  if (!D.bounds("demand") || D.bounds("iterations") || !Facts.demandAt(0))
     return;
   // Search upwards: at sizes that no call has, the counters of inner loops
   // wrap.
@@ -75,12 +63,12 @@ std::optional<Refusal> findRefusal(const Record &R) {
   if (Facts.needs() > R.Trusts)
     return Facts.refusal();
   if ((R.ReadsSizes.contains("demand") ||
-       (bounds(R.Made, "demand") && !Facts.Demand)) &&
+       (R.Made.bounds("demand") && !Facts.Demand)) &&
       Facts.UnknownBound)
     return Facts.UnknownBound;
   if (R.Mode == "apply" &&
-      ((bounds(R.Made, "iterations") && !Facts.Iterations) ||
-       (bounds(R.Made, "demand") && !Facts.Demand)))
+      ((R.Made.bounds("iterations") && !Facts.Iterations) ||
+       (R.Made.bounds("demand") && !Facts.Demand)))
     return Refusal(Trust::Shown, R.About->Forks.front(),
                    "the count depends on the number of iterations, which is "
                    "not known at the fork",
@@ -104,9 +92,9 @@ Value *emitCount(const Record &R, CallBase &Fork) {
   if (R.Made.Choice)
     return CountOf(*R.Made.Choice);
   StringMap<Value *> AtFork;
-  if (bounds(R.Made, "iterations"))
+  if (R.Made.bounds("iterations"))
     AtFork["iterations"] = emitTripCount(*R.About, Fork);
-  if (bounds(R.Made, "demand"))
+  if (R.Made.bounds("demand"))
     AtFork["demand"] = emitDemand(*R.About, Fork);
   // An in-order core would work through every step, so one branch lets the
   // calls that keep their team skip them.
@@ -218,7 +206,7 @@ struct Threads final : Knob {
         R.Made.Abstained.reset();
       R.Made.abstain(R.Refused->sentence());
     }
-    if (isInTarget(*K.Entry))
+    if (isWithin(*K.Entry, "__omp_offloading_"))
       R.Details["in_target"] = true;
     R.Details["thread_data"] = Facts.MayUseThreadData;
     R.Details["iterations"] = describeAtFork(Facts.Iterations, K);
