@@ -12,6 +12,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace pydevmap {
 
@@ -26,7 +27,15 @@ public:
   std::optional<Mention> findIn(llvm::StringRef File);
 
 private:
-  llvm::StringMap<std::optional<Mention>> Searched;
+  struct Contents {
+    std::optional<Mention> First;
+    std::vector<std::string> Headers;
+  };
+
+  static Contents search(llvm::StringRef File);
+
+  /// By real path. Each holds what one file says, without its headers.
+  llvm::StringMap<Contents> Searched;
 };
 
 } // namespace pydevmap
