@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import zlib
 from dataclasses import asdict
 from typing import Any
@@ -12,7 +13,8 @@ from pydevmap.data.knobs import KNOBS
 from pydevmap.errors import PydevmapError
 
 _MAX_BYTES = 64 << 20
-_REFUSAL_FIELDS = ("cause", "file", "line", "remedy", "callees")
+_REFUSAL = {"cause": str, "file": str | None, "line": int | None, "remedy": str, "callees": list}
+_DEMAND = {"formula": str, "bounds": list, "exact": bool}
 
 
 def pack_kernel(kernel: Kernel) -> str:
@@ -20,8 +22,10 @@ def pack_kernel(kernel: Kernel) -> str:
     return base64.b64encode(zlib.compress(json.dumps(fields).encode(), 9)).decode()
 
 
-def _with_fields(value: Any, *names: str) -> Any:
-    return None if value is None else {**value, **{name: value[name] for name in names}}
+def _with_fields(value: Any, types: dict[str, Any]) -> Any:
+    if value is not None and not all(isinstance(value[name], types[name]) for name in types):
+        raise TypeError
+    return value
 
 
 def _kernel(fields: dict[str, Any]) -> Kernel:
@@ -47,12 +51,14 @@ def _kernel(fields: dict[str, Any]) -> Kernel:
         doubts=[str(doubt) for doubt in fields["doubts"]],
         feature_version=version,
         needs=fields.get("needs"),
-        refusal=_with_fields(fields.get("refusal"), *_REFUSAL_FIELDS),
-        demand=_with_fields(fields.get("demand"), "formula", "bounds", "exact"),
+        refusal=_with_fields(fields.get("refusal"), _REFUSAL),
+        demand=_with_fields(fields.get("demand"), _DEMAND),
         dialect=fields.get("dialect") and str(fields["dialect"]),
     )
-    if (kernel.fixed_demand or 0) < 0:
+    if (kernel.fixed_demand or 0) < 0 or any(map(math.isnan, kernel.features.values())):
         raise ValueError
+    if kernel.refusal and not all(isinstance(name, str) for name in kernel.refusal["callees"]):
+        raise TypeError
     return kernel
 
 

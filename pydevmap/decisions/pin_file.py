@@ -66,19 +66,23 @@ def pins_of_table(table: Table, consent: Consent, note: Callable[[str], None]) -
 
 
 def _field(entry: Entry, name: str) -> Any:
-    """The plugin reads names whatever their case and padding."""
-    value = next((value for key, value in entry.items() if key.strip().lower() == name), None)
+    """The plugin reads names whatever their case and padding, and skips nulls."""
+    named = (value for key, value in entry.items() if key.strip().lower() == name)
+    value = next((value for value in named if value is not None), None)
     return value.strip() if isinstance(value, str) else value
 
 
 def _place(entry: Entry) -> tuple[str, str, str]:
     """A region and a target construct may have the same id."""
-    first = next(iter(_field(entry, "extended_rule") or _field(entry, "rule") or ()), entry)
-    choice = str(_field(entry, "decision") or _field(first, "decision")).lower()
+    chosen = _field(entry, "decision")
+    # The plugin has checked a rule only where there is no decision.
+    if chosen is None and (rule := _field(entry, "extended_rule") or _field(entry, "rule")):
+        chosen = _field(rule[0], "decision")
+    choice = str(chosen).lower()
     kind = _field(entry, "kind") or (
         "threads" if choice == ALL or choice[0].isdigit() else "device"
     )
-    return _field(entry, "id"), _field(entry, "file") or "", kind.lower()
+    return _field(entry, "id"), _field(entry, "file") or "", str(kind).lower()
 
 
 class EarlierPins:

@@ -25,7 +25,8 @@ class Cluster:
         for name, (least, most) in _RANGES.items():
             value = getattr(self, name)
             if type(value) is not int or not least <= value <= most:
-                raise PydevmapError(f"{name} needs a whole number from {least} to {most}")
+                hint = ", without quotes" if isinstance(value, str) else ""
+                raise PydevmapError(f"{name} needs a whole number from {least} to {most}{hint}")
         if self.banks & (self.banks - 1):
             raise PydevmapError("banks needs a power of two")
         if self.fpus > self.cores:
@@ -45,12 +46,15 @@ def read_cluster(path: Path) -> Cluster:
     entries = read_toml(path)
     known = [*_RANGES, "energy"]
     try:
+        if not entries:
+            raise PydevmapError(f"sets none of {', '.join(known)}")
         if unknown := [name for name in entries if name not in known]:
             raise PydevmapError(f"{unknown[0]!r} is not one of {', '.join(known)}")
         if "energy" in entries:
-            if not isinstance(entries["energy"], str) or "\0" in entries["energy"]:
+            name = entries["energy"]
+            if not isinstance(name, str) or not name.strip() or "\0" in name:
                 raise PydevmapError("energy needs the name of a file, in quotes")
-            entries["energy"] = path.parent / entries["energy"]
+            entries["energy"] = path.parent / name
         return Cluster(**entries)
     except PydevmapError as error:
         raise PydevmapError(f"{path}: {error}") from None

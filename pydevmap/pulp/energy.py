@@ -43,6 +43,7 @@ def read_energy_table(path: Path | None = None) -> EnergyTable:
             if not (type(value) in (int, float) and 0 <= (value or 0) <= _MAX_FEMTOJOULES):
                 raise PydevmapError(
                     f"{path}: {component}.{state} needs a number of femtojoules from 0 to 1e15"
+                    + (", without quotes" if isinstance(value, str) else "")
                 )
     return table
 

@@ -54,7 +54,10 @@ def _command(entry: dict[str, Any], folder: Path) -> list[str]:
     words = entry.get("arguments")
     if not isinstance(words, list):
         words = shlex.split(_text(entry.get("command"), "command"))
-    return list(_expand_response_files([_text(word, "arguments") for word in words], folder))
+    words = [_text(word, "arguments") for word in words]
+    if len(words) < 2:
+        raise ValueError(f"{''.join(words)[:60]!r} is not a compiler and its arguments")
+    return list(_expand_response_files(words, folder))
 
 
 def _flags(command: list[str], file: Path, folder: Path) -> list[str]:
@@ -97,6 +100,8 @@ def read_database(build_dir: Path, files: Sequence[Path] = ()) -> list[Compile]:
             raise PydevmapError(
                 f"{path}: not a compilation database: entry {number}: {error}"
             ) from error
+        except (OSError, RuntimeError) as error:  # The second is a loop of symbolic links.
+            raise PydevmapError(f"{path}: entry {number}: {error}") from error
     for absent in wanted.keys() - {each.file for each in compiles}:
         raise PydevmapError(f"{wanted[absent]}: not in {path}")
     return compiles

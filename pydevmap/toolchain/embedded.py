@@ -1,11 +1,9 @@
 """Find the OpenCL programs that a C or C++ file holds in strings."""
 
-import codecs
 import os
 import re
 import subprocess
 import tempfile
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -20,14 +18,17 @@ _Result = TypeVar("_Result")
 _MENTIONS_OPENCL = re.compile(
     rb'\b(__)?kernel([\s"]|\\n?)+(void|__attribute__)|\bcl(_[a-z]|::|[A-Z])|CL/|\.cl\b|(?i:opencl)'
 )
-_KERNEL = re.compile(rb"\b(__)?kernel\s+(__attribute__\s*\(\(.*?\)\)\s*)*void\b[^;{]*\{", re.S)
+_KERNEL = re.compile(rb"\b(__)?kernel\s+(__attribute__\s*\([^;{]*?\)\s*)?void\b[^;{]*\{")
 _TOKEN = re.compile(
     rb'^# (?P<line>\d+) (?P<file>".*")[ \d]*$'
     rb'|\b(?:u8)?R"(?P<fence>[^\s()\\]{0,16})\((?P<raw>(?s:.*?))\)(?P=fence)"'
     rb'|(?:\bu8)?"(?P<plain>(?:[^"\\\n]|\\.)*)"'
-    rb"|'(?:\\.\w*|[^'\\\n])'",
+    rb"|\b\d\w*(?:'\w+)+|'(?:\\.|[^'\\\n])+'",
     re.M,
 )
+# Python's own decoder differs from C in \x, \u and \?.
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([\da-fA-F]+)|(u[\da-fA-F]{4}|U[\da-fA-F]{8})|(.))")
+_CONTROLS = bytes.maketrans(b"abeEfnrtv", b"\a\b\x1b\x1b\f\n\r\t\v")
 # What may stand between the pieces of one program: an array's commas, + or <<, or a new +=.
 _JOINT = re.compile(rb"[\s()]*(,|\+|<<|;\s*\w+\s*(\+=|<<|\.append))[\s(]*(std::string\s*\(\s*)?")
 _FOR_OPENCL = ("-D", "-U", "-I", "-cl-", "-fdevmap", "-Rpass")
@@ -49,13 +50,20 @@ class _Text:
         return self.lines[line - 1] if line and line <= len(self.lines) else None
 
 
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    octal, hexadecimal, universal, letter = escape.groups()
+    if universal:
+        return chr(min(int(universal[1:], 16), 0x10FFFF)).encode(errors="replace")
+    if letter:
+        return letter.translate(_CONTROLS)
+    return bytes([(int(octal, 8) if octal else int(hexadecimal, 16)) % 256])
+
+
 def _literal(token: re.Match[bytes], line: int | None) -> _Text:
     if (raw := token["raw"]) is not None:
-        return _Text(raw, [line and line + n for n in range(raw.count(b"\n") + 1)])
-    code = token["plain"]
-    if b"\\" in code:
-        with warnings.catch_warnings(action="ignore"):  # Python lacks some of C's escapes.
-            code = codecs.decode(code, "unicode_escape", "replace").encode("latin-1", "replace")
+        lines = [line and line + n for n in range(raw.count(b"\n") + 1)]
+        return _Text(raw.replace(b"\r\n", b"\n"), lines)
+    code = _ESCAPE.sub(_unescaped, token["plain"])
     return _Text(code.replace(b"\0", b""), [line] * (code.count(b"\n") + 1))
 
 

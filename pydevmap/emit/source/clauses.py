@@ -16,7 +16,9 @@ _REAL_NUMBER = re.compile(r"\b\d+\.\d+\b")
 _DOUBLE_CAST = re.compile(r"(?<=[(<])double(?=[)>])")
 _MARK = " /* pydevmap */ "
 _MARKED = re.compile(rb"[ \t]*/\* pydevmap \*/[\s\\]*(?:(if|num_threads)\s*\(|&&|>)")
-_PARENTHESIS = re.compile(rb"""'(?:\\.|[^'\n])*'|"(?:\\.|[^"\n])*"|[()]""")
+_PARENTHESIS = re.compile(
+    rb"""/\*(?s:.*?)\*/|\b\d[\w']*|'(?:\\.|[^'\n])*'|"(?:\\.|[^"\n])*"|[()]"""
+)
 # In a combined pragma, an `if` clause with no modifier governs these too.
 _ALSO_TAKE_IF = {"simd", "target", "teams", "taskloop"}
 
@@ -58,7 +60,7 @@ class Pragma:
     """An OpenMP directive as written. Clauses that come from macros are not seen."""
 
     def __init__(self, tokens: Sequence[Token], content: bytes) -> None:
-        self._content, self._end = content, tokens[-1].end
+        self._content, self._tokens, self._end = content, tokens, tokens[-1].end
         self.lines = range(tokens[0].line, tokens[-1].line + 1)
         self._clauses: list[tuple[str, list[Token]]] = []
         depth = 0
@@ -106,7 +108,10 @@ class Pragma:
         """The user's expression stays first, so that it is always evaluated."""
         start, end = argument[0].start, argument[-1].end
         own = (b"%s" if _is_enclosed(argument) else b"(%s)") % self._content[start:end]
-        return Edit(start, end, own + (_MARK + text).encode(errors="surrogateescape"))
+        # A comment of the user's goes before the mark, or a later run would take it out.
+        closing = next((token.start for token in self._tokens if token.start >= end), end)
+        own += self._content[end:closing].rstrip(b" \t")
+        return Edit(start, closing, own + (_MARK + text).encode(errors="surrogateescape"))
 
 
 def _is_enclosed(tokens: Sequence[Token]) -> bool:

@@ -7,14 +7,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-_SPLICE = rb"\\[ \t]*(?:\r\n|\n|\r)"
+_SPLICE = rb"(?:\\[ \t]*(?:\r\n|\n|\r))"
 _TOKEN = rb"""
-    (?P<skipped> \A\xef\xbb\xbf | SPLICE | /\*.*?\*/ | //(?:SPLICE|[^\r\n])* )
+    (?P<skipped> \A\xef\xbb\xbf | SPLICE
+              | / SPLICE* \* .*? (?:\* SPLICE* /|\Z) | / SPLICE* / (?:SPLICE|[^\r\n])* )
   | (?P<line_end> \r\n|\n|\r )
-  | (?:u8|[uUL])? (?: RAW | "(?:SPLICE|\\.|[^"\r\n])*"? | '(?:SPLICE|\\.|[^'\r\n])*'? )
-  | \.?\d (?:[eEpP][-+]|'\w|[\w.])*
-  | (?P<name> (?:[\w$\x80-\xff]|SPLICE(?=\w))+ )
-  | <<= | >>= | <=> | \.\.\. | -> | :: | \+\+ | -- | << | >> | && | \|\| | \#\# | %:
+  | (?:u8|[uUL])? (?: RAW | "(?:SPLICE|\\SPLICE*[^\r\n]|[^"\r\n])*"?
+                         | '(?:SPLICE|\\SPLICE*[^\r\n]|[^'\r\n])*'? )
+  | \.?\d (?:SPLICE* (?:[eEpP][-+]|'\w|[\w.]))*
+  | (?P<name> (?:[\w$\x80-\xff]|SPLICE+(?=\w))+ )
+  | <<= | >>= | <=> | \.\.\. | -> | :: | \+\+ | -- | << | >> | && | \|\| | \#\# | %:%: | %:
   | [-+*/%&|^<>=!]= | \S
 """
 _RAW_STRING = rb'R"(?P<fence>[^\s()\\]{0,16})\(.*?\)(?P=fence)"'

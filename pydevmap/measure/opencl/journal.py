@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from pydevmap.errors import PydevmapError
 from pydevmap.measure.opencl.devices import choice_names, type_name
 
 LAYER = Path(__file__).resolve().parents[2] / "lib" / "pydevmap-layer.so"
@@ -90,14 +91,17 @@ def _read_process(folder: Path, journal: Journal) -> None:
         titles = [title for _, _, title in listed]
         names = choice_names([type_name(int(bits)) for bits, _, _ in listed], titles)
         journal.devices = journal.devices or dict(zip(names, titles, strict=True))
-    texts = ["", *_texts(folder / "texts")]
+    # A process may outlive the command, and writes a text before the tally that names it.
     content = (folder / "tallies").read_bytes() if (folder / "tallies").exists() else b""
+    texts = ["", *_texts(folder / "texts")]
     for fields in _TALLY.iter_unpack(content[: len(content) - len(content) % _TALLY.size]):
-        name, *build = (texts[number] for number in fields[:4])
         axes, buffer = fields[4], fields[11]
         launches, regrouped, items, copied, timed, first, later, copying = fields[12:]
         if not launches:
             continue
+        if not 1 <= axes <= 3:
+            raise ValueError
+        name, *build = (texts[number] for number in fields[:4])
         ranges, local = fields[5 : 5 + axes], fields[8 : 8 + axes]
         key = Key(name, Build(*build), local, _bucket(math.prod(ranges)), _bucket(buffer))
         tally = journal.tallies.setdefault(key, Tally(ranges))
@@ -127,4 +131,10 @@ def keeping_journal() -> Iterator[Journal]:
             yield journal
         finally:
             for process in sorted(Path(folder).iterdir(), key=lambda each: each.stat().st_mtime_ns):
-                _read_process(process, journal)
+                try:
+                    _read_process(process, journal)
+                except (ValueError, IndexError) as error:
+                    raise PydevmapError(
+                        "the program's OpenCL timings are damaged: check that it writes only to "
+                        f"its own memory, and that {Path(folder).parent} has room"
+                    ) from error

@@ -72,7 +72,7 @@ def _tally(warm: Any, first: Any, description: Mapping[str, Any]) -> Tally:
         return round(int(sums[size]) / samples) if description[f"has_{size}"] else None
 
     return Tally(
-        calls=int(warm["calls"] + first["calls"]),
+        calls=int(warm["calls"]) + int(first["calls"]),
         seconds=max(int(sums["nanoseconds"]), 1) / int(sums["calls"]) / 1e9,
         iterations=mean("iterations"),
         thread_limit=int(sums["team"]) / samples,
@@ -88,7 +88,7 @@ def _read_region(file: Path, content: bytes) -> RegionCounts:
         raise ValueError(file)
     [tallies] = np.frombuffer(content, _FILE, 1)
     warm, first = tallies["warm"], tallies["first"]
-    buckets = np.flatnonzero(warm["calls"] + first["calls"]).tolist()
+    buckets = np.flatnonzero(warm["calls"] | first["calls"]).tolist()
     size = "demand" if description["by_demand"] else "iterations"
     known = size if description[f"has_{size}"] else None
     if description["kind"] == "device" and not description["by_demand"]:
