@@ -7,6 +7,8 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include "llvm/ADT/StringRef.h"
+
 #include <optional>
 
 namespace pydevmap {

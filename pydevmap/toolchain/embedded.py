@@ -16,9 +16,16 @@ from pydevmap.toolchain.compiler import find_clang, language_of, plain_flags
 _Result = TypeVar("_Result")
 
 _MENTIONS_OPENCL = re.compile(
-    rb'\b(__)?kernel([\s"]|\\n?)+(void|__attribute__)|\bcl(_[a-z]|::|[A-Z])|CL/|\.cl\b|(?i:opencl)'
+    rb'\b(__)?kernel([\s"\xc2\xa0]|\\[nrt]?)+(void|__attribute__|/\*)|\bvoid\s+(__)?kernel\s+\w'
+    rb"|\bcl(_[a-z]|::|[A-Z])|CL/|\.cl\b|(?i:opencl)"
 )
-_KERNEL = re.compile(rb"\b(__)?kernel\s+(__attribute__\s*\([^;{]*?\)\s*)?void\b[^;{]*\{")
+# Clang takes a no-break space for a blank, and code that is copied from a page has them.
+_BLANKS = rb"(?:\s|\xc2\xa0|/\*(?:(?!\*/)[\s\S])*\*/|//.*\n)++"
+_KERNEL = re.compile(
+    rb"\b(?:(__)?kernel~(__attribute__[^;{]*?)?\bvoid\b|void~(__)?kernel~\w)[^;{]*\{".replace(
+        b"~", _BLANKS
+    )
+)
 _TOKEN = re.compile(
     rb'^# (?P<line>\d+) (?P<file>".*")[ \d]*$'
     rb'|\b(?:u8)?R"(?P<fence>[^\s()\\]{0,16})\((?P<raw>(?s:.*?))\)(?P=fence)"'

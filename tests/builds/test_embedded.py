@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from pydevmap import load
+from pydevmap.measure.opencl.own_files import OwnFiles
 
 HEAD = "kernel void saxpy(global float *x, global float *y, float a) {"
 BODY = ["int i = get_global_id(0);", "y[i] += a * x[i];", "}"]
@@ -31,6 +32,17 @@ def test_a_string_reads_as_the_same_code_in_a_file(way):
     (kernel,) = load("host.cpp")
     assert (kernel.id, kernel.file, kernel.line) == ("host.cpp:saxpy#0", "host.cpp", 6)
     assert kernel.hash == load("k.cl")[0].hash
+
+
+@pytest.mark.parametrize(
+    "start", ["void kernel ", "void __kernel ", "kernel\xa0void\xa0", "kernel /* ; */\\tvoid "]
+)
+def test_each_spelling_of_a_kernel_is_found(start):
+    code = "".join(LINES).replace("kernel void ", start)
+    Path("host.c").write_text(f'const char *s = "{code}";')
+    assert [kernel.hash for kernel in load("host.c")] == [load("k.cl")[0].hash]
+    if start.startswith("void"):
+        assert OwnFiles().in_a_string(load("k.cl")[0], []).file == "host.c"
 
 
 def test_strings_and_regions_of_one_file_are_decided_and_pinned(pydevmap):

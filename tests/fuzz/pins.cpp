@@ -17,8 +17,8 @@ static void check(llvm::StringRef Bytes) {
     if (Answer.Choice.has_value() == !Answer.Rule.empty() ||
         (!Answer.Choice && !Answer.Rule.back().Bounds.empty()))
       __builtin_trap();
-    Loaded->find(P.Question, P.Id, "/project/src/a.c", P.Hash);
-    Loaded->find(P.Question, P.Id, P.File, "");
+    Loaded->find(*P.Kind, P.Id, "/project/src/a.c", P.Hash);
+    Loaded->find(*P.Kind, P.Id, P.File, "");
   }
   Loaded->stale("src/a.c", {"a.c:f#0"});
 }
@@ -30,5 +30,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *Data, size_t Size) {
   check(R"([{"id":"a.c:f#0","decision":2,"file":")" + Text + R"("}])");
   check(R"([{"id":"a.c:f#0","rule":[{"decision":2,)" + Text + "}]}]");
   check(R"([{"id":"a.cl:f#0","decision":"cpu"},{"id":"a:f",)" + Text + "}]");
+  check(R"([{"id":"a.c:f#0","force":true,"extended_rule":[{"max_demand":)" +
+        Text + R"(,"decision":"all"}]}])");
+  check(R"([{"id":"a.cl:f#0","kind":"wgsize","decision":)" + Text + "}]");
   return 0;
 }

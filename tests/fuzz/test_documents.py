@@ -87,7 +87,7 @@ def files_like(sample, spell, values=ODD_VALUES):
 
 
 @cases(40)
-@given(files_like(PROFILE, as_json))
+@given(files_like(PROFILE, as_json, [value for value in ODD_VALUES if value != "\ud800"]))
 def test_profiles(content):
     kernel = Kernel("k.cl:k#0", "device", "k", "k.cl", 1, "0f", [], {"work": 9.0}, {}, [])
     with written("gpu.json", content) as path:

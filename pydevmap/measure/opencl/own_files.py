@@ -16,7 +16,9 @@ from pydevmap.toolchain.embedded import Program, read_embedded
 _MOST_FOLDERS = 2000
 _MOST_BYTES = 4 << 20
 _MOST_HOSTS = 4
-_KERNEL_NAME = re.compile(rb"kernel\b[^;{}]{0,200}?\bvoid\s+(\w+)")
+_KERNEL_NAME = re.compile(
+    rb"(?:kernel\b[^;{}]{0,200}?\bvoid\s+(?:(?:__)?kernel\s+)?|\bvoid\s+(?:__)?kernel\s+)(\w+)"
+)
 
 
 def _plain(content: bytes) -> bytes:
