@@ -1,4 +1,4 @@
-// sources: csrc/cluster/Program.cpp csrc/cluster/Simulator.cpp csrc/cluster/Devices.cpp csrc/cluster/Dma.cpp csrc/cluster/EventUnit.cpp csrc/cluster/FloatUnit.cpp csrc/cluster/Instruction.cpp csrc/cluster/Meter.cpp
+// sources: csrc/cluster/Program.cpp csrc/cluster/Simulator.cpp csrc/cluster/Devices.cpp csrc/cluster/Dma.cpp csrc/cluster/EventUnit.cpp csrc/cluster/FloatUnit.cpp csrc/cluster/Instruction.cpp csrc/cluster/Meter.cpp csrc/cluster/Probes.cpp
 //
 // Any bytes, as an ELF file or as the code in one, run or give an error.
 
