@@ -9,7 +9,6 @@ import json
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +17,7 @@ from statistics import median
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from _inputs import unpack_debian_packages
+from _inputs import unpack_gcc_tests
 
 from pydevmap.decisions.records import read_records
 from pydevmap.toolchain.wrapper import WRAPPER
@@ -74,15 +73,6 @@ def compare_generated(folder, total):
     return tally["changed"]
 
 
-def fetch_gcc_tests(folder):
-    unpack_debian_packages(["gcc-12-source"], folder)
-    with tarfile.open(next(folder.glob("usr/src/gcc-12/gcc-*.tar.*"))) as archive:
-        wanted = (each for each in archive if "/libgomp/testsuite/libgomp.c" in each.name)
-        archive.extractall(folder / "tests", wanted, filter="data")
-    sources = filter(Path.is_file, sorted(folder.glob("tests/**/*.[cC]")))
-    return [path for path in sources if b"pragma omp target" in path.read_bytes()]
-
-
 def run_gcc_test(source):
     """Return its constructs, if it passes as it was written, and whether it passes applied."""
     program, pins = source.with_suffix(".exe"), source.with_suffix(".json")
@@ -107,7 +97,11 @@ def run_gcc_test(source):
 
 
 def run_gcc_tests(folder, jobs):
-    sources = fetch_gcc_tests(folder)
+    sources = [
+        path
+        for path in unpack_gcc_tests("libgomp.c", folder)
+        if path.suffix in (".c", ".C") and b"pragma omp target" in path.read_bytes()
+    ]
     with ThreadPoolExecutor(jobs) as pool:
         outcomes = list(pool.map(run_gcc_test, sources))
     constructs = [each for found, _ in outcomes for each in found or ()]
