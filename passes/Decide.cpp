@@ -87,7 +87,7 @@ void warnOfStalePins(Module &M, const Pins &Pinned, ArrayRef<Kernel> Kernels) {
   std::vector<std::string> Ids;
   for (const Kernel &K : Kernels)
     Ids.push_back(K.Id);
-  if (!addUnseenIds(M, Ids))
+  if (!addUnseenIds(M, Pinned, Ids))
     return;
   for (std::string &Warning : Pinned.stale(M.getSourceFileName(), Ids))
     M.getContext().diagnose(Message(DS_Warning, std::move(Warning)));

@@ -2,6 +2,7 @@
 
 #include "Unseen.h"
 #include "driver/RecordChannel.h"
+#include "knobs/Knob.h"
 
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
@@ -13,13 +14,18 @@ using namespace llvm;
 
 namespace pydevmap {
 
-bool addUnseenIds(const Module &M, std::vector<std::string> &Ids) {
+bool addUnseenIds(const Module &M, const Pins &Pinned,
+                  std::vector<std::string> &Ids) {
   StringRef File = sys::path::filename(M.getSourceFileName());
   Triple Target(M.getTargetTriple());
-  if (!Target.isNVPTX() && !Target.isAMDGPU() &&
-      (File.ends_with(".cu") || File.ends_with(".hip") ||
-       !driver::findRecordChannel().empty()))
+  if (Target.isNVPTX() || Target.isAMDGPU()) {
+    for (const Pin &P : Pinned.all())
+      if (P.Kind == findKnob("threads"))
+        Ids.push_back(P.Id);
+  } else if (File.ends_with(".cu") || File.ends_with(".hip") ||
+             !driver::findRecordChannel().empty()) {
     return false;
+  }
   const Regex Declared("void[[:space:]]+([[:alnum:]_]+)");
   for (const GlobalVariable &Variable : M.globals()) {
     auto *Data = dyn_cast_or_null<ConstantDataArray>(

@@ -3,8 +3,7 @@
 #ifndef PYDEVMAP_PASSES_UNSEEN_H
 #define PYDEVMAP_PASSES_UNSEEN_H
 
-#include <string>
-#include <vector>
+#include "decision/Pins.h"
 
 namespace llvm {
 class Module;
@@ -12,9 +11,11 @@ class Module;
 
 namespace pydevmap {
 
-/// Adds the ids of the OpenCL kernels in the module's strings, whose pins are
-/// not stale. False in the host's compile of CUDA or HIP, which cannot tell.
-bool addUnseenIds(const llvm::Module &M, std::vector<std::string> &Ids);
+/// Adds the ids whose pins are not stale: OpenCL kernels in strings and, in a
+/// GPU's compile, the host's regions. False in the host's compile of CUDA or
+/// HIP, which cannot tell.
+bool addUnseenIds(const llvm::Module &M, const Pins &Pinned,
+                  std::vector<std::string> &Ids);
 
 } // namespace pydevmap
 

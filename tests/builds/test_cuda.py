@@ -103,6 +103,19 @@ def test_records_reach_the_hosts_object(flags, clang, run, write_pins):
     assert {each.id for each in read_records("two.o")} == {"two.cu:saxpy#0"}
 
 
+def test_a_gpus_compile_warns_of_its_own_stale_pins_and_not_of_the_hosts(run):
+    region = "void host(int *x) {\n#pragma omp parallel for\nfor (int i = 0; i < 9; i++) x[i]++;\n}"
+    Path("one.cu").write_text(f"{BARE}\n{region}\n")
+    Path("pins.json").write_text(
+        '[{"id": "one.cu:host#0", "kind": "threads", "decision": 1},'
+        ' {"id": "one.cu:gone#0", "decision": "cpu"}]'
+    )
+    pins = "-fdevmap-decisions=pins.json"
+    flags = "-fopenmp --cuda-device-only -nogpuinc -nogpulib -S -emit-llvm"
+    warnings = run(f"pydevmap-cc {flags} {pins} one.cu -o one.ll").stderr
+    assert "one.cu:gone#0" in warnings and "one.cu:host#0" not in warnings
+
+
 def test_opencl_and_openmp_for_a_gpu_are_not_taken_for_cuda(run):
     assert len(load("k.cl", ["--target=amdgcn-amd-amdhsa", "-nogpulib"])) == 1
     Path("t.c").write_text("void f(int *x) {\n#pragma omp target map(x[0:1])\n  ++*x;\n}\n")
