@@ -1,12 +1,14 @@
 """Run every benchmark in this folder, one after another, or only those that are named.
 
 Each prints its figures beside its peer's. Run them on an idle machine, after
-`pip install ir2vec parasail` for the peers.
+`pip install ir2vec parasail` for the peers and the packages that debian_safety.py names. All of
+them take over an hour on 2 cores.
 """
 
 import argparse
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 
@@ -21,8 +23,10 @@ def main():
     failed = []
     for name in names:
         print(f"\n== {name}", flush=True)
+        start = time.monotonic()
         if subprocess.run([sys.executable, scripts[name]], check=False).returncode:
             failed.append(name)
+        print(f"-- {time.monotonic() - start:.0f} s", flush=True)
     if failed:
         sys.exit(f"could not finish: {', '.join(failed)}")
 

@@ -19,7 +19,16 @@ _CARD_OPTIONS = {
     "target": "the architectures that the model is for, such as riscv32 or x86_64,aarch64",
 }
 # What the command in the card must repeat to give the same model file.
-_REBUILD_OPTIONS = ("method", "seed", "objective", "keep_noisy", "folds", "no_score", "name")
+_REBUILD_OPTIONS = (
+    "method",
+    "seed",
+    "objective",
+    "keep_noisy",
+    "folds",
+    "repeats",
+    "no_score",
+    "name",
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +39,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=at_least(2),
         metavar="N",
         help=f"the most folds for the held-out score (default: {FOLDS}; fewer on large tables)",
+    )
+    parser.add_argument(
+        "--repeats", type=at_least(1), metavar="N", help="average the score over N sets of folds"
     )
     parser.add_argument("--no-score", action="store_true", help="skip the held-out score")
     add_runner_options(parser)
@@ -69,6 +81,7 @@ def run(args: argparse.Namespace) -> int:
             stated={**stated, "command": _command(args)},
             seed=args.seed,
             folds=args.folds,
+            repeats=args.repeats or 1,
             scored=not args.no_score,
             runner=runner_from(args),
             progress=progress,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from statistics import geometric_mean
 from typing import Any
 
 from pydevmap.data.costs import ALL
@@ -57,16 +58,23 @@ def held_out_scores(
     seed: int,
     runner: Runner,
     progress: Callable[[int, int], None] | None = None,
+    repeats: int = 1,
 ) -> dict[str, Any]:
-    """Cross-validate once, on the strictest split that the table is large enough for."""
+    """Cross-validate on the strictest split that the table is large enough for."""
     split = strictest_split(table, _LEAST_GROUPS)
-    folds = make_folds(table, split, seed=seed, folds=min(most_folds, count_groups(table, split)))
+    folds = make_folds(
+        table, split, repeats, seed, folds=min(most_folds, count_groups(table, split))
+    )
     outcomes = cross_validate(estimator, table, folds, runner, progress=progress)
-    scores, gain = score(table, outcomes), gain_over_best_single(table, outcomes)
+    scores, each = score(table, outcomes), len(folds) // repeats
+    # Repeats test the same rows, so they steady the interval but must not narrow it.
+    gains = [gain_over_best_single(table, outcomes[n * each :][:each]) for n in range(repeats)]
+    gain = {name: geometric_mean(one[name] for one in gains) for name in gains[0]}
     return {
         **({"kind": table.kind} if table.kind == "wgsize" else {}),
         "split": split,
-        "folds": len(folds),
+        "folds": each,
+        **({"repeats": repeats} if repeats > 1 else {}),
         **{name: round(scores[name]["mean"], 4) for name in _REPORTED if scores[name]},
         "best_single": table.choices[best_single_choice(table)],
         "best_single_accuracy": round(scores["best_single"]["accuracy"]["mean"], 4),

@@ -25,6 +25,7 @@ def train(
     stated: Mapping[str, str] | None = None,
     seed: int = 0,
     folds: int | None = None,
+    repeats: int = 1,
     scored: bool = True,
     runner: Runner = Runner(),  # noqa: B008 (it is frozen)
     progress: Callable[[int, int], None] | None = None,
@@ -55,6 +56,6 @@ def train(
         # A model that cannot be saved should fail before the long wait.
         check_model(encode_model(estimator, name, card, targets), estimator, path)
         folds = folds or (FOLDS if len(table) <= _MANY_ROWS else FOLDS // 2)
-        card["scores"] = held_out_scores(estimator, table, folds, seed, runner, progress)
+        card["scores"] = held_out_scores(estimator, table, folds, seed, runner, progress, repeats)
     save_model(estimator, path, name, card, targets)
     return card

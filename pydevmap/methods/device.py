@@ -1,7 +1,7 @@
 """The default device method: a linear trend over code and payload, corrected by extra trees.
 
 The trend carries over to programs that training never saw; the trees add what is known of
-similar kernels. docs/results.md lists the designs that this one was chosen from.
+similar kernels. docs/results.md has its scores.
 """
 
 from collections.abc import Sequence

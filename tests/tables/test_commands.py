@@ -40,6 +40,15 @@ def test_a_trained_model_learns_the_law_and_its_card_rebuilds_it(run, lawful_csv
     assert path.read_bytes() == content
 
 
+def test_a_cards_repeated_scores_are_those_of_evaluate(run, lawful_csv, tmp_path):
+    options = [lawful_csv, "--method", "size-tree", "--folds", 3, "--repeats", 2, "--json"]
+    card = json.loads(run("train", *options, "-o", tmp_path / "m").out)
+    scores = json.loads(run("evaluate", *options, "--guard").out)
+    assert (card["scores"]["folds"], card["scores"]["repeats"]) == (3, 2)
+    assert card["scores"]["accuracy"] == round(scores["accuracy"]["mean"], 4)
+    assert "--repeats 2" in card["command"]
+
+
 def test_any_number_of_devices_and_energy(run, write_lawful_table, tmp_path):
     def law(work, size):
         energy = {"dsp": size, "cpu_big": 1e3 + size / 30, "fpga": 1e5 + size / 1e3}
