@@ -2,7 +2,8 @@
 //
 // A command passes three stages, one a cycle: from its core's queue to its
 // direction's, from there into bursts, and word by word through that
-// direction's two TCDM ports. As in GVSoC, L2 answers at once.
+// direction's two TCDM ports. As in GVSoC, L2 answers at once, and outgoing
+// data lose a cycle every 256 bytes.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,7 +1,19 @@
 //===- Simulator.cpp - The cluster's clock and its instructions -----------===//
 //
 // An instruction takes effect in the cycle that it issues. Whatever it has to
-// wait for, its own fetch included, delays the core's next instruction.
+// wait for, its own fetch included, delays the core's next instruction. As in
+// GVSoC 2023, the cycles from one issue to the next are:
+//
+//   ALU, mul, TCDM, branch not taken  1; 2 if the next one reads a load or mul
+//   jump; taken branch; mulh          2; 3; 5
+//   div, rem                          the divisor's leading zeros + 3; if it is
+//                                     negative, those of its magnitude + 2
+//   FP but for comparisons            1 + the wait for FPU core % 4
+//   fdiv, fsqrt                       14 + the wait for the one divider
+//   L2                                15; below 0x1C010000, + a bank's wait
+//   a miss in the private 512 B       + 2
+//   a miss in the shared 2 x 2 KiB    + 22, or 19 from 0x1C010000 on
+//   p.elw                             3; after a sleep, 9 from the event
 //
 //===----------------------------------------------------------------------===//
 
