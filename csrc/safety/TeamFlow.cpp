@@ -239,7 +239,7 @@ Taint TeamFlow::ofAlternatives(const Instruction &I,
     All |= In;
     All.Bits = std::min(All.Bits, In.Bits);
     if (!In.dependsOnTeam()) {
-      By &= !InPiece ? neutralFor(V) : isa<Constant>(V) ? AnyOperator : 0;
+      By &= !InPiece ? neutralFor(V) : isa<Constant>(V) ? AnyOperator : 0U;
       SetsFlag |= InPiece;
       continue;
     }
