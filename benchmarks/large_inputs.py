@@ -38,7 +38,7 @@ def main():
         for unit, generate, usual, name, flags in CASES:
             for size in (usual, 10 * usual):
                 (Path(folder) / name).write_text(generate(size))
-                command = [CLANG, *flags, "-c", name, "-o", "out"]
+                command = [CLANG, "-O0", *flags, "-c", name, "-o", "out"]
                 plain = min(cost(command, folder) for _ in range(3))
                 wrapped = min(cost([WRAPPER, *command], folder) for _ in range(3))
                 print(
