@@ -51,15 +51,28 @@ assert os.path.exists(sysconfig.get_path("include") + "/Python.h")'
   export PATH=$PWD/.venv/bin:$PATH
 }
 
-# The argument is pip's name for this folder, with any extras. The build tools go into .venv
-# and CMake's folder is kept, so that a second run compiles only what has changed.
+pip_install() { python -m pip install --quiet --disable-pip-version-check "$@" >&2; }
+
+# Installs the build tools and the dependencies, with those of the named extras.
+install_requirements() {
+  local requirements
+  say "Installing Python packages into .venv"
+  mapfile -t requirements < <(python - "$@" <<'END'
+import sys, tomllib
+settings = tomllib.load(open("pyproject.toml", "rb"))
+project = settings["project"]
+names = settings["build-system"]["requires"] + project["dependencies"]
+for extra in sys.argv[1:]:
+    names += project["optional-dependencies"][extra]
+print(*(name for name in names if not name.startswith("pydevmap[")), sep="\n")
+END
+  )
+  pip_install "${requirements[@]}"
+}
+
+# CMake's folder is kept, so that a second run compiles only what has changed.
 build() {
-  create_environment
   say "Building pydevmap into .venv (the first time takes a few minutes)"
-  local pip=(python -m pip install --quiet --disable-pip-version-check) tools
-  mapfile -t tools < <(python -c 'import tomllib
-print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")')
-  "${pip[@]}" "${tools[@]}" >&2
   CMAKE_ARGS="-DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 -DPYDEVMAP_WERROR=ON ${CMAKE_ARGS:-}" \
-    PYDEVMAP_BUILD_DIR=$PWD/build/cmake "${pip[@]}" --no-build-isolation --editable "$1" >&2
+    PYDEVMAP_BUILD_DIR=$PWD/build/cmake pip_install --no-build-isolation --editable .
 }
