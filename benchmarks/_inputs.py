@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tarfile
 from pathlib import Path
 
 _DATA = os.environ.get("PYDEVMAP_TEST_DATA", Path(__file__).resolve().parents[2] / "shared/data")
@@ -19,15 +18,6 @@ def unpack_debian_packages(names, folder):
     subprocess.run(download, cwd=folder, check=True)
     for package in folder.glob("*.deb"):
         subprocess.run(["dpkg-deb", "-x", package, folder], check=True)
-
-
-def unpack_gcc_tests(prefix, folder):
-    """The files of those of GCC's self-checking OpenMP test suites whose names start so."""
-    unpack_debian_packages(["gcc-12-source"], folder)
-    with tarfile.open(next(folder.glob("usr/src/gcc-12/gcc-*.tar.*"))) as archive:
-        wanted = (each for each in archive if f"/libgomp/testsuite/{prefix}" in each.name)
-        archive.extractall(folder / "tests", wanted, filter="data")
-    return sorted(filter(Path.is_file, folder.glob("tests/**/*")))
 
 
 def unpack_debian_source(name, folder):

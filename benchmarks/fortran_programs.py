@@ -8,14 +8,11 @@ import argparse
 import json
 import os
 import re
-import subprocess
 import sys
 import tempfile
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from _inputs import unpack_gcc_tests
+from _gcc_tests import builds_and_passes, print_refusals, run_tests, unpack_gcc_tests
 
 from pydevmap.decisions.records import read_records
 from pydevmap.toolchain.wrapper import WRAPPER
@@ -32,14 +29,7 @@ def run_test(source, flang):
 
     def passes(*flags):
         command = [WRAPPER, flang, *flags, "-O1", "-fopenmp", "-w", source, "-latomic", "-o", "p"]
-        try:
-            for step in (command, ["./p"]):
-                subprocess.run(
-                    step, cwd=folder, env=ENVIRONMENT, capture_output=True, timeout=30, check=True
-                )
-        except subprocess.SubprocessError:
-            return False
-        return True
+        return builds_and_passes(command, "./p", ENVIRONMENT, folder)
 
     if not passes("-fdevmap=annotate"):
         return None, not passes("-fdevmap=off")
@@ -58,24 +48,20 @@ def main():
     parser.add_argument("--flang", default="flang-new-22")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(args.jobs) as pool:
+    with tempfile.TemporaryDirectory() as folder:
         sources = [
             path
             for path in unpack_gcc_tests("libgomp.fortran", Path(folder))
             if path.suffix.lower().startswith(".f") and LOOP.search(path.read_bytes())
         ]
-        outcomes = list(pool.map(lambda source: run_test(source, args.flang), sources))
-    regions = [each for found, _ in outcomes for each in found or ()]
-    failed = [source.name for source, (_, ok) in zip(sources, outcomes, strict=True) if not ok]
-    usable = sum(found is not None for found, _ in outcomes)
+        regions, usable, failed = run_tests(lambda s: run_test(s, args.flang), sources, args.jobs)
     print(
         f"{usable} of {len(sources)} tests pass with plain flang; "
         f"{sum(each.applied for each in regions)} of their {len(regions)} regions ran on "
         f"one thread; {len(failed)} tests then fail",
         *failed,
     )
-    for cause, count in Counter(r.refusal["cause"] for r in regions if r.needs).most_common(12):
-        print(f"{count:5} {cause}")
+    print_refusals(regions)
     if failed or not regions:
         sys.exit("pydevmap changed a result, or no test ran")
 

@@ -11,13 +11,12 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from _inputs import unpack_gcc_tests
+from _gcc_tests import builds_and_passes, print_refusals, run_tests, unpack_gcc_tests
 
 from pydevmap.decisions.records import read_records
 from pydevmap.toolchain.wrapper import WRAPPER
@@ -80,12 +79,7 @@ def run_gcc_test(source):
 
     def passes(*flags):
         command = [compiler, *flags, *OFFLOAD, "-w", source, "-lm", "-latomic", "-o", program]
-        try:
-            for step in (command, [program]):
-                subprocess.run(step, env=ENVIRONMENT, capture_output=True, timeout=30, check=True)
-        except subprocess.SubprocessError:
-            return False
-        return True
+        return builds_and_passes(command, program, ENVIRONMENT)
 
     if not passes("-fdevmap=annotate"):
         return None, True
@@ -102,19 +96,14 @@ def run_gcc_tests(folder, jobs):
         for path in unpack_gcc_tests("libgomp.c", folder)
         if path.suffix in (".c", ".C") and b"pragma omp target" in path.read_bytes()
     ]
-    with ThreadPoolExecutor(jobs) as pool:
-        outcomes = list(pool.map(run_gcc_test, sources))
-    constructs = [each for found, _ in outcomes for each in found or ()]
-    failed = [source.name for source, (_, ok) in zip(sources, outcomes, strict=True) if not ok]
-    usable = sum(found is not None for found, _ in outcomes)
+    constructs, usable, failed = run_tests(run_gcc_test, sources, jobs)
     print(
         f"GCC's tests: {usable} of {len(sources)} pass with "
         f"plain clang; {sum(not each.needs for each in constructs)} of their {len(constructs)} "
         f"constructs may move; {len(failed)} fail when they do",
         *failed,
     )
-    for cause, count in Counter(c.refusal["cause"] for c in constructs if c.needs).most_common(12):
-        print(f"{count:5} {cause}")
+    print_refusals(constructs)
     return len(failed)
 
 

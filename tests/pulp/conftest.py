@@ -55,25 +55,24 @@ def reference():
     return REFERENCE
 
 
-@pytest.fixture(scope="session")
-def reference_programs():
-    with tarfile.open(REFERENCE / "elf.tar.gz") as archive:
-        return {
-            Path(member.name).stem: Program(member.name, archive.extractfile(member).read())
-            for member in archive
-            if member.isfile()
-        }
-
-
-@pytest.fixture(scope="session")
-def runtime_programs():
-    """The programs on our own runtime that GVSoC ran, by file name."""
-    with tarfile.open(REFERENCE / "runtime-elf.tar.xz") as archive:
+def programs_in(name):
+    with tarfile.open(REFERENCE / name) as archive:
         return {
             Path(member.name).name: Program(member.name, archive.extractfile(member).read())
             for member in archive
             if member.isfile()
         }
+
+
+@pytest.fixture(scope="session")
+def reference_programs():
+    return {Path(name).stem: program for name, program in programs_in("elf.tar.gz").items()}
+
+
+@pytest.fixture(scope="session")
+def runtime_programs():
+    """The programs on our own runtime that GVSoC ran, by file name."""
+    return programs_in("runtime-elf.tar.xz")
 
 
 @pytest.fixture
