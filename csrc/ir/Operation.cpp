@@ -228,4 +228,10 @@ bool usesDouble(const Instruction &I) {
   return I.getType()->getScalarType()->isDoubleTy();
 }
 
+Value *withoutResizing(Value *V) {
+  while (isa<ZExtInst, SExtInst, TruncInst>(V))
+    V = cast<Instruction>(V)->getOperand(0);
+  return V;
+}
+
 } // namespace pydevmap

@@ -10,6 +10,7 @@
 
 namespace llvm {
 class Instruction;
+class Value;
 } // namespace llvm
 
 namespace pydevmap {
@@ -124,6 +125,9 @@ Operation classify(const llvm::Instruction &I);
 unsigned laneCount(const llvm::Instruction &I);
 
 bool usesDouble(const llvm::Instruction &I);
+
+/// Looks through integer extensions and truncations.
+llvm::Value *withoutResizing(llvm::Value *V);
 
 } // namespace pydevmap
 

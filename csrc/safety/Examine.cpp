@@ -214,10 +214,8 @@ void RegionExaminer::examine(Kernel &K) {
     erase_if(K.Reading.Doubts, [](StringRef Doubt) {
       return Doubt.starts_with(OpaqueCallsDoubt);
     });
-  else if (Refusal AtPragma(Trust::Shown, K.Forks.front(), "", "");
-           !Facts->Body->Line)
-    std::tie(Facts->Body->File, Facts->Body->Line) =
-        std::tie(AtPragma.File, AtPragma.Line);
+  else if (!Facts->Body->Line)
+    Facts->Body->locate(K.Forks.front());
 
   for (const CallBase *Push : K.Clauses)
     if (calleeName(*Push).starts_with(NumThreadsCall) &&

@@ -81,9 +81,7 @@ AccessChecker::Items AccessChecker::itemsBehind(const Value &Object) const {
   auto *Load = dyn_cast<LoadInst>(&Object);
   if (!Load)
     return Found;
-  const Value *Field = conditionOf(*Load)
-                           ? cast<User>(Load->getOperand(0))->getOperand(1)
-                           : Load->getOperand(0);
+  const Value *Field = addressOf(*Load);
   int64_t Offset = 0;
   auto *Parameter = dyn_cast<Argument>(
       GetPointerBaseWithConstantOffset(Field, Offset, Layout));

@@ -12,6 +12,10 @@ namespace pydevmap {
 Refusal::Refusal(Trust Needs, const Instruction *At, std::string Cause,
                  std::string Remedy)
     : Needs(Needs), Cause(std::move(Cause)), Remedy(std::move(Remedy)) {
+  locate(At);
+}
+
+void Refusal::locate(const Instruction *At) {
   const DILocation *Place = At ? At->getDebugLoc().get() : nullptr;
   // A line in a library's header would not show the user what to change.
   while (Place && Place->getInlinedAt() &&

@@ -21,10 +21,11 @@ namespace pydevmap {
 enum class Trust { Shown, Pin, Force };
 
 struct Refusal {
-  /// Finds the place from At's debug location, if it has one.
   Refusal(Trust Needs, const llvm::Instruction *At, std::string Cause,
           std::string Remedy);
 
+  /// Takes the place from At's debug location, if it has one.
+  void locate(const llvm::Instruction *At);
   std::string sentence() const;
 
   Trust Needs;

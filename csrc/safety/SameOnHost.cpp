@@ -185,9 +185,8 @@ void ConstructExaminer::examine(Kernel &K) {
     Teams.push_back(Facts->FirstFinding);
   for (const std::optional<Refusal> &Each : Teams)
     adopt(Each);
-  Refusal AtPragma(Trust::Shown, Started.Fallback, "", "");
   if (First && !First->Line)
-    std::tie(First->File, First->Line) = std::tie(AtPragma.File, AtPragma.Line);
+    First->locate(Started.Fallback);
   Facts->Body = First;
   Facts->Unseen.reset();
   Facts->OnlyIf = nullptr;

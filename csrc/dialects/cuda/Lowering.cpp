@@ -124,12 +124,6 @@ Value *lowerInstruction(IRBuilder<> &B, Instruction &I) {
   return nullptr;
 }
 
-Value *withoutResizing(Value *V) {
-  while (isa<ZExtInst, SExtInst, TruncInst>(V))
-    V = cast<Instruction>(V)->getOperand(0);
-  return V;
-}
-
 /// The axis along which V is the answer to the query.
 std::optional<unsigned> axisOf(Value *V, StringRef Query) {
   auto *Call = dyn_cast<CallInst>(withoutResizing(V));

@@ -1,6 +1,7 @@
 //===- Signature.cpp - What it takes to launch an OpenCL kernel -----------===//
 
 #include "dialects/opencl/Signature.h"
+#include "ir/Kernel.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Constants.h"
@@ -14,7 +15,6 @@ namespace pydevmap {
 namespace {
 
 constexpr unsigned Axes = 3;
-constexpr StringLiteral Spaces[] = {"private", "global", "constant", "local"};
 constexpr StringLiteral IdQueries[] = {
     "_Z13get_global_idj", "_Z12get_local_idj", "_Z12get_group_idj"};
 
@@ -46,7 +46,7 @@ KernelParameter readParameter(const Function &Kernel, unsigned Index) {
   uint64_t Space = numberOf(item(Kernel, "kernel_arg_addr_space", Index));
   StringRef Access = Text("kernel_arg_access_qual");
   return {Text("kernel_arg_name").str(),
-          Space < std::size(Spaces) ? Spaces[Space].str() : "global",
+          Space < std::size(SpaceNames) ? SpaceNames[Space] : "global",
           elementType(Text("kernel_arg_base_type")),
           Text("kernel_arg_type_qual").contains("const") ||
               Access == "read_only",

@@ -158,12 +158,6 @@ Value *DemandBuilder::widen(Value *V, bool Signed) {
              : B.CreateIntCast(V, B.getInt64Ty(), Signed);
 }
 
-Value *withoutCasts(Value *V) {
-  while (isa<SExtInst, ZExtInst, TruncInst>(V))
-    V = cast<User>(V)->getOperand(0);
-  return V;
-}
-
 /// A variable that moves by the same step in each iteration.
 std::optional<Counter> DemandBuilder::counterOf(const PHINode &Phi,
                                                 const Loop &L) {
@@ -172,7 +166,7 @@ std::optional<Counter> DemandBuilder::counterOf(const PHINode &Phi,
     return std::nullopt;
   Value *Start = Phi.getIncomingValueForBlock(L.getLoopPredecessor());
   auto *Next = dyn_cast<Instruction>(
-      withoutCasts(Phi.getIncomingValueForBlock(L.getLoopLatch())));
+      withoutResizing(Phi.getIncomingValueForBlock(L.getLoopLatch())));
   if (auto *Moved = dyn_cast_or_null<GEPOperator>(Next)) {
     const DataLayout &Layout = Phi.getModule()->getDataLayout();
     APInt Bytes(Layout.getIndexTypeSizeInBits(Phi.getType()), 0);
@@ -182,7 +176,7 @@ std::optional<Counter> DemandBuilder::counterOf(const PHINode &Phi,
   } else if (Next && is_contained({Instruction::Add, Instruction::Sub},
                                   Next->getOpcode())) {
     for (unsigned N = 0; N < (Next->isCommutative() ? 2 : 1); ++N)
-      if (withoutCasts(Next->getOperand(N)) == &Phi)
+      if (withoutResizing(Next->getOperand(N)) == &Phi)
         return Counter{Start, Next->getOperand(!N), !Next->isCommutative()};
   }
   return std::nullopt;
@@ -232,14 +226,15 @@ Value *DemandBuilder::tripsByTest(const Loop &L, ICmpInst &Test, bool StaysOn,
         StaysOn ? Test.getPredicate() : Test.getInversePredicate();
     Stays = Side ? CmpInst::getSwappedPredicate(Stays) : Stays;
     // A constant offset, as in i + 3 < n, changes little.
-    Value *Tested = withoutCasts(Test.getOperand(Side));
+    Value *Tested = withoutResizing(Test.getOperand(Side));
     match(Tested, m_Add(m_Value(Tested), m_ConstantInt()));
-    auto *Phi = dyn_cast<PHINode>(withoutCasts(Tested));
+    auto *Phi = dyn_cast<PHINode>(withoutResizing(Tested));
     if (!Phi || Phi->getParent() != L.getHeader() || !L.getLoopLatch() ||
         Stays == CmpInst::ICMP_EQ)
       continue;
     // A counter that doubles or halves ends within its width.
-    Value *Next = withoutCasts(Phi->getIncomingValueForBlock(L.getLoopLatch()));
+    Value *Next =
+        withoutResizing(Phi->getIncomingValueForBlock(L.getLoopLatch()));
     if (match(Next, m_CombineOr(
                         m_Shift(m_Specific(Phi), m_ConstantInt()),
                         m_CombineOr(m_c_Mul(m_Specific(Phi), m_ConstantInt()),

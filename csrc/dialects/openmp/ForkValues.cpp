@@ -418,6 +418,11 @@ Value *conditionOf(const LoadInst &Early) {
              : nullptr;
 }
 
+Value *addressOf(const LoadInst &Early) {
+  Value *Pointer = Early.getOperand(0);
+  return conditionOf(Early) ? cast<User>(Pointer)->getOperand(1) : Pointer;
+}
+
 Value *emitAtFork(Value *V, CallBase &Fork, const Flattener &Copier) {
   IRBuilder<> B(&Fork);
   ValueToValueMapTy Map;

@@ -88,6 +88,8 @@ inline constexpr llvm::StringLiteral ZeroVariable = "pydevmap.zero";
 
 /// The condition under which such a load is made, or null if it always is.
 llvm::Value *conditionOf(const llvm::LoadInst &Early);
+/// What it reads where that condition holds.
+llvm::Value *addressOf(const llvm::LoadInst &Early);
 
 /// Computes a known value just before Fork, in the user's module.
 llvm::Value *emitAtFork(llvm::Value *V, llvm::CallBase &Fork,

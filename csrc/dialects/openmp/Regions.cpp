@@ -55,26 +55,13 @@ public:
 
   void searchOwner(Function &F) {
     unsigned Ordinal = 0;
-    search(F, F, Ordinal);
+    forEachCall(F, Searched, [&](CallBase &Call) {
+      if (calleeName(Call) == ForkCall && Call.arg_size() > ForkBodyOperand)
+        addFork(Call, F, Ordinal);
+    });
   }
 
 private:
-  void search(Function &F, const Function &Owner, unsigned &Ordinal) {
-    if (!Searched.insert(&F).second)
-      return;
-    for (Instruction &I : instructions(F)) {
-      auto *Call = dyn_cast<CallBase>(&I);
-      if (!Call)
-        continue;
-      if (calleeName(I) == ForkCall && Call->arg_size() > ForkBodyOperand)
-        addFork(*Call, Owner, Ordinal);
-      for (Value *Operand : Call->operands())
-        if (auto *Inner = dyn_cast<Function>(Operand))
-          if (isOutlined(*Inner))
-            search(*Inner, Owner, Ordinal);
-    }
-  }
-
   void addFork(CallBase &Fork, const Function &Owner, unsigned &Ordinal) {
     auto *Body = dyn_cast<Function>(
         Fork.getArgOperand(ForkBodyOperand)->stripPointerCasts());
@@ -98,6 +85,20 @@ private:
 };
 
 } // namespace
+
+void forEachCall(Function &F, SmallPtrSetImpl<const Function *> &Seen,
+                 function_ref<void(CallBase &)> Visit) {
+  if (!Seen.insert(&F).second)
+    return;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I)) {
+      Visit(*Call);
+      for (Value *Operand : Call->operands())
+        if (auto *Inner = dyn_cast<Function>(Operand);
+            Inner && isOutlined(*Inner))
+          forEachCall(*Inner, Seen, Visit);
+    }
+}
 
 bool isOutlined(const Function &F) {
   StringRef Name = F.getName();

@@ -5,6 +5,9 @@
 
 #include "ir/Kernel.h"
 
+#include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/SmallPtrSet.h"
+
 namespace pydevmap {
 
 void findRegions(const Dialect &Language, llvm::Module &M,
@@ -12,6 +15,11 @@ void findRegions(const Dialect &Language, llvm::Module &M,
 
 /// Tells the functions that clang makes for directives from the programmer's.
 bool isOutlined(const llvm::Function &F);
+
+/// Visits the calls of F in source order, and those of its directives' bodies.
+void forEachCall(llvm::Function &F,
+                 llvm::SmallPtrSetImpl<const llvm::Function *> &Seen,
+                 llvm::function_ref<void(llvm::CallBase &)> Visit);
 
 /// Whether F, or a directive that F was outlined from, has Marker in its name.
 bool isWithin(const llvm::Function &F, llvm::StringRef Marker);

@@ -91,9 +91,7 @@ SourceNames::Lvalue SourceNames::valueOf(Value *V) {
   auto *Load = dyn_cast<LoadInst>(V);
   if (!Load)
     return {};
-  Value *Pointer = conditionOf(*Load)
-                       ? cast<User>(Load->getOperand(0))->getOperand(1)
-                       : Load->getOperand(0);
+  Value *Pointer = addressOf(*Load);
   const DataLayout &Layout = Load->getModule()->getDataLayout();
   int64_t Offset = 0, Bytes = Layout.getTypeStoreSize(Load->getType());
   Lvalue Place =

@@ -22,21 +22,6 @@ const Dialect *openMP();
 
 namespace {
 
-/// Visits the calls of F in source order, and those of its directives' bodies.
-void forEachCall(Function &F, SmallPtrSetImpl<const Function *> &Seen,
-                 function_ref<void(CallBase &)> Visit) {
-  if (!Seen.insert(&F).second)
-    return;
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I)) {
-      Visit(*Call);
-      for (Value *Operand : Call->operands())
-        if (auto *Inner = dyn_cast<Function>(Operand);
-            Inner && isOutlined(*Inner))
-          forEachCall(*Inner, Seen, Visit);
-    }
-}
-
 struct Target final : Dialect {
   Target() {
     Name = "omp-target";
