@@ -74,7 +74,6 @@ void readAll(MutableArrayRef<Kernel> Kernels, Decider &Decides,
     return;
   // Its scratch module may be half changed, and unsafe to destroy.
   static_cast<void>(Reader.release());
-  Reader = std::make_unique<KernelReader>();
   for (Kernel &K : Kernels) {
     K.Canonical = nullptr;
     K.Region = nullptr;
@@ -84,6 +83,8 @@ void readAll(MutableArrayRef<Kernel> Kernels, Decider &Decides,
 }
 
 void warnOfStalePins(Module &M, const Pins &Pinned, ArrayRef<Kernel> Kernels) {
+  if (Pinned.all().empty())
+    return;
   std::vector<std::string> Ids;
   for (const Kernel &K : Kernels)
     Ids.push_back(K.Id);

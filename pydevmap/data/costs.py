@@ -116,7 +116,8 @@ def find_cost_columns(sheet: Sheet, objective: Objective | None) -> CostColumns 
     if len({match["unit"] for match in matches} - {None}) > 1:
         raise PydevmapError(f"{sheet.path}: the {objective} columns must all have one unit")
     columns = {match["choice"]: match[0] for match in matches}
-    kind = named_kind(sheet) or ("threads" if any(map(str.isdecimal, columns)) else "device")
+    named = named_kind(sheet)
+    kind = named or ("threads" if any(map(str.isdecimal, columns)) else "device")
     chosen: dict[Choice, str]
     if KNOBS[kind].counts:
         chosen = _count_columns(sheet, columns, kind)
@@ -124,7 +125,7 @@ def find_cost_columns(sheet: Sheet, objective: Objective | None) -> CostColumns 
         chosen = {device: columns[device] for device in sorted(columns)}
         _warn(
             sheet,
-            [columns[device] for device in _doubtful(columns) if not named_kind(sheet)],
+            [columns[device] for device in _doubtful(columns) if not named],
             "taking {} for a device: rename what is none, or confirm with a `kind` column",
         )
     if len(chosen) < len(matches):

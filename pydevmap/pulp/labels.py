@@ -76,9 +76,10 @@ class Label:
         row |= {"demand": self.demand} if self.demand is not None else {}
         row |= {"calls": self.repeats} if self.repeats > 1 else {}
         means = [{name: round(n / self.repeats) for name, n in c.items()} for c in self.calls]
-        columns = [_columns(call, table, self.cluster, dynamic) for call in means]
-        for each, energy in zip(columns, self.energies(table), strict=True):
-            each["energy"] = energy
+        columns = [
+            _columns(call, energy, self.cluster, dynamic)
+            for call, energy in zip(means, self.energies(table), strict=True)
+        ]
         for name in columns[0]:
             row |= {f"{name}_{cores}": each[name] for cores, each in enumerate(columns, 1)}
         return row
@@ -97,8 +98,8 @@ class _Build:
     probed: Program | None = None
 
 
-def _columns(call: Counts, table: EnergyTable, cluster: Cluster, dynamic: bool) -> dict[str, float]:
-    columns = {"energy": energy_of(call, table, cluster), "cycles": call["cycles"]}
+def _columns(call: Counts, energy: float, cluster: Cluster, dynamic: bool) -> dict[str, float]:
+    columns = {"energy": energy, "cycles": call["cycles"]}
     if dynamic:
         features = dynamic_features(call, cluster)
         columns |= {name: round(x, _FRACTION_DIGITS) for name, x in features.items()}

@@ -177,7 +177,8 @@ double workGrowth(const Analyses &A, ArrayRef<Space> ArgumentSpaces) {
         return A.Nominal.loop(L).Bound.OnParameter;
       }))
     return 0;
-  Analyses Larger(A.Nest.F, A.RunsAs, ArgumentSpaces, Factor * A.Parameter);
+  Analyses Larger(A.Nest.F, A.RunsAs, ArgumentSpaces, Factor * A.Parameter,
+                  /*WithAccesses=*/false);
   double Iterations = Larger.iterations() / A.iterations();
   double Scale = A.RunsAs == Execution::Grid ? Factor : Iterations;
   double Work = ratio(totalWork(Larger), totalWork(A)) / Iterations;

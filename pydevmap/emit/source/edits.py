@@ -259,7 +259,8 @@ def _rewrite(
     result.skipped += [
         (each, "only -fdevmap=apply changes a target construct") for each in constructs
     ]
-    if not (decisions := [each for each in decisions if each not in constructs + groups]):
+    decisions = [d for d in decisions if not (d.kind == "wgsize" or d.dialect or d.in_target)]
+    if not decisions:
         return result
     original = without_own_clauses(content)
     source = _Source(jobs, original, program, clamp)

@@ -11,14 +11,16 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from pydevmap.errors import PydevmapError
-from pydevmap.measure.opencl.built_kernel import BuiltKernel
+from pydevmap.measure.opencl.built_kernel import BuiltKernel, Contents
 from pydevmap.measure.opencl.launch import Launch
 
 _MARGIN_BYTES = 1 << 20
 _REMEDY = "give the element counts, or an `offset`, in a --spec"
 
 
-def _results(built: BuiltKernel, launch: Launch, is_poisoned: bool) -> list[bytes]:
+def _results(
+    built: BuiltKernel, launch: Launch, contents: Contents, is_poisoned: bool
+) -> list[bytes]:
     wholes: dict[int, tuple[NDArray[Any], Any]] = {}
     parts = {}
     for at, argument in enumerate(launch.arguments):
@@ -31,7 +33,7 @@ def _results(built: BuiltKernel, launch: Launch, is_poisoned: bool) -> list[byte
             flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
             wholes[at] = filled, cl.Buffer(built.context, flags, hostbuf=filled)
             parts[at] = wholes[at][1].get_sub_region(_MARGIN_BYTES, argument.bytes)
-    built.prepare(launch, [each.content() for each in launch.arguments], parts, copies=False)()
+    built.prepare(launch, contents, parts, copies=False)()
     results = []
     inside = slice(_MARGIN_BYTES, -_MARGIN_BYTES)
     for at, (filled, whole) in wholes.items():
@@ -45,10 +47,11 @@ def _results(built: BuiltKernel, launch: Launch, is_poisoned: bool) -> list[byte
 
 def check_margins(built: BuiltKernel, launch: Launch, alive: Callable[[], None]) -> None:
     """Raise PydevmapError if the launch is seen to leave a buffer."""
+    contents = [each.content() for each in launch.arguments]
 
     def results(is_poisoned: bool) -> list[bytes]:
         alive()
-        return _results(built, launch, is_poisoned)
+        return _results(built, launch, contents, is_poisoned)
 
     plain = results(False)
     # Races and atomics give other results on any two runs.

@@ -158,13 +158,15 @@ class _Worker:
                 failures[choice] = _cause(error)
                 seconds.pop(choice, None)
 
+        filled: Launch | None = None  # Devices share one launch, and so its contents.
         for choice, (name, launch) in entrants.items():
             with attempt(choice):
                 if obstacle := self._obstacle(name, launch):
                     failures[choice] = obstacle
                     continue
                 self._announce(name)
-                contents = [argument.content() for argument in launch.arguments]
+                if launch is not filled:
+                    filled, contents = launch, [each.content() for each in launch.arguments]
                 copies = not self.job.compares_groups
                 runs[choice] = self.built[name].prepare(launch, contents, copies=copies)
                 runs[choice]()

@@ -37,6 +37,7 @@ class ConstructTimer:
     _tallies: dict[tuple[str, int], dict[str, list[Tally]]] = field(
         default_factory=lambda: defaultdict(lambda: {side: [] for side in SIDES}), init=False
     )
+    _machine: dict[str, str] = field(default_factory=machine_cells, init=False)
 
     def obstacle(self, construct: RegionCounts) -> str | None:
         if construct.key in self.spoilers:
@@ -71,9 +72,7 @@ class ConstructTimer:
         cells |= {"demand": first.demand, "calls": first.calls}
         cells[f"max_{construct.size}"] = max(t.largest for each in tallies.values() for t in each)
         cells |= timing_cells({side: [t.seconds for t in each] for side, each in tallies.items()})
-        return measured_row(
-            construct.kernel, construct.source, self.program, cells | machine_cells()
-        )
+        return measured_row(construct.kernel, construct.source, self.program, cells | self._machine)
 
     def left_out(self) -> dict[str, str]:
         """Return the reason for each construct that ran, but of which some calls got no row."""
