@@ -17,6 +17,7 @@ from pydevmap.cli.sweep_options import (
     watching_the_load,
 )
 from pydevmap.data.table_writer import require_writable
+from pydevmap.decisions.records import first_of
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.measure.growing_table import GrowingTable, Row
 from pydevmap.measure.machine import counts_to_measure
@@ -208,14 +209,13 @@ def _print_rows(rows: Sequence[Row]) -> None:
 
 
 def _note_failures(rows: Sequence[Row]) -> None:
-    kernels: dict[tuple[str, object], dict[str, None]] = {}
+    kernels: dict[tuple[str, object], set[str]] = {}
     for row in rows:
         for name in filter(lambda name: name.startswith("failed_"), row):
-            kernels.setdefault((name.removeprefix("failed_"), row[name]), {})[
-                str(row["kernel"])
-            ] = None
+            failure = name.removeprefix("failed_"), row[name]
+            kernels.setdefault(failure, set()).add(str(row["kernel"]))
     for (choice, reason), names in kernels.items():
-        failed = min(names) + f" and {len(names) - 1} more" * (len(names) > 1)
+        failed = first_of(sorted(names))
         note(f"{f'a group of {choice}' if choice.isdecimal() else choice} fails {failed}: {reason}")
 
 

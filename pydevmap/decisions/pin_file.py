@@ -14,13 +14,14 @@ from pydevmap.data.text import read_text
 from pydevmap.decisions.consent import Consent, callees_of
 from pydevmap.decisions.decision import ALL, Decision
 from pydevmap.decisions.pins import blocked_regions, measured_pins
+from pydevmap.decisions.rules import changes_anything
 from pydevmap.errors import PydevmapError
 
 Entry = dict[str, Any]
 
 
 def lowers_a_team(pin: Decision) -> bool:
-    return pin.kind == "threads" and any(s.choice != ALL and not s.abstained for s in pin.steps)
+    return pin.kind == "threads" and changes_anything(pin.steps)
 
 
 def changes_the_run(pin: Decision) -> bool:

@@ -133,6 +133,12 @@ class _Rules:
             return "demand"
         return "demand" if np.isnan(sizes["iterations"][rows]).all() else "iterations"
 
+    def _capped(self, last: Step, rows: Rows, size: str, beyond: Choice) -> list[Step]:
+        """Holding a larger call to the small calls' choice could cost more than they all gain."""
+        largest = max(self.sizes[size][rows].max(), self.largest[size][rows].max())
+        bounds = {size: int(min(largest, 2**63))}
+        return [replace(last, bounds=bounds), Step({}, beyond, _UNMEASURED)]
+
     def for_region(self, kernel: Kernel, rows: Rows) -> list[Step]:
         size = self._size_of(kernel, rows)
         sized = rows[~np.isnan(self.table.sizes[size][rows])]
@@ -140,19 +146,14 @@ class _Rules:
         is_fixed = size in kernel.sizes or (size == "demand" and kernel.fixed_demand is not None)
         if last.choice == ALL or is_fixed or not len(sized):
             return [*steps, last]
-        # Holding a larger call to few threads could cost more than all small calls gain.
-        largest = max(self.table.sizes[size][sized].max(), self.largest[size][sized].max())
-        bounds = {size: int(min(largest, 2**63))}
-        return [*steps, replace(last, bounds=bounds), Step({}, ALL, _UNMEASURED)]
+        return [*steps, *self._capped(last, sized, size, ALL)]
 
     def for_construct(self, kernel: Kernel, rows: Rows) -> list[Step]:
         size = "transfer" if np.isnan(self.sizes["demand"][rows]).any() else "demand"
         *steps, last = self._steps(rows, size)
         if last.choice == DEVICE or size in kernel.sizes:
             return [*steps, last]
-        largest = max(self.sizes[size][rows].max(), self.largest[size][rows].max())
-        bounds = {size: int(min(largest, 2**63))}
-        return [*steps, replace(last, bounds=bounds), Step({}, DEVICE, _UNMEASURED)]
+        return [*steps, *self._capped(last, rows, size, DEVICE)]
 
     def steps_for(self, kernel: Kernel, rows: Rows) -> list[Step]:
         if str(self.table.kind) == "wgsize":

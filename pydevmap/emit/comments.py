@@ -2,8 +2,9 @@
 
 import re
 
+from pydevmap.data.text import printable
+
 
 def comment_text(text: str) -> str:
     """Letters of any script stay; nothing can end the comment, splice lines or form a trigraph."""
-    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    return re.sub(r"\*(?=/)|/(?=\*)|\?(?=\?)", r"\g<0> ", printable)
+    return re.sub(r"\*(?=/)|/(?=\*)|\?(?=\?)", r"\g<0> ", printable(text))

@@ -64,7 +64,7 @@ class ProgramTimer:
 
     def __post_init__(self) -> None:
         variables = {"OMP_NUM_THREADS": str(self.counts[-1]), "OMP_DYNAMIC": "false"}
-        self._subject = self.subject or InstrumentedProgram(
+        self.instrumented = self.subject or InstrumentedProgram(
             CheckedCommand(self.command, self.comparison),
             {} if self.counts[-1] == ALL else variables,
             self.timeout,
@@ -74,20 +74,16 @@ class ProgramTimer:
 
     @property
     def kernels(self) -> list[Kernel]:
-        return [region.kernel for region in self._subject.timed.values()]
-
-    @property
-    def instrumented(self) -> InstrumentedProgram:
-        return self._subject
+        return [region.kernel for region in self.instrumented.timed.values()]
 
     def warm_up(self, variables: Mapping[str, str]) -> bool:
         """Run once, with more environment variables. True if instrumented code ran."""
-        usual = self._subject.variables
-        self._subject.variables = {**usual, **variables}
+        usual = self.instrumented.variables
+        self.instrumented.variables = {**usual, **variables}
         try:
-            return bool(self._subject.run_unchanged().regions)
+            return bool(self.instrumented.run_unchanged().regions)
         finally:
-            self._subject.variables = usual
+            self.instrumented.variables = usual
 
     def obstacle(self, region: RegionCounts) -> str | None:
         """Return why the region is timed only with its own team, if it is."""
@@ -102,11 +98,11 @@ class ProgramTimer:
             is_in_doubt = region.trusts_calls and not self.consent.forces(region.kernel)
             return is_in_doubt or self.checks_every_region
 
-        return [key for key in keys if is_suspect(self._subject.regions[key])]
+        return [key for key in keys if is_suspect(self.instrumented.regions[key])]
 
     def _run(self, count: Choice) -> Run | None:
         """Return None if the run has shown that more regions must keep their team."""
-        subject = self._subject
+        subject = self.instrumented
         if not isinstance(count, int):
             return subject.run_unchanged()
         plan = {key: count for key, region in subject.regions.items() if not self.obstacle(region)}
@@ -134,7 +130,10 @@ class ProgramTimer:
 
     def _flaw(self, series: _Series) -> str | None:
         """Return why a series gets no row."""
-        if len(series.runs) < len(self.counts) or series.region.key not in self._subject.regions:
+        if (
+            len(series.runs) < len(self.counts)
+            or series.region.key not in self.instrumented.regions
+        ):
             return "some sizes did not occur at every thread count"
         if series.team(self.counts[-1]) == 1:
             return "the program runs it on one thread"
@@ -161,7 +160,7 @@ class ProgramTimer:
 
     def _rows(self) -> list[Row]:
         counts = [count for count in self.counts if isinstance(count, int)]
-        team = self._subject.team if self.counts[-1] == ALL else counts[-1]
+        team = self.instrumented.team if self.counts[-1] == ALL else counts[-1]
         shared: Row = {
             f"change_{count}": rounded(seconds, 3) if math.isfinite(seconds) else "inf"
             for count, seconds in team_change_seconds(counts, team).items()
@@ -180,7 +179,7 @@ class ProgramTimer:
         """Return what blocks each region whose team only a forced pin would change."""
         return {
             region.kernel.id: obstacle
-            for region in self._subject.regions.values()
+            for region in self.instrumented.regions.values()
             if (obstacle := self.obstacle(region) or self.consent.obstacle(region.kernel))
         }
 
@@ -191,7 +190,7 @@ class ProgramTimer:
 
         The table is saved after each round, so a failure or an interruption loses only that one.
         """
-        if not self._subject.regions and not self.warm_up({}):
+        if not self.instrumented.regions and not self.warm_up({}):
             raise PydevmapError(
                 f"{self.command[0]}: ran no instrumented OpenMP region: "
                 "build it with pydevmap-cc -fopenmp -fdevmap=measure"
