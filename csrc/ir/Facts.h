@@ -21,6 +21,12 @@ struct Facts {
   FeatureMap Features;
   /// Reasons why this reading is incomplete, such as a call with no body.
   std::vector<std::string> Doubts;
+
+  /// Whether the feature was read, and is not 0.
+  bool has(const char *Feature) const {
+    auto Found = Features.find(Feature);
+    return Found != Features.end() && Found->second;
+  }
 };
 
 /// Starts a doubt that is lifted where the calls turn out to be harmless.

@@ -35,6 +35,11 @@ struct Kernel {
   Kernel(const Dialect &Language, llvm::Function &Entry,
          const llvm::Function &Owner, unsigned Ordinal);
   void locate(llvm::StringRef InFile, unsigned AtLine);
+  /// At is a DILocation or a DISubprogram, and null without debug information.
+  template <typename DebugNode> void locate(const DebugNode *At) {
+    if (At)
+      locate(At->getFilename(), At->getLine());
+  }
 
   // Filled by its dialect's findKernels.
   const Dialect *Language;

@@ -414,11 +414,8 @@ Decision Model::decide(const Facts &Kernel, const Sizes &Known) const {
   // A rule at a fork must be cheap, so it goes by one size; the other counts as
   // 0. Iterations that the caller gives are taken to tell the work.
   if (readsSize("demand") && readsSize("iterations")) {
-    auto Has = [&](const char *Name) {
-      return Kernel.Features.count(Name) && Kernel.Features.at(Name);
-    };
-    bool ByDemand = Has("by_demand") &&
-                    (!Known.count("iterations") || Has("team_heaviest"));
+    bool ByDemand = Kernel.has("by_demand") &&
+                    (!Known.count("iterations") || Kernel.has("team_heaviest"));
     erase(Unknown, ByDemand ? "iterations" : "demand");
   }
   return Query(*this, Kernel, Known, std::move(Unknown)).decision();

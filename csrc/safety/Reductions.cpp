@@ -22,17 +22,12 @@ const Value *withoutWidening(const Value *V) {
 
 /// Also looks through the conversions between bool and other types.
 const Value *withoutCasts(const Value *V) {
-  for (;; V = cast<User>(V)->getOperand(0)) {
-    auto *Test = dyn_cast<CmpInst>(V);
-    bool IsTruth =
-        Test &&
-        is_contained({CmpInst::ICMP_NE, CmpInst::FCMP_UNE},
-                     Test->getPredicate()) &&
-        match(Test->getOperand(1), m_CombineOr(m_Zero(), m_AnyZeroFP()));
-    if (!IsTruth && !isa<SExtInst, ZExtInst, TruncInst, FPExtInst, FPTruncInst,
-                         BitCastInst>(V))
-      return V;
-  }
+  while (
+      isTruthTest(V) ||
+      isa<SExtInst, ZExtInst, TruncInst, FPExtInst, FPTruncInst, BitCastInst>(
+          V))
+    V = cast<User>(V)->getOperand(0);
+  return V;
 }
 
 /// Whether the casts that lead to V drop bits which a variable of type T keeps.
@@ -96,6 +91,14 @@ Operators operatorNamed(StringRef Name) {
 }
 
 } // namespace
+
+bool isTruthTest(const Value *V) {
+  auto *Test = dyn_cast<CmpInst>(V);
+  return Test &&
+         is_contained({CmpInst::ICMP_NE, CmpInst::FCMP_UNE},
+                      Test->getPredicate()) &&
+         match(Test->getOperand(1), m_CombineOr(m_Zero(), m_AnyZeroFP()));
+}
 
 bool areAlike(const Value *A, const Value *B, unsigned Depth) {
   constexpr unsigned MaxDepth = 8;

@@ -58,6 +58,9 @@ struct Update {
 
 Update updateBy(const llvm::Instruction &Write);
 
+/// Whether V is `x != 0`, which converts x to a bool.
+bool isTruthTest(const llvm::Value *V);
+
 /// Whether two values are computed in the same way from the same inputs.
 bool areAlike(const llvm::Value *A, const llvm::Value *B, unsigned Depth = 0);
 

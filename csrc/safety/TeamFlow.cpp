@@ -6,14 +6,11 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
 namespace pydevmap {
 namespace {
-
-using namespace PatternMatch;
 
 /// The value with which Phi, in L's header, starts; null if there are several.
 const Value *initialValue(const PHINode &Phi, const Loop &L) {
@@ -75,11 +72,8 @@ Taint converted(Taint Share, const Instruction &I) {
     bool IsBool = I.getType()->isIntegerTy(1);
     Share.ShareOf &= ~((Fits ? 0u : Extremes) |
                        (IsBool ? Sum | Product : AllTrue | AnyTrue));
-  } else if (auto *Test = dyn_cast<CmpInst>(&I)) {
-    bool IsTruth = is_contained({CmpInst::ICMP_NE, CmpInst::FCMP_UNE},
-                                Test->getPredicate()) &&
-                   match(I.getOperand(1), m_CombineOr(m_Zero(), m_AnyZeroFP()));
-    Share.ShareOf = IsTruth ? asTruthValue(Share) : 0;
+  } else if (isTruthTest(&I)) {
+    Share.ShareOf = asTruthValue(Share);
   } else if (!isa<SExtInst, FPExtInst, FPTruncInst, FreezeInst>(I)) {
     Share.ShareOf = 0;
   }

@@ -50,8 +50,7 @@ struct Cuda final : Dialect {
         continue;
       Kernel &K =
           Found.emplace_back(*this, F, F, Overloads[sourceName(F.getName())]++);
-      if (const DISubprogram *At = F.getSubprogram())
-        K.locate(At->getFilename(), At->getLine());
+      K.locate(F.getSubprogram());
     }
   }
 

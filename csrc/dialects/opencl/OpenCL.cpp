@@ -68,8 +68,7 @@ struct OpenCL final : Dialect {
   void findKernels(Module &M, std::vector<Kernel> &Found) const override {
     for (Function &F : make_filter_range(M, isOpenCLKernel)) {
       Kernel &K = Found.emplace_back(*this, F, F, 0);
-      if (const DISubprogram *At = F.getSubprogram())
-        K.locate(At->getFilename(), At->getLine());
+      K.locate(F.getSubprogram());
     }
   }
 

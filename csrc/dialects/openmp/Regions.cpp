@@ -72,8 +72,7 @@ private:
       Found.push_back(Kernel(Language, *Body, Owner, Ordinal++));
     Kernel &K = Found[Place->second];
     K.Forks.push_back(&Fork);
-    if (const DILocation *At = Fork.getDebugLoc().get())
-      K.locate(At->getFilename(), At->getLine());
+    K.locate(Fork.getDebugLoc().get());
     append_range(K.Clauses, Clauses.lookup(&Fork));
   }
 

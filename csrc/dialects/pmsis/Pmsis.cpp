@@ -99,8 +99,7 @@ struct Pmsis final : Dialect {
           continue;
         Kernel &K = Found.emplace_back(*this, *Entry, Owner, Ordinal++);
         K.Forks.push_back(Fork);
-        if (const DILocation *At = Fork->getDebugLoc().get())
-          K.locate(At->getFilename(), At->getLine());
+        K.locate(Fork->getDebugLoc().get());
       }
     }
   }

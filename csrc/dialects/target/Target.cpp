@@ -46,8 +46,7 @@ struct Target final : Dialect {
         Kernel &K =
             Found.emplace_back(*this, *Started->HostVersion, Owner, Ordinal++);
         K.Forks = {Started->Fallback ? Started->Fallback : &Call};
-        if (const DILocation *At = K.Forks[0]->getDebugLoc().get())
-          K.locate(At->getFilename(), At->getLine());
+        K.locate(K.Forks[0]->getDebugLoc().get());
       });
     }
   }

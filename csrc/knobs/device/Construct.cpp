@@ -3,6 +3,7 @@
 #include "knobs/device/Construct.h"
 #include "dialects/Dialect.h"
 #include "dialects/openmp/ForkText.h"
+#include "knobs/EmitRule.h"
 #include "knobs/device/RunOnHost.h"
 #include "model/Model.h"
 #include "runtime/CallRuntime.h"
@@ -112,18 +113,13 @@ void applyToConstruct(const Record &R) {
   Launch Started = Launch::of(*R.About->Entry);
   offerHost(*R.About, Started, [&](IRBuilder<> &B, CallBase &At) {
     StringMap<Value *> AtLaunch;
-    Value *OnHost = B.getFalse();
-    for (const Step &S : reverse(Steps)) {
-      Value *Chosen = B.getInt1(Moves(S));
-      for (const auto &[Size, Bound] : S.Bounds) {
-        Value *&Known = AtLaunch[Size];
-        Known = Known ? Known : emitSize(Size, R, Started, B, At);
-        Chosen = B.CreateSelect(B.CreateICmpULE(Known, B.getInt64(Bound)),
-                                Chosen, OnHost);
-      }
-      OnHost = Chosen;
-    }
-    return OnHost;
+    return emitRule(
+        B, Steps, B.getFalse(),
+        [&](const Step &S) { return B.getInt1(Moves(S)); },
+        [&](StringRef Size) {
+          Value *&Known = AtLaunch[Size];
+          return Known = Known ? Known : emitSize(Size, R, Started, B, At);
+        });
   });
 }
 

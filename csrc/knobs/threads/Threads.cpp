@@ -6,6 +6,7 @@
 #include "dialects/openmp/Regions.h"
 #include "dialects/pmsis/Pmsis.h"
 #include "ir/features/ClusterTarget.h"
+#include "knobs/EmitRule.h"
 #include "knobs/threads/SetTeam.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -118,14 +119,10 @@ Value *emitCount(const Record &R, CallBase &Fork) {
     B.CreateCall(InlineAsm::get(FunctionType::get(B.getVoidTy(), false), "", "",
                                 /*hasSideEffects=*/true));
   }
-  Value *Count = B.getInt32(0);
-  for (const Step &S : reverse(Steps)) {
-    Value *Chosen = CountOf(S.Abstained ? "" : S.Choice);
-    for (const auto &[Size, Bound] : S.Bounds)
-      Chosen = B.CreateSelect(B.CreateICmpULE(AtFork[Size], B.getInt64(Bound)),
-                              Chosen, Count);
-    Count = Chosen;
-  }
+  Value *Count = emitRule(
+      B, Steps, B.getInt32(0),
+      [&](const Step &S) { return CountOf(S.Abstained ? "" : S.Choice); },
+      [&](StringRef Size) { return AtFork[Size]; });
   if (!Merged)
     return Count;
   Merged->addIncoming(Count, B.GetInsertBlock());
@@ -191,11 +188,8 @@ struct Threads final : Knob {
         R.Made = {All.str(), std::nullopt, {}, R.Made.Abstained};
     }
     // Such a model needs the demand only where the features had to guess.
-    auto Has = [&](const char *Name) {
-      return K.Reading.Features.count(Name) && K.Reading.Features.at(Name);
-    };
-    if (R.ReadsSizes.contains("iterations") && !Has("by_demand") &&
-        !Has("loops_on_data"))
+    if (R.ReadsSizes.contains("iterations") && !K.Reading.has("by_demand") &&
+        !K.Reading.has("loops_on_data"))
       R.ReadsSizes.erase("demand");
     R.Details = regionFields(K);
     if ((R.Refused = findRefusal(R))) {
