@@ -25,7 +25,7 @@ from pydevmap.measure.opencl.devices import NO_DEVICE
 from pydevmap.measure.opencl.journal import LAYER, keeping_journal
 from pydevmap.measure.opencl.options import unknown_options
 from pydevmap.measure.openmp.constructs import SIDES, ConstructTimer
-from pydevmap.measure.openmp.program import ProgramTimer, total_seconds
+from pydevmap.measure.openmp.program import NO_REGION, ProgramTimer, total_seconds
 from pydevmap.measure.openmp.rapl import EnergyMeter, find_energy_meter
 from pydevmap.toolchain.processes import run_timed, signals_as_interruptions
 
@@ -37,9 +37,6 @@ _ONLY_FILES = ("spec", "sizes", "D", "I")
 _NO_LAYER = (
     "this pydevmap was built without OpenCL's headers, and cannot time OpenCL programs: "
     "run apt-get install opencl-c-headers, and install it again"
-)
-_NO_OPENMP = (
-    "ran no instrumented OpenMP region: build it with pydevmap-cc -fopenmp -fdevmap=measure"
 )
 _NO_OPENCL = "it made no OpenCL call through a loader that takes layers, such as ocl-icd 2.3"
 
@@ -176,7 +173,7 @@ def _measure_command(args: argparse.Namespace) -> list[Measured]:
         return [measure_program(args, journal)]
     if failure and journal.devices == {}:
         note(NO_DEVICE)
-    causes = [] if wants_opencl else [_NO_OPENMP]
+    causes = [] if wants_opencl else [NO_REGION]
     causes.append(
         NO_DEVICE if journal.devices == {} else _NO_OPENCL if LAYER.exists() else _NO_LAYER
     )

@@ -66,6 +66,12 @@ class Kernel:
             return None
         return int(float(self.demand["formula"]))
 
+    @property
+    def fixed_sizes(self) -> dict[str, int]:
+        """`sizes`, with the demand where that is fixed too."""
+        demand = self.fixed_demand
+        return self.sizes | ({} if demand is None else {"demand": demand})
+
 
 def load(
     source: "str | os.PathLike[str] | llvmlite.ir.Module",

@@ -17,6 +17,7 @@ Trust = Literal["pin", "force"]
 
 # All that `rule` and the first header functions may read: released programs know no others.
 RELEASED_SIZES = {"transfer", "wgsize", "iterations"}
+_BOUNDS = {f"max_{size}" for each in KNOBS.values() for size in (*each.sizes, "host_percent")}
 
 
 @dataclass(frozen=True)
@@ -197,12 +198,11 @@ def _choice(fields: dict[str, Any], knob: Knob) -> Any:
 
 def _rule(fields: dict[str, Any], key: str, knob: Knob) -> list[RuleStep] | None:
     steps = _list_of(fields, key, dict)
-    bounds = {f"max_{size}" for each in KNOBS.values() for size in (*each.sizes, "host_percent")}
     for step in steps:
         _choice(step, knob)
         _optional(step, "abstained", str)
         for bound in step.keys() - {"decision", "abstained"}:
-            if bound not in bounds or _required(step, bound, int) < 0:
+            if bound not in _BOUNDS or _required(step, bound, int) < 0:
                 raise ValueError(f"a step of `{key}` has a wrong {bound!r}")
     return steps or None
 

@@ -101,9 +101,7 @@ class Model:
             raise PydevmapError(
                 f"{kernel.id}: needs a {kernel.kind} model, and {self.name} is a {self.kind} model"
             )
-        known = dict(kernel.sizes)
-        if kernel.fixed_demand is not None:
-            known["demand"] = kernel.fixed_demand
+        known = kernel.fixed_sizes
         for name, value in sizes.items():
             if name not in self._native.sizes and not (self.is_profile and name in _COUNTS):
                 raise PydevmapError(f"{self.name} takes {' and '.join(self.sizes)}, not {name}")

@@ -143,8 +143,7 @@ class _Rules:
         size = self._size_of(kernel, rows)
         sized = rows[~np.isnan(self.table.sizes[size][rows])]
         *steps, last = self._steps(sized if len(sized) else rows, size)
-        is_fixed = size in kernel.sizes or (size == "demand" and kernel.fixed_demand is not None)
-        if last.choice == ALL or is_fixed or not len(sized):
+        if last.choice == ALL or size in kernel.fixed_sizes or not len(sized):
             return [*steps, last]
         return [*steps, *self._capped(last, sized, size, ALL)]
 
@@ -193,17 +192,21 @@ def _rows_by_kernel(table: Table) -> dict[Kernel, Rows]:
     return {table.kernels[rows[key][-1]]: np.array(rows[key]) for key in sorted(rows)}
 
 
-def blocked_regions(table: Table, consent: Consent = _PLAIN) -> dict[Kernel, str]:
-    """Return why each region gets no pin: what its code shows, or what `measure` saw."""
+def _blocked(table: Table, by_kernel: dict[Kernel, Rows], consent: Consent) -> dict[Kernel, str]:
     cells = table.columns.get("blocked", np.full(len(table), "", object))
     blocked = {}
-    for kernel, rows in _rows_by_kernel(table).items():
+    for kernel, rows in by_kernel.items():
         seen = [cell for cell in cells[rows] if cell]
         if not consent.forces(kernel):
             blocked[kernel] = consent.obstacle(kernel) or (seen[-1] if seen else "")
         elif len(seen) == len(rows):
             blocked[kernel] = "it was timed only with its own team: pass --force to measure too"
     return {kernel: reason for kernel, reason in blocked.items() if reason}
+
+
+def blocked_regions(table: Table, consent: Consent = _PLAIN) -> dict[Kernel, str]:
+    """Return why each region gets no pin: what its code shows, or what `measure` saw."""
+    return _blocked(table, _rows_by_kernel(table), consent)
 
 
 def pin_for(kernel: Kernel, steps: Sequence[Step], consent: Consent) -> Decision:
@@ -223,9 +226,10 @@ def measured_pins(table: Table, consent: Consent = _PLAIN) -> tuple[list[Decisio
 
     `blocked_regions` are in neither list.
     """
-    rules, blocked = _Rules(table), blocked_regions(table, consent)
+    rules, by_kernel = _Rules(table), _rows_by_kernel(table)
+    blocked = _blocked(table, by_kernel, consent)
     pins, unranked = [], []
-    for kernel, rows in _rows_by_kernel(table).items():
+    for kernel, rows in by_kernel.items():
         if kernel in blocked:
             continue
         if rules.noisy[rows].all():

@@ -66,8 +66,7 @@ def _explain_profile(model: Model, kernel: Kernel, known: Mapping[str, int]) -> 
 
 def explain(model: Model, kernel: Kernel, sizes: Mapping[str, int]) -> Explanation:
     """Sizes that neither `sizes` nor the code gives take a middling value."""
-    fixed = {} if kernel.fixed_demand is None else {"demand": kernel.fixed_demand}
-    known = {**kernel.sizes, **fixed, **sizes}
+    known = {**kernel.fixed_sizes, **sizes}
     if model.is_profile:
         return _explain_profile(model, kernel, known)
     point = {name: known.get(name, _ASSUMED[name]) for name in model.sizes}

@@ -20,6 +20,8 @@ from pydevmap.measure.openmp.team_change import team_change_seconds
 from pydevmap.measure.outputs import CheckedCommand, Comparison
 from pydevmap.measure.timings import REPEATS, interleaved, rounded, timing_cells
 
+NO_REGION = "ran no instrumented OpenMP region: build it with pydevmap-cc -fopenmp -fdevmap=measure"
+
 
 @dataclass
 class _Series:
@@ -191,10 +193,7 @@ class ProgramTimer:
         The table is saved after each round, so a failure or an interruption loses only that one.
         """
         if not self.instrumented.regions and not self.warm_up({}):
-            raise PydevmapError(
-                f"{self.command[0]}: ran no instrumented OpenMP region: "
-                "build it with pydevmap-cc -fopenmp -fdevmap=measure"
-            )
+            raise PydevmapError(f"{self.command[0]}: {NO_REGION}")
         done, runs = 0, len(self.counts)
         while done < repeats or (done < 2 * repeats and any(map(_is_unranked, table.rows))):
             for position, count in enumerate(interleaved(self.counts, done)):
