@@ -90,6 +90,10 @@ def test_arguments_follow_from_the_signature(signatures):
         ({"args": {"m": "n - 8"}}, "not a count"),
         ({"args": {"m": {"copy": "up"}}}, "`copy` must be one of"),
         ({"global": ["n"], "local": [2, 2]}, "as many axes"),
+        ({"global": [10**400]}, "cannot work out 1000"),
+        ({"global": ["-" * 9000 + "n"]}, "cannot work out '---"),
+        ({"global": ["n"], "local": [2], "offset": ["1e999"]}, "not a position"),
+        ({"args": {"m": {"type": "int", "value": 10**30}}}, "`m`: 1e\\+30 is beyond any integer"),
     ],
 )
 def test_a_launch_that_cannot_be_planned_says_why(signatures, spec, cause):
@@ -101,6 +105,9 @@ def test_a_launch_that_cannot_be_planned_says_why(signatures, spec, cause):
     ("spec", "cause"),
     [
         ("[saxpy", "not TOML or JSON"),
+        pytest.param("saxpy = " + "[" * 9000, "not TOML or JSON", id="nested"),
+        (f"[saxpy]\nsizes = [{10**30}]", "`sizes` must be whole numbers"),
+        ("[saxpy]\nskip = ''", "`skip` must be true or false"),
         ("[daxpy]", "no kernel is named daxpy"),
         ("[saxpy]\nsize = [1]", "`size` is none of"),
         ('{"saxpy": {"args": {"z": 1}}}', "has no parameter `z`"),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.opencl.signature import Parameter, Signature
-from pydevmap.measure.opencl.spec import Spec, evaluate
+from pydevmap.measure.opencl.spec import COUNT_LIMIT, Spec, evaluate
 
 _SCALARS = {
     **{"char": "i1", "short": "i2", "int": "i4", "long": "i8"},
@@ -95,7 +95,7 @@ class Launch:
 
 def _whole(expression: object, names: dict[str, int]) -> int:
     value = evaluate(expression, names)
-    if not 0 < value < 2**48:
+    if not 0 < value < COUNT_LIMIT:
         raise PydevmapError(f"{expression!r} is {value:g} at n = {names['n']}: not a count")
     return math.ceil(value)
 
@@ -130,6 +130,9 @@ def _argument(
     dtype, lanes = _element(parameter, spec)
     listed = spec.get("value", [])
     values = tuple(evaluate(v, names) for v in (listed if isinstance(listed, list) else [listed]))
+    for value in () if dtype.startswith("f") else values:
+        if not -(2**63) <= value < 2**64:
+            raise PydevmapError(f"`{parameter.name}`: {value:g} is beyond any integer type")
     if is_value:
         values = values or (1 if dtype.startswith("f") else names["n"],)
         return Argument("value", dtype, math.ceil(len(values) / lanes) * lanes, values)
@@ -168,15 +171,15 @@ def plan_launch(signature: Signature, spec: Spec, n: int, wgsize: int) -> Launch
     wanted = [_whole(axis, names) for axis in spec.get("global", [n] * signature.dimensions)]
     local = tuple(_whole(axis, names) for axis in spec.get("local", signature.required_local))
     local = local or _balanced(wgsize, len(wanted))
-    offset = tuple(int(evaluate(axis, names)) for axis in spec.get("offset", [0] * len(wanted)))
+    offset = [evaluate(axis, names) for axis in spec.get("offset", [0] * len(wanted))]
     if not len(local) == len(offset) == len(wanted) <= 3:
         raise PydevmapError("`global`, `local` and `offset` must have as many axes, from 1 to 3")
-    if not all(0 <= axis < 2**48 for axis in offset):
-        raise PydevmapError(f"`offset` is {list(offset)} at n = {n}: not a position")
+    if not all(0 <= axis < COUNT_LIMIT for axis in offset):
+        raise PydevmapError(f"`offset` is {offset} at n = {n}: not a position")
     whole_groups = tuple(math.ceil(a / b) * b for a, b in zip(wanted, local, strict=True))
     names["wgsize"] = math.prod(local)
     arguments = [
         _argument(each, spec.get("args", {}).get(each.name, {}), names, whole_groups)
         for each in signature.parameters
     ]
-    return Launch(whole_groups, local, arguments, offset, math.prod(wanted))
+    return Launch(whole_groups, local, arguments, tuple(map(int, offset)), math.prod(wanted))

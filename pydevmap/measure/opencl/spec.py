@@ -14,11 +14,14 @@ from pydevmap.measure.opencl.signature import Signature
 
 Spec = dict[str, Any]
 
+COUNT_LIMIT = 2**48
+
 _KERNEL_KEYS = {
     **dict.fromkeys(("sizes", "global", "local", "offset"), list),
     "args": dict,
     "skip": bool,
 }
+_TYPE_NAMES = {list: "a non-empty list", dict: "a table", bool: "true or false"}
 _ARGUMENT_KEYS = ("count", "value", "type", "copy")
 _OPERATORS: dict[type[ast.operator], Callable[[float, float], float]] = {
     ast.Add: operator.add,
@@ -46,11 +49,13 @@ def evaluate(expression: object, names: Mapping[str, int]) -> float:
         raise ValueError(node)
 
     try:
-        return value(ast.parse(str(expression).strip(), mode="eval").body)
-    except (SyntaxError, ValueError, ArithmeticError, RecursionError) as error:
+        result = value(ast.parse(str(expression).strip(), mode="eval").body)
+        float(result)  # Python's integers outgrow every type that a kernel has.
+    except (SyntaxError, ValueError, ArithmeticError, RecursionError, MemoryError) as error:
         raise PydevmapError(
-            f"cannot work out {expression!r}: use numbers, {', '.join(names)} and + - * / // %"
+            f"cannot work out {expression!r:.80}: use numbers, {', '.join(names)} and + - * / // %"
         ) from error
+    return result
 
 
 def _check(spec: object, signature: Signature) -> Spec:
@@ -60,9 +65,9 @@ def _check(spec: object, signature: Signature) -> Spec:
         if key not in _KERNEL_KEYS:
             raise PydevmapError(f"`{key}` is none of {', '.join(_KERNEL_KEYS)}")
         if not isinstance(value, _KERNEL_KEYS[key]) or value == []:
-            raise PydevmapError(f"`{key}` must be a non-empty {_KERNEL_KEYS[key].__name__}")
-    if not all(isinstance(size, int) and size > 0 for size in spec.get("sizes", [])):
-        raise PydevmapError("`sizes` must be whole numbers above zero")
+            raise PydevmapError(f"`{key}` must be {_TYPE_NAMES[_KERNEL_KEYS[key]]}")
+    if not all(isinstance(size, int) and 0 < size < COUNT_LIMIT for size in spec.get("sizes", [])):
+        raise PydevmapError("`sizes` must be whole numbers above zero and below 2^48")
     names = [parameter.name for parameter in signature.parameters]
     for name, argument in spec.get("args", {}).items():
         if name not in names:
@@ -77,7 +82,7 @@ def read_specs(path: Path, signatures: Mapping[str, Signature]) -> dict[str, Spe
     text = read_text(path)
     try:
         specs = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise PydevmapError(f"{path}: not TOML or JSON: {error}") from error
     checked = {}
     for name, spec in specs.items():
