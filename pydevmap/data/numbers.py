@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from pydevmap.data.sheet import Sheet
 
 UNKNOWN = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
+# Numbers that `measure` writes beside the costs. Other tables may use these names for anything.
+_DETAILS = re.compile(r"iterations|demand|calls|(?:max|team|change)_\w+")
 _SPACERS = "[ '\u00a0\u202f\u2009\u2019]"
 
 
@@ -23,11 +25,15 @@ _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _SEPARATORS = {".": re.compile(f",|{_SPACERS}"), ",": re.compile(rf"\.|{_SPACERS}")}
 
 
+def _plain(cell: str, decimal: str) -> str:
+    return _SEPARATORS[decimal].sub("", cell).replace(",", ".")
+
+
 def _parse(cell: str, decimal: str, whole: bool) -> float | None:
     """Return the cell's value, or None if it is no number of the kind under this decimal mark."""
     if not _PATTERNS[decimal].fullmatch(cell):
         return None
-    value = float(_SEPARATORS[decimal].sub("", cell).replace(",", "."))
+    value = float(_plain(cell, decimal))
     return value if math.isfinite(value) and (value.is_integer() or not whole) else None
 
 
@@ -72,3 +78,19 @@ def read_numbers(
                 raise sheet.error(row, f"`{name}` is {cell[:40]!r}, {cause}")
         columns[name] = values
     return columns
+
+
+def plain_details(
+    sheet: Sheet, names: Sequence[str], whole: Sequence[str] = ()
+) -> dict[str, list[str]]:
+    """Return the details that `read_numbers` leaves, with numbers spelled as `float` reads them."""
+    marks = ".," if _decimal_mark(sheet, names, whole) == "." else ",."
+
+    def plain(cell: str) -> str:
+        return next((_plain(cell, m) for m in marks if _PATTERNS[m].fullmatch(cell)), cell)
+
+    return {
+        name: [cell if cell.isdecimal() else plain(cell) for cell in cells]
+        for name, cells in sheet.columns.items()
+        if _DETAILS.fullmatch(name) and name not in whole
+    }

@@ -13,7 +13,7 @@ from pydevmap.data.booleans import read_booleans, warn_of_unknown_words
 from pydevmap.data.costs import Choice, CostColumns, Objective, find_cost_columns, named_kind
 from pydevmap.data.kernel import Kernel, Kind
 from pydevmap.data.knobs import KERNEL_KINDS, KNOBS
-from pydevmap.data.numbers import read_numbers
+from pydevmap.data.numbers import plain_details, read_numbers
 from pydevmap.data.published import read_published_kernels
 from pydevmap.data.row_kernels import read_row_kernels
 from pydevmap.data.sheet import Sheet, read_sheet
@@ -101,6 +101,19 @@ class Table:
     def noisy(self) -> NDArray[np.bool_]:
         """The rows whose timings were marked as too noisy to rank."""
         return np.array(read_booleans(self.columns.get("noisy", [""] * len(self))), dtype=bool)
+
+    def numbers(self, column: str, default: float = np.nan) -> NDArray[np.float64]:
+        """Return one of `columns`, with `default` where it has no number of zero or more."""
+
+        def number(cell: str) -> float:
+            try:
+                return value if (value := float(cell)) >= 0 else default
+            except ValueError:
+                return default
+
+        if column not in self.columns:
+            return np.full(len(self), default, np.float64)
+        return np.array([number(cell) for cell in self.columns[column]], np.float64)
 
     def to_pandas(self, features: bool = False) -> "pandas.DataFrame":
         """Return the rows as a data frame; with `features`, each also as `feature_NAME`."""
@@ -239,6 +252,7 @@ def table_from_sheet(
         fixed = np.array([_fixed_size(kernel, name) for kernel in rows.kernels], np.float64)
         sizes[name] = np.where(np.isnan(numbers[name]), fixed, numbers[name])
     cost_names = costs.names if costs and need_costs else []
+    columns = sheet.columns | plain_details(sheet, cost_names, list(sizes))
     return Table(
         path=sheet.path,
         kind=kind,
@@ -254,7 +268,7 @@ def table_from_sheet(
         sources=rows.sources,
         columns={
             name: np.array(cells, object)
-            for name, cells in sheet.columns.items()
+            for name, cells in columns.items()
             if name not in (*sizes, *cost_names, *_BULKY_COLUMNS)
         },
         card=rows.card,

@@ -35,29 +35,14 @@ class _Point(NamedTuple):
     noisy: bool
 
 
-def _numbers(table: Table, column: str, default: float) -> Floats:
-    """Read a column that `measure` writes and other tables lack."""
-
-    def number(cell: str) -> float:
-        try:
-            value = float(cell.replace(",", "."))
-        except ValueError:
-            return default
-        return value if value >= 0 else default
-
-    if column not in table.columns:
-        return np.full(len(table), default, np.float64)
-    return np.array([number(cell) for cell in table.columns[column]], np.float64)
-
-
 def _thread_costs(table: Table) -> Floats:
     """Return what each choice costs in a program whose other regions keep their team."""
     costs = table.costs.copy()
-    most = _numbers(table, f"team_{table.choices[-1]}", math.inf)
+    most = table.numbers(f"team_{table.choices[-1]}", math.inf)
     for column, count in enumerate(table.choices[:-1]):
         if table.objective == "runtime":
-            costs[:, column] += np.minimum(_numbers(table, f"change_{count}", 0), 1e6)
-        is_same_team = _numbers(table, f"team_{count}", 0) >= most
+            costs[:, column] += np.minimum(table.numbers(f"change_{count}", 0), 1e6)
+        is_same_team = table.numbers(f"team_{count}", 0) >= most
         costs[is_same_team, column] = costs[is_same_team, -1]
     return costs
 
@@ -78,9 +63,9 @@ class _Rules:
         self.of_threads = table.kind == "threads"
         self.costs = _thread_costs(table) if self.of_threads else table.costs
         self.noisy = table.noisy
-        self.calls = np.clip(_numbers(table, "calls", 1), 1, 1e18)
-        self.sizes = {"demand": _numbers(table, "demand", math.nan), **table.sizes}
-        self.largest = {size: _numbers(table, f"max_{size}", 0) for size in self.sizes}
+        self.calls = np.clip(table.numbers("calls", 1), 1, 1e18)
+        self.sizes = {"demand": table.numbers("demand"), **table.sizes}
+        self.largest = {size: table.numbers(f"max_{size}", 0) for size in self.sizes}
         # The most threads stand for however many the program will have.
         self.choices: Sequence[Choice] = (
             (*table.choices[:-1], ALL) if self.of_threads else table.choices

@@ -9,7 +9,7 @@ from pydevmap.atomic import exclusively
 from pydevmap.data.costs import find_cost_columns
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.knobs import Choice
-from pydevmap.data.numbers import read_numbers
+from pydevmap.data.numbers import plain_details, read_numbers
 from pydevmap.data.row_kernels import pack_kernel
 from pydevmap.data.sheet import read_sheet
 from pydevmap.data.table import SIZE_NAMES
@@ -43,8 +43,11 @@ def _earlier_rows(path: Path, choices: Sequence[Choice], kind: str | None) -> li
         )
     # A spreadsheet may have saved these with decimal commas, and new rows have points.
     decimals = [n for n in sheet.columns if n.startswith(("runtime_", "energy_", "spread_"))]
-    columns: dict[str, Sequence[object]] = {**sheet.columns}
     sizes = [name for name in SIZE_NAMES if name in sheet.columns]
+    columns: dict[str, Sequence[object]] = {
+        **sheet.columns,
+        **plain_details(sheet, decimals, sizes),
+    }
     for name, values in read_numbers(sheet, decimals, sizes).items():
         columns[name] = [None if math.isnan(value) else value for value in values.tolist()]
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]

@@ -33,14 +33,9 @@ _MOST_LEAVES = 1000
 
 def _with_counts(table: Table) -> Table:
     """The rows of target constructs give their items and work, as their launches will."""
-    counts = {
-        name: np.array(
-            [float(cell) if cell.isdecimal() else np.nan for cell in table.columns[name]]
-        )
-        for name in ("iterations", "demand")
-        if name in table.columns
-    }
-    return replace(table, sizes=table.sizes | counts)
+    counts = {n: table.numbers(n) for n in ("iterations", "demand") if n in table.columns}
+    possible = {n: np.where(values < 2**63, values, np.nan) for n, values in counts.items()}
+    return replace(table, sizes=table.sizes | possible)
 
 
 def _parts(profile: Model, table: Table) -> NDArray[np.float64]:

@@ -18,6 +18,7 @@ from pydevmap.data import row_kernels, sheet, text
 from pydevmap.data.reading_cell import pack_kernel, unpack_kernel
 from pydevmap.data.table_writer import write_table
 from pydevmap.errors import PydevmapWarning
+from pydevmap.measure.growing_table import GrowingTable
 
 HEADER = "file,kernel,program,transfer,wgsize,runtime_cpu,runtime_gpu\n"
 CLEAN = HEADER + (
@@ -26,6 +27,7 @@ CLEAN = HEADER + (
     "two.ll,edge,images,65536,256,3.125,2.5\n"
 )
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",").replace(",ll", ".ll")
+NEW_ROW = {"transfer": 8, "wgsize": 1, "runtime_cpu": 0.5, "runtime_gpu": 0.25}
 REGIONS = """#include "size.h"
 float a[4096];
 void fill(int n) {
@@ -91,6 +93,27 @@ def test_each_way_of_saving_reads_the_same(folder, content):
     assert table.sizes["transfer"].tolist() == [1024, 1048576, 65536]
     assert table.costs.tolist() == [[0.25, 1.5], [1234.5, 12.75], [3.125, 2.5]]
     assert table.labels.tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("content", "cells"),
+    [
+        (CLEAN, ',"12,000"'),
+        (CLEAN, ",12000.0"),
+        (CLEAN, ",1.2E+04"),
+        (CLEAN, ",12 000"),
+        (SEMICOLONS, ";12.000"),
+        (SEMICOLONS, ";1,2E+04"),
+    ],
+)
+def test_the_details_of_a_measurement_read_as_its_costs_do(folder, content, cells):
+    names = ["iterations", "demand", "max_demand", "calls", "change_1"]
+    header, *rows = content.splitlines()
+    lines = [cells[0].join([header, *names]), *(row + cells * len(names) for row in rows)]
+    table = read(folder, "\n".join(lines))
+    GrowingTable(table.path, table.choices).save([{**NEW_ROW, "file": folder / "one.ll"}])
+    for each in (table, read_table(table.path)):
+        assert [each.numbers(name)[0] for name in names] == [12_000] * len(names)
 
 
 @pytest.mark.parametrize(

@@ -160,6 +160,8 @@ def test_measured_sides_become_pins(cli, cli_json):
     for cells in edited:
         for name, cell in (("runtime_cpu", "1e-6"), ("runtime_gpu", "1e-3"), ("noisy", "false")):
             cells[names.index(name)] = cell
+        for at in (at for at, name in enumerate(names) if name.endswith("demand") and cells[at]):
+            cells[at] = f'"{int(cells[at]):,}"'  # As a spreadsheet groups the digits.
     Path("t.csv").write_text("\n".join(map(",".join, [names, *edited])))
     cli("pin", "t.csv", "-o", "pins.json")
     build(KERNELS + MAIN, *OFFLOAD, "-fdevmap=apply", "-fdevmap-decisions=pins.json")
