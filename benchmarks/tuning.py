@@ -74,16 +74,17 @@ PROGRAMS = {
 
 
 def write_inputs(folder):
+    """Each run takes 20 ms or more on a fast machine, since `tune` refuses one under 10 ms."""
     random = np.random.default_rng(0)
     for name, samples in {"short": 2 * 48_000 * 20, "long": 8 * 48_000 * 15}.items():
         random.uniform(-0.3, 0.3, samples).astype("<f4").tofile(folder / f"{name}.f32")
-    for name, side in {"small": 96, "large": 400}.items():
+    for name, side in {"small": 192, "large": 400}.items():
         imsave(folder / f"{name}.png", random.random((side, side, 3)))
     for name, (count, length) in {
         "small": (12, 200),
         "large": (24, 300),
         "genomes": (16, 4000),
-        "genes": (12, 600),
+        "genes": (12, 1200),
     }.items():
         family = [random.integers(4, size=length)]
         while len(family) < count:
