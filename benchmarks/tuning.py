@@ -74,7 +74,7 @@ PROGRAMS = {
 
 
 def write_inputs(folder):
-    """Each run takes 20 ms or more on a fast machine, since `tune` refuses one under 10 ms."""
+    """Even on a fast machine each run must last well over 10 ms, or `tune` refuses it."""
     random = np.random.default_rng(0)
     for name, samples in {"short": 2 * 48_000 * 20, "long": 8 * 48_000 * 15}.items():
         random.uniform(-0.3, 0.3, samples).astype("<f4").tofile(folder / f"{name}.f32")
