@@ -22,11 +22,7 @@ bool seesItsGroup(const Kernel &K) {
   };
   if (K.Canonical && any_of(instructions(*K.Canonical), AsksForGroup))
     return true;
-  for (const char *Name : {"op_barrier", "bytes_local"})
-    if (auto Found = K.Reading.Features.find(Name);
-        Found != K.Reading.Features.end() && Found->second > 0)
-      return true;
-  return false;
+  return K.Reading.has("op_barrier") || K.Reading.has("bytes_local");
 }
 
 struct WorkGroup final : Knob {
