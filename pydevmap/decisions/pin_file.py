@@ -13,7 +13,7 @@ from pydevmap.data.table import Table
 from pydevmap.data.text import read_text
 from pydevmap.decisions.consent import Consent, callees_of
 from pydevmap.decisions.decision import ALL, Decision
-from pydevmap.decisions.pins import blocked_regions, measured_pins
+from pydevmap.decisions.pins import judge_table
 from pydevmap.decisions.rules import changes_anything
 from pydevmap.errors import PydevmapError
 
@@ -50,8 +50,7 @@ def pins_of_table(table: Table, consent: Consent, note: Callable[[str], None]) -
     """As `measured_pins`, saying what gets no pin and what a pin takes on trust."""
     for name in consent.unmatched(table.kernels):
         raise PydevmapError(f"{table.path}: --force {name} names no region of the table")
-    pins, unranked = measured_pins(table, consent)
-    blocked = blocked_regions(table, consent)
+    pins, unranked, blocked = judge_table(table, consent)
     if not pins and not blocked:
         raise PydevmapError(
             f"{table.path}: every row is too noisy to rank: measure on a quiet machine"

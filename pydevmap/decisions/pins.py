@@ -178,6 +178,7 @@ def _rows_by_kernel(table: Table) -> dict[Kernel, Rows]:
 
 
 def _blocked(table: Table, by_kernel: dict[Kernel, Rows], consent: Consent) -> dict[Kernel, str]:
+    """Return why each region gets no pin: what its code shows, or what `measure` saw."""
     cells = table.columns.get("blocked", np.full(len(table), "", object))
     blocked = {}
     for kernel, rows in by_kernel.items():
@@ -187,11 +188,6 @@ def _blocked(table: Table, by_kernel: dict[Kernel, Rows], consent: Consent) -> d
         elif len(seen) == len(rows):
             blocked[kernel] = "it was timed only with its own team: pass --force to measure too"
     return {kernel: reason for kernel, reason in blocked.items() if reason}
-
-
-def blocked_regions(table: Table, consent: Consent = _PLAIN) -> dict[Kernel, str]:
-    """Return why each region gets no pin: what its code shows, or what `measure` saw."""
-    return _blocked(table, _rows_by_kernel(table), consent)
 
 
 def pin_for(kernel: Kernel, steps: Sequence[Step], consent: Consent) -> Decision:
@@ -206,11 +202,10 @@ def pin_for(kernel: Kernel, steps: Sequence[Step], consent: Consent) -> Decision
     )
 
 
-def measured_pins(table: Table, consent: Consent = _PLAIN) -> tuple[list[Decision], list[Kernel]]:
-    """Return a pin for each kernel of the table, and the kernels that were too noisy for one.
-
-    `blocked_regions` are in neither list.
-    """
+def judge_table(
+    table: Table, consent: Consent
+) -> tuple[list[Decision], list[Kernel], dict[Kernel, str]]:
+    """Return the pins, the kernels too noisy for one, and why each other kernel gets none."""
     rules, by_kernel = _Rules(table), _rows_by_kernel(table)
     blocked = _blocked(table, by_kernel, consent)
     pins, unranked = [], []
@@ -222,4 +217,13 @@ def measured_pins(table: Table, consent: Consent = _PLAIN) -> tuple[list[Decisio
         else:
             pin = pin_for(kernel, rules.steps_for(kernel, rows), consent)
             pins.append(replace(pin, kind=table.kind))
+    return pins, unranked, blocked
+
+
+def measured_pins(table: Table, consent: Consent = _PLAIN) -> tuple[list[Decision], list[Kernel]]:
+    """Return a pin for each kernel of the table, and the kernels that were too noisy for one.
+
+    Blocked regions are in neither list.
+    """
+    pins, unranked, _ = judge_table(table, consent)
     return pins, unranked
