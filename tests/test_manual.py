@@ -59,7 +59,6 @@ def test_the_python_examples_run(tmp_path):
     commands = [line.split()[1:] for line in re.findall(r"^pydevmap \w+ times.csv.*", page, re.M)]
     shell = f"""
 import os
-from pydevmap import _core, load
 from pydevmap.cli.main import main
 os.chdir({str(tmp_path)!r})
 table.to_pandas().to_csv("times.csv", index=False)
