@@ -8,7 +8,8 @@ if(NOT PYDEVMAP_LLVM_MAJORS)
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-     ir/*.cpp dialects/*.cpp knobs/*.cpp safety/*.cpp model/*.cpp decision/*.cpp)
+     ir/*.cpp dialects/*.cpp openmp/*.cpp linking/*.cpp knobs/*.cpp safety/*.cpp model/*.cpp
+     decision/*.cpp)
 set(found_majors "")
 foreach(major IN LISTS PYDEVMAP_LLVM_MAJORS)
   find_program(LLVM_CONFIG_${major} NAMES llvm-config-${major} llvm-config

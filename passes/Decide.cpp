@@ -12,6 +12,7 @@
 #include "Unseen.h"
 #include "dialects/Dialect.h"
 #include "dialects/openmp/ConditionalForks.h"
+#include "openmp/patch/Exports.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -63,14 +64,17 @@ void remark(const Record &R) {
 }
 
 /// Only copies are changed while reading, so the build can outlive a crash.
+bool survives(function_ref<void()> Reading) {
+  CrashRecoveryContext::Enable();
+  return CrashRecoveryContext().RunSafely(Reading);
+}
+
 void readAll(MutableArrayRef<Kernel> Kernels, Decider &Decides,
              std::unique_ptr<KernelReader> &Reader) {
-  CrashRecoveryContext::Enable();
-  bool Survived = CrashRecoveryContext().RunSafely([&] {
-    for (Kernel &K : Kernels)
-      Reader->read(K, Decides.partsFor(K));
-  });
-  if (Survived)
+  if (survives([&] {
+        for (Kernel &K : Kernels)
+          Reader->read(K, Decides.partsFor(K));
+      }))
     return;
   // Its scratch module may be half changed, and unsafe to destroy.
   static_cast<void>(Reader.release());
@@ -106,6 +110,21 @@ void warnOfStalePins(Module &M, const Pins &Pinned, ArrayRef<Kernel> Kernels) {
                                   .str()));
 }
 
+std::vector<Record> decideEach(MutableArrayRef<Kernel> Kernels,
+                               Decider &Decides) {
+  std::vector<Record> Records;
+  for (Kernel &K : Kernels)
+    for (const Knob *Kind : knobs()) {
+      if (!Kind->accepts(*K.Language))
+        continue;
+      Record R = Decides.decide(K, *Kind);
+      // A further knob speaks only where a model or a pin is given for it.
+      if (!R.Model.empty() || Kind == &mainKnob(*K.Language))
+        Records.push_back(std::move(R));
+    }
+  return Records;
+}
+
 PreservedAnalyses decideAll(Module &M) {
   Options Given = optionsFromCommandLine();
   // The host's compile decides for target constructs.
@@ -122,38 +141,41 @@ PreservedAnalyses decideAll(Module &M) {
   }
   std::vector<Kernel> Kernels = findKernels(M);
   warnOfStalePins(M, Decides->pins(), Kernels);
-  if (Kernels.empty())
+  bool ChangesCode = Given.Action != Mode::Annotate;
+  if (Kernels.empty() && !(ChangesCode && canShareMarkers(M)))
     return PreservedAnalyses::all();
 
   auto Reader = std::make_unique<KernelReader>(Given.Safety);
   readAll(Kernels, *Decides, Reader);
-  std::vector<Record> Records;
-  bool Patched = false;
-  for (Kernel &K : Kernels)
-    for (const Knob *Kind : knobs()) {
-      if (!Kind->accepts(*K.Language))
-        continue;
-      Record &R = Records.emplace_back(Decides->decide(K, *Kind));
-      // A further knob speaks only where a model or a pin is given for it.
-      if (R.Model.empty() && Kind != &mainKnob(*K.Language)) {
-        Records.pop_back();
-        continue;
-      }
-      if (Given.Action == Mode::Apply && !R.Made.Abstained)
-        R.Applied = Kind->apply(R);
-      Patched |= R.Applied;
-      remark(R);
+  std::vector<Record> Records = decideEach(Kernels, *Decides);
+  if (!ChangesCode) {
+    for_each(Records, remark);
+    annotate(M, Records);
+    return PreservedAnalyses::all();
+  }
+
+  auto Offered = std::make_unique<Exports>(M, Given.Safety);
+  if (!survives([&] { Offered->read(); }))
+    std::exchange(Offered, std::make_unique<Exports>(M, Given.Safety))
+        .release();
+  for (Record &R : Records) {
+    if (Given.Action == Mode::Apply) {
+      R.Applied = R.Kind->apply(R);
+      if (std::optional<std::string> Warning = R.Kind->warning(R))
+        M.getContext().diagnose(Message(DS_Warning, std::move(*Warning)));
     }
-  if (Given.Action == Mode::Measure) {
+    if (R.About->Region && !R.About->Language->Offloads)
+      Offered->addRegion(*R.About, R.Applied && R.Trusts == Trust::Pin &&
+                                       R.Made.Choice != "all");
+    remark(R);
+  }
+  if (Given.Action == Mode::Measure)
     if (Error Failure = instrumentRegions(M, Kernels))
       M.getContext().diagnose(Message(DS_Error, toString(std::move(Failure))));
-    Patched = true;
-  }
-  annotate(M, Records);
-  if (Given.Action != Mode::Annotate)
-    Patched |= forgetTrackedLocations(M);
-  if (!Patched)
-    return PreservedAnalyses::all();
+  Offered->write();
+  if (!Records.empty())
+    annotate(M, Records);
+  forgetTrackedLocations(M);
   M.getOrInsertNamedMetadata(PatchedName)
       ->addOperand(MDNode::get(M.getContext(), {}));
   return PreservedAnalyses::none();

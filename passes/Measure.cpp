@@ -14,7 +14,7 @@
 #include "ir/features/ClusterTarget.h"
 #include "knobs/Knob.h"
 #include "knobs/device/RunOnHost.h"
-#include "knobs/threads/SetTeam.h"
+#include "openmp/patch/SetTeam.h"
 #include "runtime/CallRuntime.h"
 #include "runtime/tallies.h"
 
@@ -82,28 +82,16 @@ std::string describe(const Kernel &Region, const Sizing &Sizes) {
                        {"doubts", eachAsUTF8(Region.Reading.Doubts)}};
   for (auto &[Name, Field] : regionFields(Region))
     Reading[Name] = std::move(Field);
-  const RegionFacts &Facts = *Region.Region;
-  // A pin is not bound by the condition under which a model would decide.
-  bool TrustsCalls =
-      Facts.Unseen && (Facts.Body || !Facts.isConditional(Trust::Pin));
-  if (TrustsCalls && Facts.needs() == Trust::Shown) {
-    Reading["needs"] = "pin";
-    Reading["refusal"] = toJSON(*Facts.Unseen);
-  }
   std::string Text;
   raw_string_ostream Out(Text);
-  Out << json::Value(json::Object{
-      {"format", int(TallyFormat)},
-      {"source", asUTF8(Source)},
-      {"keeps_count",
-       asUTF8(Facts.needs() == Trust::Force ? Facts.refusal()->Cause : "")},
-      {"only_clause", Facts.Clause && Facts.bodyNeeds() < Trust::Force},
-      {"trusts_calls", TrustsCalls},
-      {"has_iterations", Sizes.Iterations != nullptr},
-      {"has_demand", Sizes.Demand != nullptr},
-      {"by_demand", Sizes.ByDemand},
-      {"kind", mainKnob(*Region.Language).Name},
-      {"kernel", std::move(Reading)}});
+  Out << json::Value(
+      json::Object{{"format", int(TallyFormat)},
+                   {"source", asUTF8(Source)},
+                   {"has_iterations", Sizes.Iterations != nullptr},
+                   {"has_demand", Sizes.Demand != nullptr},
+                   {"by_demand", Sizes.ByDemand},
+                   {"kind", mainKnob(*Region.Language).Name},
+                   {"kernel", std::move(Reading)}});
   return Text;
 }
 
@@ -129,21 +117,16 @@ Value *addCallState(Function &F) {
       Builder.getInt64Ty(), sizeof(MeasuredCall) / sizeof(int64_t)));
 }
 
-void timeFork(const Kernel &Region, CallInst &Fork, GlobalVariable &State,
-              const Sizing &Sizes) {
+/// Returns this call's entry of Tallies::Counts.
+Value *timeFork(CallBase &Fork, GlobalVariable &State, const Sizing &Sizes) {
   Value *Call = addCallState(*Fork.getFunction());
-  IRBuilder<> Builder(&Fork);
+  IRBuilder<> Builder(Fork.getNextNode());
   Value *Iterations = Sizes.Iterations ? Sizes.Iterations : Builder.getInt64(0);
   Value *Demand = Sizes.Demand ? Sizes.Demand : Builder.getInt64(0);
-  Builder.SetInsertPoint(Fork.getNextNode());
-  Builder.SetCurrentDebugLocation(Fork.getDebugLoc());
   callRuntime(Builder, "measure_stop", {&State, Call, Iterations, Demand});
   Builder.SetInsertPoint(&Fork);
-  Value *Count =
-      callRuntime(Builder, "measure_start",
-                  {&State, Call, Sizes.ByDemand ? Demand : Iterations});
-  setTeam(Region, Fork, Count,
-          std::max(Trust::Pin, Region.Region->bodyNeeds()));
+  return callRuntime(Builder, "measure_start",
+                     {&State, Call, Sizes.ByDemand ? Demand : Iterations});
 }
 
 /// Any count sends a construct to the host, and the "team" of a call is 1 if it
@@ -154,7 +137,7 @@ void timeLaunch(const Kernel &K) {
     return;
   const RegionFacts &Facts = *K.Region;
   // The bounds of a refused construct may lie in the device's memory.
-  bool HasBounds = !Facts.Body;
+  bool HasBounds = !Facts.Refused;
   Sizing Sizes{HasBounds ? Facts.Iterations : nullptr,
                HasBounds && !Facts.UnknownBound ? Facts.Demand : nullptr,
                false};
@@ -183,32 +166,30 @@ void timeLaunch(const Kernel &K) {
 
 /// The cluster's simulator keeps the counts, and knows a region by the address
 /// of its description. That lies in L2, so that no data of the program move.
-void probeForks(const Kernel &Region) {
+void probeForks(Kernel &Region) {
   GlobalVariable *Description = nullptr;
-  for (CallBase *Fork : Region.Forks) {
-    if (!isa<CallInst>(Fork))
-      continue;
-    Sizing Sizes = emitSizes(Region, *Fork);
-    IRBuilder<> Builder(Fork->getNextNode());
+  auto Probe = [&](CallBase &Fork) {
+    Sizing Sizes = emitSizes(Region, Fork);
+    IRBuilder<> Builder(Fork.getNextNode());
     if (!Description) {
       Description =
           Builder.CreateGlobalString(describe(Region, Sizes), RegionName);
       Description->setSection(".l2.pydevmap");
     }
-    Builder.SetCurrentDebugLocation(Fork->getDebugLoc());
+    Builder.SetCurrentDebugLocation(Fork.getDebugLoc());
     callRuntime(Builder, "probe_stop", {});
-    Builder.SetInsertPoint(Fork);
+    Builder.SetInsertPoint(&Fork);
     auto Word = [&](Value *V) {
       return V ? Builder.CreateTrunc(V, Builder.getInt32Ty())
                : Builder.getInt32(0);
     };
-    Value *Count =
-        callRuntime(Builder, "probe_start",
-                    {Builder.CreatePtrToInt(Description, Builder.getInt32Ty()),
-                     Word(Sizes.Iterations), Word(Sizes.Demand)});
-    setTeam(Region, *Fork, Count,
-            std::max(Trust::Pin, Region.Region->bodyNeeds()));
-  }
+    return callRuntime(
+        Builder, "probe_start",
+        {Builder.CreatePtrToInt(Description, Builder.getInt32Ty()),
+         Word(Sizes.Iterations), Word(Sizes.Demand)});
+  };
+  for (size_t N = 0; N < Region.Forks.size(); ++N)
+    setTeam(Region, N, CountFrom::ForcedPin, Probe);
 }
 
 /// The outlined body's second parameter points to the thread's number.
@@ -224,7 +205,7 @@ void reportTeam(Function &Body, GlobalVariable &State) {
 
 } // namespace
 
-Error instrumentRegions(Module &M, ArrayRef<Kernel> Kernels) {
+Error instrumentRegions(Module &M, MutableArrayRef<Kernel> Kernels) {
   auto IsRegion = [](const Kernel &K) { return K.Region != nullptr; };
   if (none_of(Kernels, IsRegion) || M.getNamedGlobal(RegionName))
     return Error::success();
@@ -238,22 +219,21 @@ Error instrumentRegions(Module &M, ArrayRef<Kernel> Kernels) {
                              "not " +
                              Target.str());
   std::vector<std::pair<Function *, GlobalVariable *>> Bodies;
-  for (const Kernel &Region : make_filter_range(Kernels, IsRegion)) {
+  for (Kernel &Region : make_filter_range(Kernels, IsRegion)) {
     if (Region.Language->Offloads) {
       timeLaunch(Region);
       continue;
     }
     GlobalVariable *State = nullptr;
-    for (CallBase *Fork : Region.Forks) {
-      if (!isa<CallInst>(Fork))
-        continue;
-      Sizing Sizes = emitSizes(Region, *Fork);
-      if (!State) {
-        State = addRegionState(M, describe(Region, Sizes));
-        Bodies.emplace_back(Region.Entry, State);
-      }
-      timeFork(Region, *cast<CallInst>(Fork), *State, Sizes);
-    }
+    for (size_t N = 0; N < Region.Forks.size(); ++N)
+      setTeam(Region, N, CountFrom::Measurement, [&](CallBase &Fork) {
+        Sizing Sizes = emitSizes(Region, Fork);
+        if (!State) {
+          State = addRegionState(M, describe(Region, Sizes));
+          Bodies.emplace_back(Region.Entry, State);
+        }
+        return timeFork(Fork, *State, Sizes);
+      });
   }
   // Last, so that no serial copy has it.
   for (auto [Body, State] : Bodies)

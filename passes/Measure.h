@@ -12,7 +12,8 @@ namespace pydevmap {
 
 /// Times each fork of the regions among Kernels, which were read in full.
 /// Fails, changing nothing, on a target that the timing code does not run on.
-llvm::Error instrumentRegions(llvm::Module &M, llvm::ArrayRef<Kernel> Kernels);
+llvm::Error instrumentRegions(llvm::Module &M,
+                              llvm::MutableArrayRef<Kernel> Kernels);
 
 } // namespace pydevmap
 

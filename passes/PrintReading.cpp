@@ -28,12 +28,14 @@ PreservedAnalyses ReadingPrinterPass::run(Module &M, ModuleAnalysisManager &) {
     for (const auto &[Size, Value] : K.Known)
       outs() << "  size " << Size << " = " << Value << '\n';
     if (const RegionFacts *Facts = K.Region.get()) {
-      if (Facts->refusal())
-        outs() << (Facts->needs() == Trust::Pin ? "  needs a pin: "
-                                                : "  keeps its count: ")
-               << Facts->refusal()->sentence() << '\n';
+      if (Facts->Refused)
+        outs() << "  as written: " << Facts->Refused->sentence() << '\n';
+      else if (Facts->Resizes)
+        outs() << "  resized\n";
       else
-        outs() << "  independent\n";
+        outs() << "  replayed"
+               << (Facts->NotResizable ? ": " + Facts->NotResizable->Cause : "")
+               << '\n';
       if (Facts->OnlyIf)
         outs() << "  only if: " << describeAtFork(Facts->OnlyIf, K) << '\n';
       outs() << "  demand: " << regionFields(K)["demand"] << '\n';

@@ -180,6 +180,8 @@ Arguments readArguments(const Words &Given, Options &Own) {
         Result.Output = Word;
       else if (AwaitsValue == "-x")
         Language = Word;
+      else if (AwaitsValue == "-Xlinker")
+        Result.ForLinker.push_back(Word);
       AwaitsValue.clear();
       return true;
     }
@@ -195,6 +197,14 @@ Arguments readArguments(const Words &Given, Options &Own) {
       Result.PrefixMaps.push_back(Word.substr(Word.find('=') + 1));
     OptionsEnded = Word == "--";
     Result.OnlyPreprocesses |= Word == "-E";
+    Result.MayLink &= !isOneOf(Word, {"-c", "-S", "-E", "-M", "-MM", "-###",
+                                      "-fsyntax-only", "--precompile"});
+    if (startsWith(Word, "-Wl,"))
+      for (size_t Comma = Word.find(','); Comma != std::string::npos;) {
+        size_t Start = Comma + 1;
+        Comma = Word.find(',', Start);
+        Result.ForLinker.push_back(Word.substr(Start, Comma - Start));
+      }
     Result.OtherDriver |= isOneOf(
         Word, {"--driver-mode=cl", "--driver-mode=dxc", "--driver-mode=flang"});
     Result.LoadsPlugin |=

@@ -37,6 +37,9 @@ struct Arguments {
   bool MayHoldKernels = false;
   bool HasFortranSource = false;
   bool OnlyPreprocesses = false;
+  bool MayLink = true;
+  /// From -Wl, and -Xlinker.
+  Words ForLinker;
   /// CUDA or HIP, whose kernels are compiled apart from the host's code.
   bool HasGpuSource = false;
   std::string Output;

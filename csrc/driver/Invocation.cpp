@@ -2,6 +2,7 @@
 
 #include "driver/Invocation.h"
 
+#include "driver/Linking.h"
 #include "driver/Process.h"
 #include "driver/RecordChannel.h"
 #include "driver/ResponseFile.h"
@@ -205,6 +206,8 @@ Words Invocation::command() const {
   Words Command = Real.Command;
   // Ours go first, since `--` ends the options.
   append(Command, pluginFlags());
+  if (Rest.MayLink && Own.Mode != "off" && Obstacle.empty())
+    append(Command, hideWrappedSummaries(Rest.ForLinker));
   append(Command, fitForExec(Forwarded));
   return Command;
 }
@@ -256,7 +259,12 @@ int Invocation::run() const {
     return preprocessForCcache();
   if (Rest.HasGpuSource)
     openRecordChannel();
-  execute(Real.Program, command());
+  if (!Rest.MayLink || Own.Mode != "apply" || Own.Decisions.empty())
+    execute(Real.Program, command());
+  int Status = runAndWait(Real.Program, command());
+  if (!Status)
+    warnOfIdlePins(Rest.Output.empty() ? "a.out" : Rest.Output);
+  return Status;
 }
 
 } // namespace pydevmap::driver

@@ -33,6 +33,8 @@ struct Facts {
 inline constexpr char OpaqueCallsDoubt[] =
     "it makes calls whose bodies are opaque";
 
+inline constexpr char TeamSizeDoubt[] = "it asks for the number of threads";
+
 } // namespace pydevmap
 
 #endif

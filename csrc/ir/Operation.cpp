@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
 
 using namespace llvm;
 
@@ -226,6 +227,38 @@ unsigned laneCount(const Instruction &I) {
 
 bool usesDouble(const Instruction &I) {
   return I.getType()->getScalarType()->isDoubleTy();
+}
+
+bool mayBeReplaced(const GlobalValue &Defined) {
+  const Module &M = *Defined.getParent();
+  bool MayBeInLibrary = M.getPICLevel() != PICLevel::NotPIC &&
+                        M.getPIELevel() == PIELevel::Default;
+  return Defined.isInterposable() ||
+         (MayBeInLibrary && Defined.hasExternalLinkage() &&
+          !Defined.isDSOLocal());
+}
+
+bool areAlike(const Value *A, const Value *B, unsigned Depth) {
+  constexpr unsigned MaxDepth = 8;
+  if (A == B)
+    return true;
+  auto *X = dyn_cast<Instruction>(A), *Y = dyn_cast<Instruction>(B);
+  if (!X || !Y || Depth > MaxDepth || !X->isSameOperationAs(Y) ||
+      X->mayHaveSideEffects() || isa<PHINode, AllocaInst>(X))
+    return false;
+  return all_of(zip(X->operands(), Y->operands()), [&](auto Pair) {
+    return areAlike(std::get<0>(Pair), std::get<1>(Pair), Depth + 1);
+  });
+}
+
+const GlobalValue *threadLocalIn(const Value *V) {
+  if (auto *Global = dyn_cast<GlobalValue>(V))
+    return Global->isThreadLocal() ? Global : nullptr;
+  if (isa<ConstantExpr>(V))
+    for (const Value *Part : cast<User>(V)->operands())
+      if (const GlobalValue *Found = threadLocalIn(Part))
+        return Found;
+  return nullptr;
 }
 
 Value *withoutResizing(Value *V) {

@@ -9,6 +9,7 @@
 #include <optional>
 
 namespace llvm {
+class GlobalValue;
 class Instruction;
 class Value;
 } // namespace llvm
@@ -17,7 +18,8 @@ namespace pydevmap {
 
 class Dialect;
 
-inline constexpr llvm::StringLiteral ForkCall = "__kmpc_fork_call";
+inline constexpr llvm::StringLiteral ForkCall = "__kmpc_fork_call",
+                                     TeamsCall = "__kmpc_fork_teams";
 inline constexpr unsigned ForkBodyOperand = 2;
 /// The outlined body takes two thread ids and then the captured values, which
 /// follow it in the fork call.
@@ -125,6 +127,15 @@ Operation classify(const llvm::Instruction &I);
 unsigned laneCount(const llvm::Instruction &I);
 
 bool usesDouble(const llvm::Instruction &I);
+
+/// Whether the linker or the loader may put other code in a definition's place.
+bool mayBeReplaced(const llvm::GlobalValue &Defined);
+
+/// Whether two values are computed in the same way from the same inputs.
+bool areAlike(const llvm::Value *A, const llvm::Value *B, unsigned Depth = 0);
+
+/// The thread-local variable that V is or points into, or null.
+const llvm::GlobalValue *threadLocalIn(const llvm::Value *V);
 
 /// Looks through integer extensions and truncations.
 llvm::Value *withoutResizing(llvm::Value *V);

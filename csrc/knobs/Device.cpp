@@ -65,9 +65,10 @@ struct Device final : Knob {
   }
 
   bool apply(const Record &R) const override {
-    if (R.About->Language->Offloads)
-      applyToConstruct(R);
-    return R.About->Language->Offloads;
+    if (!R.About->Language->Offloads || R.Made.Abstained)
+      return false;
+    applyToConstruct(R);
+    return true;
   }
 };
 

@@ -42,9 +42,14 @@ public:
   /// where acting on it could change a result.
   virtual void review(Record &) const {}
 
-  /// Makes the code follow a decision that has not abstained. False if this
+  /// Makes the code follow a decision. False if it has abstained, or if this
   /// knob only advises.
   virtual bool apply(const Record &) const { return false; }
+
+  /// What an applying build should tell the user of a decision.
+  virtual std::optional<std::string> warning(const Record &) const {
+    return std::nullopt;
+  }
 
   /// A record's, a pin's and a model's "kind".
   llvm::StringRef Name;

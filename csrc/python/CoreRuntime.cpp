@@ -1,5 +1,6 @@
-//===- CoreRuntime.cpp - The layout of what measured programs write -------===//
+//===- CoreRuntime.cpp - What built programs hold, and what they write ----===//
 
+#include "linking/Outline.h"
 #include "python/Core.h"
 #include "runtime/tallies.h"
 
@@ -22,4 +23,17 @@ void pydevmap::bindRuntime(py::module_ &Module) {
   Module.attr("TALLY_LAYOUT") = py::dict(
       "format"_a = int(TallyFormat), "variable"_a = PYDEVMAP_FOLDER_VARIABLE,
       "file"_a = File, "calls_a_sample"_a = int(CallsASample));
+
+  Module.def("link_refusals", [](const py::buffer &Contents) {
+    py::buffer_info Held = Contents.request();
+    std::string_view Bytes(static_cast<const char *>(Held.ptr), Held.size);
+    py::list Found;
+    if (isLinked(Bytes))
+      for (const LinkRefusal &Each : findLinkRefusals(Bytes))
+        Found.append(
+            py::make_tuple(py::bytes(Each.Id), py::bytes(Each.Hash),
+                           py::bytes(Each.Cause), py::bytes(Each.Remedy),
+                           py::bytes(Each.Callee), namesOf(Each.Kinds)));
+    return Found;
+  });
 }

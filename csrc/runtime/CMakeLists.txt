@@ -10,12 +10,12 @@ foreach(major IN LISTS PYDEVMAP_FOUND_MAJORS)
   add_custom_command(
     OUTPUT "${folder}/Bitcode.cpp"
     COMMAND "${CLANG_${major}}" --no-default-config --target=riscv64-unknown-elf -march=rv64imac -std=c11
-            -ffreestanding -fPIC -O2 -Wall -Wextra ${includes} -emit-llvm -c -x c /dev/null
+            -ffreestanding -fPIC -O2 -fno-unroll-loops -Wall -Wextra ${includes} -emit-llvm -c -x c /dev/null
             -o "${folder}/runtime.bc"
     COMMAND "${CMAKE_COMMAND}" "-DINPUT=${folder}/runtime.bc" "-DOUTPUT=${folder}/Bitcode.cpp"
             -P "${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake"
     DEPENDS ${sources} ${headers} embed.cmake
     VERBATIM)
   add_library(runtime${major} OBJECT "${folder}/Bitcode.cpp")
-  target_sources(core${major} PRIVATE CallRuntime.cpp $<TARGET_OBJECTS:runtime${major}>)
+  target_sources(core${major} PRIVATE Assembly.cpp CallRuntime.cpp $<TARGET_OBJECTS:runtime${major}>)
 endforeach()

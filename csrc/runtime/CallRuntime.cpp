@@ -7,10 +7,13 @@
 
 #include "runtime/CallRuntime.h"
 #include "ir/LlvmVersion.h"
+#include "runtime/Assembly.h"
+#include "runtime/summary.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/TargetParser/Triple.h"
 
 using namespace llvm;
@@ -24,14 +27,32 @@ extern const unsigned BitcodeSize;
 namespace {
 
 constexpr StringLiteral Prefix = "pydevmap.";
-constexpr StringLiteral ProcessorAttributes[] = {"target-cpu",
-                                                 "target-features",
-                                                 "tune-cpu",
-                                                 "use-soft-float",
-                                                 "frame-pointer",
-                                                 "branch-target-enforcement",
-                                                 "sign-return-address",
-                                                 "sign-return-address-key"};
+constexpr StringLiteral ProcessorAttributes[] = {
+    "target-cpu", "target-features", "tune-cpu", "use-soft-float"};
+constexpr StringLiteral FrameAttributes[] = {
+    "frame-pointer", "branch-target-enforcement", "sign-return-address",
+    "sign-return-address-key"};
+
+void copyAttributes(const Function &From, Function &To,
+                    ArrayRef<StringLiteral> Keys) {
+  for (StringRef Key : Keys)
+    if (From.hasFnAttribute(Key))
+      To.addFnAttr(From.getFnAttribute(Key));
+}
+
+void buildLike(const Function &Caller, Function &F) {
+  copyAttributes(Caller, F, ProcessorAttributes);
+  copyAttributes(Caller, F, FrameAttributes);
+  if (Caller.hasUWTable())
+    F.setUWTableKind(Caller.getUWTableKind());
+}
+
+/// Each version of clang may give a static function other parameters, so files
+/// that different versions built share only the variables.
+std::string sharedFunctionFor(StringRef Name) {
+  return (PYDEVMAP_SHARED_PREFIX + Name + "." + Twine(LLVM_VERSION_MAJOR))
+      .str();
+}
 
 /// The symbol of Name for Caller's processor, which may not be defined yet.
 /// Functions with a target attribute of their own each get a copy.
@@ -72,6 +93,9 @@ private:
   GlobalValue &import(GlobalValue &Global) {
     if (Global.getParent() == &M)
       return Global;
+    SaveAndRestore InShared(IsShared, IsShared || Global.hasHiddenVisibility());
+    if (auto *F = dyn_cast<Function>(&Global))
+      defineInAssembly(*F, Triple(M.getTargetTriple()));
     GlobalValue *Substitute = substituteFor(Global);
     if (!Substitute)
       return move(Global);
@@ -81,8 +105,13 @@ private:
   }
 
   std::string symbolOf(const GlobalValue &Global) const {
-    return Global.isDeclaration() ? Global.getName().str()
-                                  : symbolFor(Global.getName(), Caller);
+    StringRef Name = Global.getName();
+    if (Global.isDeclaration())
+      return Name.str();
+    if (!IsShared || Global.hasPrivateLinkage())
+      return symbolFor(Name, Caller);
+    return isa<Function>(Global) ? sharedFunctionFor(Name)
+                                 : PYDEVMAP_SHARED_PREFIX + Name.str();
   }
 
   GlobalValue *substituteFor(const GlobalValue &Global) {
@@ -104,21 +133,28 @@ private:
     Global.setName(Symbol);
     if (!Global.isDeclaration() && !Global.hasLocalLinkage())
       Global.setLinkage(GlobalValue::InternalLinkage);
-    if (auto *Variable = dyn_cast<GlobalVariable>(&Global)) {
+    auto *Variable = dyn_cast<GlobalVariable>(&Global);
+    if (Variable)
       insertVariable(M, Variable);
+    else
+      M.getFunctionList().push_back(cast<Function>(&Global));
+    if (IsShared && !Global.isDeclaration() && !Global.hasPrivateLinkage())
+      shareAcrossFiles(cast<GlobalObject>(Global),
+                       GlobalValue::LinkOnceODRLinkage);
+    if (Variable) {
       importOperands(*Variable);
       return Global;
     }
     auto &F = cast<Function>(Global);
-    M.getFunctionList().push_back(&F);
     F.setAttributes(portable(F.getAttributes(), M.getContext()));
     if (F.isDeclaration())
       return F;
-    for (StringRef Key : ProcessorAttributes)
-      if (Caller.hasFnAttribute(Key))
-        F.addFnAttr(Caller.getFnAttribute(Key));
-    if (Caller.hasUWTable())
-      F.setUWTableKind(Caller.getUWTableKind());
+    if (IsShared) {
+      copyAttributes(Caller, F, FrameAttributes);
+      F.setUWTableKind(UWTableKind::Default);
+    } else {
+      buildLike(Caller, F);
+    }
     for (Instruction &I : instructions(F)) {
       if (auto *Call = dyn_cast<CallBase>(&I))
         Call->setAttributes(portable(Call->getAttributes(), M.getContext()));
@@ -138,17 +174,45 @@ private:
   Function &Caller;
   Module &M;
   std::unique_ptr<Module> Runtime;
+  /// Whether a SHARED function leads to what is being imported.
+  bool IsShared = false;
 };
 
 } // namespace
 
+Function &runtimeFunction(StringRef Name, Function &Caller) {
+  for (const std::string &Symbol :
+       {symbolFor(Name, Caller), sharedFunctionFor(Name)})
+    if (Function *Imported = Caller.getParent()->getFunction(Symbol))
+      return *Imported;
+  return Importer(Caller).importFunction(Name);
+}
+
 CallInst *callRuntime(IRBuilderBase &B, StringRef Name,
                       ArrayRef<Value *> Arguments) {
-  Function &Caller = *B.GetInsertBlock()->getParent();
-  Function *Callee = Caller.getParent()->getFunction(symbolFor(Name, Caller));
-  if (!Callee)
-    Callee = &Importer(Caller).importFunction(Name);
-  return B.CreateCall(Callee, Arguments);
+  return B.CreateCall(&runtimeFunction(Name, *B.GetInsertBlock()->getParent()),
+                      Arguments);
+}
+
+bool isRuntimeCode(const Function &F) {
+  return F.getName().starts_with(Prefix);
+}
+
+Function &addFunctionBeside(Function &Caller, FunctionType &Signature,
+                            const Twine &Name) {
+  Function *Added = Function::Create(&Signature, GlobalValue::InternalLinkage,
+                                     Name, Caller.getParent());
+  buildLike(Caller, *Added);
+  Added->setDoesNotThrow();
+  return *Added;
+}
+
+void shareAcrossFiles(GlobalObject &Definition,
+                      GlobalValue::LinkageTypes Linkage) {
+  Definition.setLinkage(Linkage);
+  Definition.setVisibility(GlobalValue::HiddenVisibility);
+  Definition.setComdat(
+      Definition.getParent()->getOrInsertComdat(Definition.getName()));
 }
 
 } // namespace pydevmap

@@ -5,20 +5,18 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "mapping.h"
 #include "runtime.h"
 #include "tallies.h"
 
 enum { ReadOnly = 0, ReadWrite = 2, Create = 0100, OwnerOnly = 0600 };
-enum { Readable = 1, Writable = 2, Shared = 1, MonotonicClock = 1 };
+enum { MonotonicClock = 1 };
 
 char *secure_getenv(const char *Name);
 int32_t open(const char *Path, int32_t Flags, ...);
 int32_t openat(int32_t Folder, const char *Name, int32_t Flags, ...);
 int32_t close(int32_t File);
 int64_t pwrite(int32_t File, const void *Data, uint64_t Size, int64_t Offset);
-void *mmap(void *At, uint64_t Size, int32_t Protection, int32_t Flags,
-           int32_t File, int64_t Offset);
-int32_t omp_get_num_threads(void);
 int32_t clock_gettime(int32_t Clock, int64_t SecondsAndNanoseconds[2]);
 
 #define NOT_MAPPED ((struct Tallies *)-1)
@@ -61,7 +59,7 @@ static int32_t start_tally(struct Tallies *Mapped, struct MeasuredCall *Call,
   return Mapped->Counts[Bucket];
 }
 
-/// Returns the most threads that this call may have, or 0.
+/// Returns this call's entry of Tallies::Counts, or 0.
 __attribute__((noinline)) int32_t measure_start(struct MeasuredRegion *Region,
                                                 struct MeasuredCall *Call,
                                                 uint64_t Size) {
@@ -72,7 +70,9 @@ __attribute__((noinline)) int32_t measure_start(struct MeasuredRegion *Region,
   struct Tallies *Mapped = __atomic_load_n(&Region->Mapped, __ATOMIC_ACQUIRE);
   bool IsFirst = !Mapped;
   if (IsFirst) {
+    int32_t Errno = *__errno_location();
     Mapped = map_tallies(Region);
+    *__errno_location() = Errno;
     __atomic_store_n(&Region->Mapped, Mapped, __ATOMIC_RELEASE);
   }
   if (Mapped == NOT_MAPPED)
@@ -82,7 +82,7 @@ __attribute__((noinline)) int32_t measure_start(struct MeasuredRegion *Region,
   return start_tally(Mapped, Call, IsFirst, Size);
 }
 
-/// Called by each thread of the team, with its number.
+/// Called by each member of the team, with its id. It notes the real threads.
 void measure_team(struct MeasuredRegion *Region, const int32_t *Thread) {
   if (!*Thread)
     __atomic_store_n(&Region->Team, omp_get_num_threads(), __ATOMIC_RELAXED);

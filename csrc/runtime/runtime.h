@@ -22,11 +22,34 @@
 #define HOSTED __attribute__((weak))
 #define COLD __attribute__((cold, noinline))
 
-/// False if the program was started with PYDEVMAP=off. Once inlined, it costs
-/// one load and one branch.
-bool is_on(void);
+/// A program or shared library has one copy of such a function and of all that
+/// it uses, where other functions are copied into each file.
+#define SHARED __attribute__((visibility("hidden"), noinline))
 
-int32_t omp_get_level(void);
+/// A symbol that some file of the program may define: see markers.h.
+#define MARKER extern const char __attribute__((weak, visibility("hidden")))
+
+/// PYDEVMAP_THREADS, or NO_LIMIT; 0 if the program was started with
+/// PYDEVMAP=off. Once inlined, it costs one load and one branch.
+uint32_t most_threads(void);
+#define NO_LIMIT UINT32_MAX
+
+static inline bool is_on(void) { return most_threads(); }
+
+char *getenv(const char *Name);
+int32_t *__errno_location(void);
+/// Weak, since a file that only asks for its thread's id may link with stubs.
+__attribute__((weak)) int32_t omp_get_level(void);
 int32_t omp_get_max_threads(void);
+int32_t omp_get_num_threads(void);
+int32_t omp_get_active_level(void);
+int32_t omp_get_max_active_levels(void);
+int32_t __kmpc_global_thread_num(void *Location);
+void __kmpc_push_num_threads(void *Location, int32_t Thread, int32_t Count);
+
+/// Clause is the value of the region's num_threads, or 0.
+static inline int32_t own_team(int32_t Clause) {
+  return Clause > 0 ? Clause : omp_get_max_threads();
+}
 
 #endif

@@ -12,7 +12,7 @@
 /// Names the folder that receives a file for each region.
 #define PYDEVMAP_FOLDER_VARIABLE "PYDEVMAP_MEASURE"
 
-enum { TallyFormat = 2, TallyBuckets = 512, CallsASample = 31 };
+enum { TallyFormat = 3, TallyBuckets = 512, CallsASample = 31 };
 
 /// Sums over the calls of about one size, and the largest of their sizes. To
 /// save time, the sums after that take only one call in CallsASample.
@@ -31,7 +31,7 @@ struct Tally {
 /// The start of a region's file. Its description follows, in JSON.
 struct Tallies {
   /// The most threads for calls of each size, if the file was there before the
-  /// run. 0 keeps the program's team.
+  /// run. 0 keeps them all, and -N forces the team itself down to N.
   int32_t Counts[TallyBuckets];
   struct Tally Warm[TallyBuckets];
   /// Each process's first call, which may pay for starting the threads.

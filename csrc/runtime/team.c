@@ -1,29 +1,30 @@
 //===- team.c - Lower the size of the next team ---------------------------===//
 
+#include "markers.h"
 #include "runtime.h"
 
-int32_t __kmpc_global_thread_num(void *Location);
-void __kmpc_push_num_threads(void *Location, int32_t Thread, int32_t Count);
 void __kmpc_serialized_parallel(void *Location, int32_t Thread);
 void __kmpc_end_serialized_parallel(void *Location, int32_t Thread);
-int32_t omp_get_active_level(void);
-int32_t omp_get_max_active_levels(void);
 void omp_set_max_active_levels(int32_t Levels);
 
-/// Clause is the value of the region's num_threads, or 0.
-static int32_t own_team(int32_t Clause) {
-  return Clause > 0 ? Clause : omp_get_max_threads();
-}
+MARKER MARKER_READS_FLAGS;
 
-bool is_outermost(void) { return omp_get_level() == 0; }
+/// A serial copy raises the floating-point flags of all iterations on the
+/// calling thread, where the team would have raised only its first member's.
+bool flags_go_unread(void) { return !&MARKER_READS_FLAGS; }
 
 int32_t thread_number(void *Location) {
   return __kmpc_global_thread_num(Location);
 }
 
-/// A count of 0 keeps the team, and no count raises it.
-void limit_threads(void *Location, int32_t Count, int32_t Clause) {
-  if (Count && is_on() && Count < own_team(Clause))
+/// The num_threads clause of a team that is forced down to Count.
+int32_t lowered_clause(uint32_t Count, int32_t Clause) {
+  return Count < (uint32_t)own_team(Clause) ? (int32_t)Count : Clause;
+}
+
+/// No count raises the team.
+void limit_threads(void *Location, uint32_t Count, int32_t Clause) {
+  if (Count != NO_LIMIT && Count < (uint32_t)own_team(Clause))
     __kmpc_push_num_threads(Location, __kmpc_global_thread_num(Location),
                             Count);
 }

@@ -27,10 +27,10 @@ void Refusal::locate(const Instruction *At) {
   }
 }
 
-std::string Refusal::sentence() const {
+std::string Refusal::placedCause() const {
   std::string Place =
       Line ? " (" + *File + ":" + std::to_string(*Line) + ")" : "";
-  return Cause + Place + "; " + Remedy;
+  return Cause + Place;
 }
 
 } // namespace pydevmap

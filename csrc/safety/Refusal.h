@@ -16,8 +16,8 @@ class Instruction;
 
 namespace pydevmap {
 
-/// How much is taken on trust: nothing, as by a model; calls whose bodies
-/// cannot be seen, as by a pin; or everything, as by a forced pin.
+/// Who stands behind a decision: a model, a pin, or a forced pin. Only the last
+/// lifts a refusal.
 enum class Trust { Shown, Pin, Force };
 
 struct Refusal {
@@ -26,13 +26,14 @@ struct Refusal {
 
   /// Takes the place from At's debug location, if it has one.
   void locate(const llvm::Instruction *At);
-  std::string sentence() const;
+  std::string placedCause() const;
+  std::string sentence() const { return placedCause() + "; " + Remedy; }
 
   Trust Needs;
   std::string Cause, Remedy;
   std::optional<std::string> File;
   std::optional<unsigned> Line;
-  /// Every callee that a pin would have to trust.
+  /// The callees that it is about.
   std::vector<std::string> Callees;
 };
 

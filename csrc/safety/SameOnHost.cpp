@@ -4,8 +4,8 @@
 #include "dialects/openmp/RegionFacts.h"
 #include "dialects/openmp/Regions.h"
 #include "ir/Operation.h"
+#include "openmp/safety/Examine.h"
 #include "safety/DeviceVariants.h"
-#include "safety/Examine.h"
 #include "safety/MappedAccesses.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -19,7 +19,7 @@ using namespace llvm;
 namespace pydevmap {
 namespace {
 
-constexpr StringLiteral ForceRemedy =
+constexpr StringLiteral HostRemedy =
     "if the host gives the same result, pin it with \"force\": true";
 
 /// Clang wraps the launch in a task for nowait, depend and thread_limit.
@@ -41,8 +41,10 @@ class ConstructExaminer final : public Examiner {
 public:
   ConstructExaminer(const Module &M, const Dialect &Language,
                     const SafetyOptions &Options)
-      : Options(Options), OfWhole(regionExaminer(M, Language, Options)),
-        OfRegions(regionExaminer(M, *Language.Extends, Options)) {}
+      : Options(Options),
+        OfWhole(regionExaminer(M, Language, Options, /*ForDevice=*/true)),
+        OfRegions(regionExaminer(M, *Language.Extends, Options,
+                                 /*ForDevice=*/true)) {}
 
   void examine(Kernel &K) override;
 
@@ -68,7 +70,7 @@ void ConstructExaminer::refuse(StringRef Check, const Instruction &At,
   if (!First && Options.checks(Check))
     First.emplace(
         Trust::Force, &At, Cause.str(),
-        (Remedy + (Remedy.empty() ? "" : ", or ") + ForceRemedy).str());
+        (Remedy + (Remedy.empty() ? "" : ", or ") + HostRemedy).str());
 }
 
 /// The host has other numbers of teams and threads than the device.
@@ -77,7 +79,7 @@ void ConstructExaminer::adopt(const std::optional<Refusal> &OfTeam) {
     return;
   First = OfTeam;
   First->Needs = Trust::Force;
-  First->Remedy = ForceRemedy;
+  First->Remedy = HostRemedy;
 }
 
 void ConstructExaminer::checkClauses(const Launch &Started) {
@@ -154,7 +156,7 @@ void ConstructExaminer::checkCode(const Kernel &K) {
         Region.Forks = {Call};
         OfRegions->examine(Region);
         // A call that can tell where it runs gives the better reason.
-        Teams.push_back(Region.Region->FirstFinding);
+        Teams.push_back(Region.Region->NotResizable);
       }
     }
   }
@@ -167,7 +169,7 @@ void ConstructExaminer::examine(Kernel &K) {
   checkClauses(Started);
   if (!Started.Fallback) {
     auto Unread = std::make_shared<RegionFacts>();
-    Unread->Body.emplace(
+    Unread->Refused.emplace(
         Trust::Force, Started.Call,
         First ? First->Cause : "its launch was optimised before it was read",
         First ? "it stays as it was written" : "compile it from its source");
@@ -182,14 +184,12 @@ void ConstructExaminer::examine(Kernel &K) {
                         [&](auto &&...Arguments) { refuse(Arguments...); });
   // With no teams, one thread runs all that is outside the parallel regions.
   if (teamsOf(*K.Entry) || !Facts->Examined)
-    Teams.push_back(Facts->FirstFinding);
+    Teams.push_back(Facts->NotResizable);
   for (const std::optional<Refusal> &Each : Teams)
     adopt(Each);
   if (First && !First->Line)
     First->locate(Started.Fallback);
-  Facts->Body = First;
-  Facts->Unseen.reset();
-  Facts->OnlyIf = nullptr;
+  Facts->Refused = First;
   K.Region = Facts;
   // The features count more closely than the formula does.
   if (isa_and_nonnull<Constant>(Facts->Demand) && !Facts->UnknownBound &&

@@ -17,7 +17,7 @@
 
 namespace pydevmap {
 
-/// Gives each construct RegionFacts, whose Body is why it must stay on the
+/// Gives each construct RegionFacts, whose Refused is why it must stay on the
 /// device.
 std::unique_ptr<Examiner> constructExaminer(const llvm::Module &M,
                                             const Dialect &Language,

@@ -31,7 +31,7 @@ from pydevmap.toolchain.processes import run_timed, signals_as_interruptions
 
 TAKES_BUILD_OPTIONS = True
 
-_ONLY_OPENMP = ("threads", "energy", "strict", "ignore", "tolerance")
+_ONLY_OPENMP = ("threads", "energy", "ignore", "tolerance")
 _ONLY_OPENCL = ("device", "knob", "wgsize", "kernel")
 _ONLY_FILES = ("spec", "sizes", "D", "I")
 _NO_LAYER = (

@@ -23,15 +23,10 @@ def add_consent_options(parser: argparse.ArgumentParser) -> None:
         metavar="REGION",
         help="vouch that this region (an id, a glob or a function) gives one result on any team",
     )
-    parser.add_argument(
-        "--strict",
-        action="store_true",
-        help="leave alone the regions with calls whose bodies cannot be seen",
-    )
 
 
 def consent_from(args: argparse.Namespace) -> Consent:
-    return Consent(args.force or (), args.strict)
+    return Consent(args.force or ())
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

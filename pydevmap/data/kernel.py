@@ -36,8 +36,9 @@ class Kernel:
         doubts: reasons why the reading is incomplete. A model abstains on any.
         ir: the canonical form as LLVM IR, if `load` was asked to keep it.
         feature_version: that of the reader which made it.
-        needs: the trust that changing a region's team needs, beyond what a model has.
+        needs: `force` where only a forced pin may change the region. Stored tables may say `pin`.
         refusal: why it needs that: `cause`, `file`, `line`, `remedy` and `callees`.
+        resize_refusal: why its team may not shrink, where it can still be replayed.
         demand: a region's cycles, as a `formula` of the `bounds` known at its fork.
         dialect: `omp-target` for an OpenMP target construct, whose demand is in operations.
     """
@@ -58,6 +59,7 @@ class Kernel:
     refusal: Refusal | None = field(default=None, repr=False)
     demand: Demand | None = field(default=None, repr=False)
     dialect: str | None = field(default=None, repr=False)
+    resize_refusal: Refusal | None = field(default=None, repr=False)
 
     @property
     def fixed_demand(self) -> int | None:

@@ -54,11 +54,13 @@ def _kernel(fields: dict[str, Any]) -> Kernel:
         refusal=_with_fields(fields.get("refusal"), _REFUSAL),
         demand=_with_fields(fields.get("demand"), _DEMAND),
         dialect=fields.get("dialect") and str(fields["dialect"]),
+        resize_refusal=_with_fields(fields.get("resize_refusal"), _REFUSAL),
     )
     if (kernel.fixed_demand or 0) < 0 or any(map(math.isnan, kernel.features.values())):
         raise ValueError
-    if kernel.refusal and not all(isinstance(name, str) for name in kernel.refusal["callees"]):
-        raise TypeError
+    for refusal in filter(None, (kernel.refusal, kernel.resize_refusal)):
+        if not all(isinstance(name, str) for name in refusal["callees"]):
+            raise TypeError
     return kernel
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, get_args
 
 from pydevmap.data.knobs import ALL as ALL
@@ -14,6 +14,7 @@ from pydevmap.data.region import Demand, Expression, Refusal
 RuleStep = dict[str, Any]
 Mode = Literal["annotate", "apply", "measure"]
 Trust = Literal["pin", "force"]
+Way = Literal["resize", "replay"]
 
 # All that `rule` and the first header functions may read: released programs know no others.
 RELEASED_SIZES = {"transfer", "wgsize", "iterations"}
@@ -59,15 +60,19 @@ class Decision:
         hash: a digest of the canonical kernel.
         extended_rule: the rule, where it reads `demand`; `rule` then only abstains.
         mode: how the file was compiled; None outside builds.
-        needs: the trust that changing the region's team takes; None where it is shown to be safe.
+        needs: `force` where only a forced pin may change the region. Stored records may say `pin`.
         refusal: the cause of `needs`, even if a pin lifted it, or why nothing could be applied.
         force: whether a forced pin gave the decision.
         thread_data: whether any region of the file uses threadprivate or thread-local data.
-        only_if: what must be true at the fork for the team to be changed.
+        only_if: what must be true at the fork for a model's decision to hold.
         iterations: the trip count of the region's loop.
         advice: whether nothing can apply it but the programmer, as for a `pi_cl_team_fork`.
         dialect: `omp-target` for an OpenMP target construct.
         in_target: whether it is a region inside one, whose decision holds only on the host.
+        way: how a region runs on fewer threads; None where it is refused.
+        resize_refusal: why its team may not shrink, where it can still be replayed.
+        linked: its callees in other files, which the program checks against what was linked.
+        obstacles: every kind of thing that keeps it as written, such as `thread-data`.
     """
 
     id: str
@@ -94,6 +99,10 @@ class Decision:
     advice: bool = False
     dialect: str | None = None
     in_target: bool = False
+    way: Way | None = None
+    resize_refusal: Refusal | None = None
+    linked: list[str] = field(default_factory=list)
+    obstacles: list[str] = field(default_factory=list)
 
     @property
     def steps(self) -> list[Step]:
@@ -123,6 +132,19 @@ class Decision:
         # A reader that ignored the bound would take the first step for one that always matches.
         stand_in = Step({}, steps[-1].choice, "the rule is in extended_rule")
         return replace(self, decision=None, rule=[stand_in.to_json()], extended_rule=rule)
+
+    def refused(self, refusal: Refusal) -> "Decision":
+        """Return a copy that says why the region stays as it was written, unless it is forced."""
+        stated = replace(self, needs="force", refusal=refusal, way=None, resize_refusal=None)
+        if self.force or (self.model == "pinned" and self.decision == ALL):
+            return stated
+        place = f" ({refusal['file']}:{refusal['line']})" if refusal["line"] else ""
+        reason = f"{refusal['cause']}{place}; {refusal['remedy']}"
+        return replace(stated, abstained=reason, applied=False)
+
+    def for_resizing(self) -> "Decision":
+        """Return the decision for a clause or a header, which can only make a team smaller."""
+        return self.refused(self.resize_refusal) if self.resize_refusal else self
 
     def at(self, **sizes: int) -> tuple[Choice | None, str | None]:
         """Return the choice at `sizes`, and any reason not to trust it."""
@@ -168,6 +190,10 @@ class Decision:
             advice=_optional(fields, "advice", bool) or False,
             dialect=_optional(fields, "dialect", str),
             in_target=_optional(fields, "in_target", bool) or False,
+            way=_one_of(fields, "way", get_args(Way)),
+            resize_refusal=_refusal(_optional(fields, "resize_refusal", dict)),
+            linked=_list_of(fields, "linked", str),
+            obstacles=sorted(_list_of(fields, "obstacles", str)),
         )
 
 

@@ -77,6 +77,7 @@ class Model:
             hash=kernel.hash,
             needs=kernel.needs,
             refusal=kernel.refusal,
+            resize_refusal=kernel.resize_refusal,
             demand=kernel.demand,
         ).with_steps([Step(bounds, self._choice(choice), why) for bounds, choice, why in steps])
 

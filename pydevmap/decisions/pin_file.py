@@ -11,7 +11,7 @@ from pydevmap.atomic import write_atomically
 from pydevmap.data.knobs import HOST
 from pydevmap.data.table import Table
 from pydevmap.data.text import read_text
-from pydevmap.decisions.consent import Consent, callees_of
+from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import ALL, Decision
 from pydevmap.decisions.pins import judge_table
 from pydevmap.decisions.rules import changes_anything
@@ -37,17 +37,8 @@ def write_pins(
     write_atomically(path, json.dumps(document, indent=2) + "\n")
 
 
-def note_what_is_trusted(pins: Sequence[Decision], note: Callable[[str], None]) -> None:
-    for pin in filter(lowers_a_team, pins):
-        if pin.needs == "pin" and not pin.force:
-            note(
-                f"the pin for {pin.id} trusts that {callees_of(pin.refusal)} will work alike on "
-                "any team (--strict writes no such pin)"
-            )
-
-
 def pins_of_table(table: Table, consent: Consent, note: Callable[[str], None]) -> list[Decision]:
-    """As `measured_pins`, saying what gets no pin and what a pin takes on trust."""
+    """As `measured_pins`, saying what gets no pin."""
     for name in consent.unmatched(table.kernels):
         raise PydevmapError(f"{table.path}: --force {name} names no region of the table")
     pins, unranked, blocked = judge_table(table, consent)
@@ -61,7 +52,6 @@ def pins_of_table(table: Table, consent: Consent, note: Callable[[str], None]) -
         note(f"{kernel.id} gets no pin: {reason}")
     if any(not consent.forces(kernel) for kernel in blocked):
         note("if you know that such a region gives the same result on any team, pass --force ID")
-    note_what_is_trusted(pins, note)
     return pins
 
 

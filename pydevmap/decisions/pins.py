@@ -198,7 +198,8 @@ def pin_for(kernel: Kernel, steps: Sequence[Step], consent: Consent) -> Decision
         dialect=kernel.dialect,
         needs=kernel.needs,
         refusal=kernel.refusal,
-        force=kernel.needs is not None and consent.forces(kernel),
+        resize_refusal=kernel.resize_refusal,
+        force=consent.shrinks(kernel) or (kernel.needs is not None and consent.forces(kernel)),
     )
 
 

@@ -10,10 +10,12 @@ import os
 import re
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
+from pydevmap import _core
+from pydevmap.data.region import Refusal
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.staleness import Setting, parse_settings, why_stale
 from pydevmap.errors import PydevmapError
@@ -81,12 +83,34 @@ def parse_records(content: Bytes, name: object) -> list[Decision]:
     return decisions
 
 
+def _as_linked(decisions: list[Decision], content: Bytes) -> list[Decision]:
+    """In a program or a shared library, refuse the regions whose callees turned out unfit."""
+    if not any(decision.linked for decision in decisions):
+        return decisions
+    found = {}
+    for *texts, obstacles in _core.link_refusals(content):
+        region, digest, cause, remedy, callee = map(os.fsdecode, texts)
+        refusal = Refusal(cause=cause, file=None, line=None, remedy=remedy, callees=[callee])
+        found[region, digest] = refusal, sorted(obstacles)
+
+    def judge(decision: Decision) -> Decision:
+        if not decision.linked or (decision.id, decision.hash) not in found:
+            return decision
+        refusal, obstacles = found[decision.id, decision.hash]
+        refusal = refusal | {"file": decision.file, "line": decision.line}
+        return replace(decision.refused(refusal), obstacles=obstacles)
+
+    return [*map(judge, decisions)]
+
+
 def _without_locations(decision: Decision) -> str:
     """All that does not depend on whether the compile had -g."""
     fields = {**vars(decision), "line": None}
     if decision.refusal:
         fields["refusal"] = decision.refusal["cause"]
         fields["abstained"] = decision.is_refused or decision.abstained
+    if decision.resize_refusal:
+        fields["resize_refusal"] = decision.resize_refusal["cause"]
     formulas = {n: {**v, "bounds": None} for n, v in fields.items() if isinstance(v, dict)}
     return json.dumps(fields | formulas, sort_keys=True)
 
@@ -100,7 +124,16 @@ def _detail(decision: Decision) -> tuple[bool, int]:
 def merge(decisions: Iterable[Decision]) -> list[Decision]:
     """Keep the fullest record of each distinct decision, by file and then as they appear."""
     merged: dict[str, Decision] = {}
+    decisions = [*decisions]
+    # A program knows more of a region's callees than the object that it was linked from.
+    judged = {(d.id, d.file, d.hash) for d in decisions if d.linked and d.needs}
     for decision in decisions:
+        if (
+            decision.linked
+            and not decision.needs
+            and (decision.id, decision.file, decision.hash) in judged
+        ):
+            continue
         key = _without_locations(decision)
         merged[key] = max(merged.get(key, decision), decision, key=_detail)
     return sorted(merged.values(), key=lambda decision: decision.file)
@@ -172,7 +205,7 @@ class _Search:
             return
         if named and content[:4] == b"\x7fELF":
             _check_elf_is_whole(content, path)
-        decisions = parse_records(content, path)
+        decisions = _as_linked(parse_records(content, path), content)
         self.findings.decisions += decisions
         if any(decision.mode == "measure" for decision in decisions):
             self.findings.instrumented.append(path)

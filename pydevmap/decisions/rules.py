@@ -89,6 +89,10 @@ def conditions(decision: Decision) -> dict[str, str]:
         facts["demand"] = f"{in_words(demand)} {unit}" + ", partly guessed" * (not demand["exact"])
     if decision.only_if:
         facts["only if"] = in_words(decision.only_if, exactly=True)
+    if decision.way:
+        facts["on fewer threads"] = "resized" if decision.way == "resize" else "replayed"
+    if decision.linked and not decision.refusal:
+        facts["checked as linked"] = ", ".join(decision.linked)
     if refusal := decision.refusal:
         if decision.force and not decision.is_refused:
             facts["forced despite"] = cause_of(refusal)

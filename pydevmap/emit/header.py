@@ -214,7 +214,7 @@ def _functions(name: str, decision: Decision) -> str:
 
 def render_header(decisions: Sequence[Decision]) -> str:
     # A target construct asks for itself, under -fdevmap=apply.
-    decisions = [each for each in decisions if each.dialect != CONSTRUCT]
+    decisions = [each.for_resizing() for each in decisions if each.dialect != CONSTRUCT]
     choices = {step.choice for decision in decisions for step in decision.steps} - {ALL}
     devices = sorted({*_USUAL_DEVICES, *(name for name in choices if isinstance(name, str))})
     shared = [_UNUSED, "".join(map(_device_definition, devices))]

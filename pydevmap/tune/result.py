@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.knobs import HOST
 from pydevmap.data.table import Table
-from pydevmap.decisions.consent import Consent, callees_of
+from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import Choice, Decision
 from pydevmap.decisions.pin_file import changes_the_run
 from pydevmap.decisions.rules import summarise
@@ -61,9 +61,7 @@ class Region:
         if self.blocked:
             gain = f" (--force would save {self.possible:.0%})" * (self.possible >= _WORTH_FORCING)
             return f"blocked: {self.blocked}{gain}"
-        if self.pin and self.is_lowered and self.kernel.needs:
-            return "forced" if self.pin.force else f"trusts {callees_of(self.kernel.refusal)}"
-        return ""
+        return "forced" if self.pin and self.is_lowered and self.pin.force else ""
 
     @property
     def cells(self) -> list[object]:
@@ -72,7 +70,6 @@ class Region:
         return [*place, f"{self.calls:,}", f"{self.share:.0%}", self.decision, saving]
 
     def to_json(self) -> dict[str, Any]:
-        trusts = self.is_lowered and self.kernel.refusal and self.kernel.refusal["callees"]
         return {
             "id": self.kernel.id,
             "kind": self.kernel.kind,
@@ -83,7 +80,6 @@ class Region:
             "decision": self.decision,
             "saving": rounded(self.saving, 3),
             "blocked": self.blocked,
-            "trusts": trusts or [],
         }
 
 

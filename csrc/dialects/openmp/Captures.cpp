@@ -31,7 +31,8 @@ Argument *receiver(CallBase &Call, unsigned Operand) {
     Callee = dyn_cast<Function>(Call.getArgOperand(ForkBodyOperand));
     Operand += FirstCapturedParameter - ForkBodyOperand - 1;
   }
-  if (!Callee || Callee->isDeclaration() || Operand >= Callee->arg_size())
+  if (!Callee || Callee->isDeclaration() || mayBeReplaced(*Callee) ||
+      Operand >= Callee->arg_size())
     return nullptr;
   return Callee->getArg(Operand);
 }
@@ -95,7 +96,8 @@ ConstantInt *fold(Value &V, unsigned Depth) {
   if (auto *Load = dyn_cast<LoadInst>(I)) {
     // A firstprivate int is stored into a pointer-wide slot and loaded whole.
     ConstantInt *Held = contents(*Load->getPointerOperand(), Depth + 1);
-    if (!Held)
+    if (!Held || (Held->getType() != V.getType() &&
+                  Load->getModule()->getDataLayout().isBigEndian()))
       return nullptr;
     return ConstantInt::get(
         V.getContext(),

@@ -83,8 +83,8 @@ private:
 
 class DemandBuilder {
 public:
-  DemandBuilder(Subject &S, ForkValues &Known)
-      : S(S), Body(S.Body), Known(Known), B(Known.Builder) {}
+  DemandBuilder(const RegionBody &Body, ForkValues &Known)
+      : Body(Body), Known(Known), B(Known.Builder) {}
 
   template <typename CostTable>
   DemandFormula run(function_ref<bool(const BasicBlock *)> Runs);
@@ -102,7 +102,6 @@ private:
   Value *meanOf(function_ref<Value *(Stage)> Sample);
   Value *copyCost(const MemIntrinsic &Copy, const Loop *L);
 
-  Subject &S;
   const RegionBody &Body;
   ForkValues &Known;
   IRBuilder<InstSimplifyFolder> &B;
@@ -384,7 +383,7 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
 
     auto &[Cycles, Paid] = CyclesAndOverhead[L];
     for (const Instruction &I : *Block) {
-      bool IsUnknown = hasUnknownCost(I, S);
+      bool IsUnknown = hasUnknownCost(I, Body);
       // There, a call that the team does not share cannot ask for more cores.
       Result.GuessesCalls |=
           IsUnknown && (!OnCluster || Body.sharedLoopOf(Block));
@@ -431,18 +430,19 @@ DemandFormula DemandBuilder::run(function_ref<bool(const BasicBlock *)> Runs) {
 
 } // namespace
 
-DemandFormula deriveDemand(Subject &S, ForkValues &Known, DemandUnit Unit,
+DemandFormula deriveDemand(const RegionBody &Body, ForkValues &Known,
+                           DemandUnit Unit,
                            function_ref<bool(const BasicBlock *)> Runs) {
-  DemandBuilder Builder(S, Known);
+  DemandBuilder Builder(Body, Known);
   if (Unit == DemandUnit::Operations)
     return Builder.run<OperationCounts>(Runs);
   return Unit == DemandUnit::ClusterCycles ? Builder.run<InOrderCosts>(Runs)
                                            : Builder.run<CpuCosts>(Runs);
 }
 
-bool hasUnknownCost(const Instruction &I, Subject &S) {
-  Effect Does = S.effectOf(I);
-  return (Does >= Effect::Harmless && Does != Effect::Identifies) ||
+bool hasUnknownCost(const Instruction &I, const RegionBody &Body) {
+  Effect Does = Body.effectOf(I);
+  return Does >= Effect::Acts ||
          (Does == Effect::Computes && classify(I) == Operation::Call);
 }
 

@@ -24,10 +24,10 @@ struct DemandFormula {
 
 /// Leaves out the blocks for which Runs is false.
 DemandFormula
-deriveDemand(Subject &S, ForkValues &Known, DemandUnit Unit,
+deriveDemand(const RegionBody &Body, ForkValues &Known, DemandUnit Unit,
              llvm::function_ref<bool(const llvm::BasicBlock *)> Runs);
 
-bool hasUnknownCost(const llvm::Instruction &I, Subject &S);
+bool hasUnknownCost(const llvm::Instruction &I, const RegionBody &Body);
 
 } // namespace pydevmap
 

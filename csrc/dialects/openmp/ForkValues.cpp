@@ -6,7 +6,6 @@
 #include "ir/Kernel.h"
 #include "ir/Operation.h"
 #include "ir/canonical/Flattener.h"
-#include "safety/Reductions.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -40,19 +39,17 @@ SmallSetVector<const Value *, 32> findBounds(const RegionBody &Body) {
   return Bounds;
 }
 
-/// Whether all that V does is to decide an if statement.
-bool isFlag(const Value &V, const LoopInfo &Loops, unsigned Depth = 0) {
-  return Depth < MaxDepth &&
-         all_of(
-             V.users(),
-             [&](const User *U) {
-               auto *I = cast<Instruction>(U);
-               const Loop *L = Loops.getLoopFor(I->getParent());
-               return isa<BranchInst>(I)
-                          ? !L || !L->isLoopExiting(I->getParent())
-                          : isPlainArithmetic(*I) &&
-                                isFlag(*I, Loops, Depth + 1);
-             });
+bool isConstantText(const Value *V) {
+  auto *Global = dyn_cast<GlobalVariable>(getUnderlyingObject(V));
+  return Global && Global->isConstant();
+}
+
+const Loop *commonLoop(const Instruction &A, const Instruction &B,
+                       const LoopInfo &Loops) {
+  const Loop *L = Loops.getLoopFor(A.getParent());
+  while (L && !L->contains(&B))
+    L = L->getParentLoop();
+  return L;
 }
 
 bool followsLoop(const Value &V, const LoopInfo &Loops) {
@@ -117,32 +114,34 @@ bool isPlainArithmetic(const Instruction &I) {
          IsPlain(&I) && all_of(I.operands(), IsPlain);
 }
 
-ForkValues::ForkValues(Subject &S, const Kernel &Region, Flattener &Copier)
-    : Builder(S.Body.F.getContext(),
-              InstSimplifyFolder(S.Body.F.getParent()->getDataLayout())),
-      S(S), Region(Region) {
-  RegionBody &Body = S.Body;
+ForkValues::ForkValues(RegionBody &Body, const Kernel &Region,
+                       Flattener &Copier, EarlyReads Allowed)
+    : Builder(Body.F.getContext(),
+              InstSimplifyFolder(Body.F.getParent()->getDataLayout())),
+      Body(Body), Region(Region), Allowed(Allowed) {
   Builder.SetInsertPoint(Body.Prologue->getTerminator());
-  for (const BasicBlock *Block : Body.Order) {
-    Position.try_emplace(Block, Position.size());
+  for (BasicBlock *Block : Body.Order)
     for (const Instruction &I : *Block) {
-      Effect Does = S.effectOf(I);
-      Locks |= Does == Effect::Acquires || Does == Effect::Flushes ||
-               calleeName(I) == "__kmpc_ordered" ||
-               calleeName(I) == "__kmpc_doacross_wait" ||
-               (I.isAtomic() && isa<LoadInst>(I));
+      if (Body.Doomed.contains(Block))
+        break;
+      Effect Does = Body.effectOf(I);
+      if (Does == Effect::Acquires || Does == Effect::Flushes ||
+          Does == Effect::Orders || Does >= Effect::Harmless ||
+          isa<FenceInst>(I) ||
+          ((I.isAtomic() || I.isVolatile()) && !I.use_empty()))
+        Gates.push_back(&I);
       bool OnlyOrders = isa<LoadInst, FenceInst>(I) ||
-                        (isa<CallBase>(I) && Does != Effect::Computes &&
-                         Does < Effect::Harmless);
-      bool IsQuery =
-          Does == Effect::Prints || calleeName(I).starts_with("omp_") ||
-          (Does == Effect::Computes &&
-           none_of(cast<CallBase>(I).args(),
-                   [](const Value *V) { return V->getType()->isPointerTy(); }));
-      if (I.mayWriteToMemory() && !OnlyOrders && !IsQuery)
+                        I.isLifetimeStartOrEnd() ||
+                        (isa<CallBase>(I) && Does < Effect::Computes);
+      bool TakesNoAddress =
+          isa<CallBase>(I) && Does <= Effect::Acts &&
+          none_of(cast<CallBase>(I).args(), [](const Value *V) {
+            return V->getType()->isPointerTy() && !isConstantText(V);
+          });
+      if (I.mayWriteToMemory() && !OnlyOrders && !TakesNoAddress &&
+          Does != Effect::Allocates)
         Writes.push_back(&I);
     }
-  }
 
   auto Bounds = findBounds(Body);
   Copier.withAliases(Body.F, [&](AAResults &Results) {
@@ -151,10 +150,6 @@ ForkValues::ForkValues(Subject &S, const Kernel &Region, Flattener &Copier)
       if (Block == Body.Prologue)
         continue;
       for (Instruction &I : make_early_inc_range(*Block)) {
-        MayHaveLeft |= S.effectOf(I) >= Effect::Harmless &&
-                       S.effectOf(I) != Effect::Prints &&
-                       S.effectOf(I) != Effect::Identifies &&
-                       !isa<UnreachableInst>(Block->getTerminator());
         if (!Bounds.contains(&I) ||
             !all_of(I.operands(), [&](const Value *V) { return isKnown(V); }))
           continue;
@@ -171,7 +166,7 @@ ForkValues::ForkValues(Subject &S, const Kernel &Region, Flattener &Copier)
 
 bool ForkValues::isKnown(const Value *V) const {
   if (auto *I = dyn_cast<Instruction>(V))
-    return I->getParent() == S.Body.Prologue;
+    return I->getParent() == Body.Prologue;
   auto *Parameter = dyn_cast<Argument>(V);
   if (!Parameter)
     return isa<Constant>(V) && !threadLocalIn(V);
@@ -214,7 +209,6 @@ Value *ForkValues::atFirstIteration(Value *V, const Loop *L, unsigned Depth) {
 }
 
 Value *ForkValues::findReach(BasicBlock &Block) {
-  const RegionBody &Body = S.Body;
   if (&Block == Body.Prologue)
     return Builder.getTrue();
   BasicBlock *Above = Body.Tree[&Block]->getIDom()->getBlock();
@@ -254,7 +248,7 @@ bool ForkValues::isInsideVariable(const LoadInst &Load) const {
                                                        Offset, Layout);
   if (auto *Parameter = dyn_cast<Argument>(Base))
     Base = Region.Entry->getArg(Parameter->getArgNo());
-  else if (!(Base = S.Copier.original(Base)) ||
+  else if (!(Base = Body.Copier.original(Base)) ||
            cast<GlobalValue>(Base)->hasExternalWeakLinkage())
     return false;
   bool MayBeNull, MayBeFreed;
@@ -265,26 +259,58 @@ bool ForkValues::isInsideVariable(const LoadInst &Load) const {
              Size;
 }
 
-bool ForkValues::staysUnchanged(
-    const LoadInst &Load, BatchAAResults &Aliases,
-    SmallVectorImpl<const Instruction *> &Doubtful) {
-  const RegionBody &Body = S.Body;
-  const Value *Pointer = Load.getPointerOperand(),
-              *Object = getUnderlyingObject(Pointer);
-  // No pointer that the region loads can lead to a local that is only captured.
-  auto [Known, IsNew] = IsUnaliased.try_emplace(Object);
-  auto *Parameter = dyn_cast<Argument>(Object);
-  if (IsNew && Parameter)
+/// Whether Earlier may run before Load does for the first time.
+bool ForkValues::mayPrecede(const Instruction &Earlier, const LoadInst &Load) {
+  const BasicBlock *From = Earlier.getParent(), *To = Load.getParent();
+  if (From == To)
+    return Earlier.comesBefore(&Load);
+  auto [Known, IsNew] = Leading.try_emplace(To);
+  SmallPtrSetImpl<const BasicBlock *> &Before = Known->second;
+  if (IsNew)
+    for (SmallVector<const BasicBlock *> Pending = {To}; !Pending.empty();) {
+      const BasicBlock *Block = Pending.pop_back_val();
+      for (const BasicBlock *Above : predecessors(Block))
+        // A load that is read early runs in the first round of its loops.
+        if (!(Body.Tree.dominates(Block, Above) &&
+              Body.Loops.isLoopHeader(Block) &&
+              Body.Loops.getLoopFor(Block)->contains(To)) &&
+            Before.insert(Above).second)
+          Pending.push_back(Above);
+    }
+  return Before.contains(From);
+}
+
+/// No pointer that the region loads, and no other thread, can reach a local
+/// that is only captured.
+bool ForkValues::isOnlyCapturedLocal(const Value &Object) {
+  auto [Known, IsNew] = IsUnaliased.try_emplace(&Object);
+  if (auto *Parameter = dyn_cast<Argument>(&Object); IsNew && Parameter)
     Known->second = all_of(Region.Forks, [&](CallBase *Fork) {
       return isOnlyCaptured(*argumentFor(*Fork, Parameter->getArgNo()));
     });
-  bool Unaliased = Known->second;
+  return Known->second;
+}
+
+/// False if the value at the fork says little of the work. Otherwise Exact gets
+/// the places where that value is sure to be the one that the region reads.
+bool ForkValues::staysUnchanged(const LoadInst &Load, BatchAAResults &Aliases,
+                                Scopes &Exact) {
+  const Value *Pointer = Load.getPointerOperand(),
+              *Object = getUnderlyingObject(Pointer);
+  bool Unaliased = isOnlyCapturedLocal(*Object);
+  AliasQueries += Gates.size() + Writes.size();
+  for (const Instruction *Gate :
+       ArrayRef(Gates).take_front(Unaliased ? 0 : Gates.size())) {
+    if (mayPrecede(*Gate, Load))
+      return false;
+    if (const Loop *Common = commonLoop(*Gate, Load, Body.Loops))
+      Exact.insert(Common);
+  }
+
   auto *Global = dyn_cast<GlobalVariable>(Object);
   bool IsScalar = Global && !Global->getValueType()->isAggregateType();
   const SharedLoop *Shared = Body.sharedLoopOf(Load.getParent());
-
   for (const Instruction *Write : Writes) {
-    ++AliasQueries;
     const Value *To = isa<CallBase>(Write)
                           ? nullptr
                           : Write->getOperand(isa<StoreInst>(Write));
@@ -300,46 +326,56 @@ bool ForkValues::staysUnchanged(
     if ((To && areAlike(To, Pointer)) ||
         (NamesObject && (Unaliased || IsScalar)))
       return false;
-    // What a loop walks through is seldom a scalar variable. In the loop that
-    // reads it, that would be a data race.
-    if (IsScalar && !Load.getType()->isPointerTy() &&
-        isa_and_nonnull<GetElementPtrInst>(To) &&
-        followsLoop(*To, Body.Loops)) {
-      if (!Shared || !Shared->Loop->contains(Write))
-        Doubtful.push_back(Write);
+    const Loop *Common = commonLoop(*Write, Load, Body.Loops);
+    bool Precedes = mayPrecede(*Write, Load);
+    if (!Precedes && !Common)
       continue;
-    }
-
-    // A flag may rule out the very calls that could change it.
-    if (S.effectOf(*Write) == Effect::Unseen && isFlag(Load, Body.Loops)) {
-      Doubtful.push_back(Write);
-      continue;
-    }
-
-    const BasicBlock *At = Write->getParent();
-    const Loop *Common = Body.Loops.getLoopFor(At);
-    while (Common && Common->getParentLoop())
-      Common = Common->getParentLoop();
-    bool Repeats = Common && Common->contains(&Load);
-    if (Shared && Shared->Loop == Common && Repeats && !(Locks && To)) {
-      // Had this iteration changed it, the others' reads would be data races.
-      if (Locks || !Body.Tree.dominates(
-                       Load.getParent(),
-                       Shared->Counter->getIncomingBlock(
-                           Shared->Counter->getOperand(0) == Shared->Marker)))
-        Doubtful.push_back(Write);
-    } else if (Repeats ||
-               (At == Load.getParent()
-                    ? Write->comesBefore(&Load)
-                    : Position.lookup(At) < Position.lookup(Load.getParent()) &&
-                          isPotentiallyReachable(At, Load.getParent(), nullptr,
-                                                 &Body.Tree))) {
+    // Iterations seldom change what the others read, and what a loop walks
+    // through is seldom a scalar variable. That is enough for an estimate.
+    bool IsUnlikely = (Shared && Shared->Loop->contains(Write) &&
+                       !Shared->Loop->getParentLoop()) ||
+                      (IsScalar && isa_and_nonnull<GetElementPtrInst>(To) &&
+                       followsLoop(*To, Body.Loops));
+    if (!IsUnlikely)
       return false;
-    } else if (Locks || Write->isAtomic()) {
-      Doubtful.push_back(Write);
-    }
+    Exact.insert(Precedes ? nullptr : Common);
   }
   return true;
+}
+
+/// Whether the region, when it first comes to User, has the same value for V as
+/// the fork has.
+bool ForkValues::isExactAt(Value *V, const Instruction &User) const {
+  return all_of(stepsBehind(V), [&](const Instruction *Step) {
+    auto Found = ExactIn.find(Step);
+    return Found == ExactIn.end() || all_of(Found->second, [&](const Loop *L) {
+             return L && L->contains(&User);
+           });
+  });
+}
+
+/// A condition under which Load's address can be read at the fork, or null.
+Value *ForkValues::whenReadable(LoadInst &Load) {
+  if (Allowed == EarlyReads::Unchecked || isInsideVariable(Load))
+    return Builder.getTrue();
+  Value *Pointer = Load.getPointerOperand();
+  if (Allowed == EarlyReads::OfVariables || !isExactAt(Pointer, Load))
+    return nullptr;
+  const DataLayout &Layout = Load.getModule()->getDataLayout();
+  int64_t Offset = 0;
+  const Value *Base = GetPointerBaseWithConstantOffset(Pointer, Offset, Layout);
+  int64_t End = Offset + Layout.getTypeStoreSize(Load.getType());
+  // Where a later field of a structure is read, so can an earlier one be.
+  for (const CertainRead &Earlier : Reads.lookup(Base))
+    if (Offset >= 0 && End <= Earlier.End &&
+        Body.Tree.dominates(Earlier.In, Load.getParent()))
+      return reaches(Earlier.In);
+  Value *When = reaches(Load.getParent());
+  if (!When || !isExactAt(When, Load))
+    return nullptr;
+  if (isa<LoadInst, Argument>(Base) && Offset >= 0)
+    Reads[Base].push_back({Load.getParent(), End});
+  return When;
 }
 
 void ForkValues::hoist(LoadInst &Load, BatchAAResults &Aliases) {
@@ -350,23 +386,10 @@ void ForkValues::hoist(LoadInst &Load, BatchAAResults &Aliases) {
       Load.getPointerAddressSpace() || AliasQueries > MaxAliasQueries ||
       Layout.getTypeStoreSize(Load.getType()) > sizeof(uint64_t))
     return;
-  bool Checks = S.Options.checks("early-read");
-  SmallVector<const Instruction *> Doubtful;
-  if (Checks && !staysUnchanged(Load, Aliases, Doubtful))
+  Scopes Exact;
+  if (Allowed != EarlyReads::Unchecked && !staysUnchanged(Load, Aliases, Exact))
     return;
-
-  int64_t Offset = 0;
-  const Value *Base = GetPointerBaseWithConstantOffset(Pointer, Offset, Layout);
-  int64_t End = Offset + Layout.getTypeStoreSize(Load.getType());
-  Value *When = !Checks || isInsideVariable(Load) ? Builder.getTrue() : nullptr;
-  // Where a later field of a structure is read, so can an earlier one be.
-  for (const CertainRead &Earlier : Reads.lookup(Base))
-    if (!When && Offset >= 0 && End <= Earlier.End &&
-        S.Body.Tree.dominates(Earlier.In, Load.getParent()))
-      When = reaches(Earlier.In);
-  if (!When && !MayHaveLeft && (When = reaches(Load.getParent())) &&
-      isa<LoadInst, Argument>(Base) && Offset >= 0)
-    Reads[Base].push_back({Load.getParent(), End});
+  Value *When = whenReadable(Load);
   if (!When)
     return;
 
@@ -378,23 +401,9 @@ void ForkValues::hoist(LoadInst &Load, BatchAAResults &Aliases) {
         Load.getType(), Safe,
         std::min(Load.getAlign(), Layout.getABITypeAlign(Load.getType())));
   }
-  // A compare-and-swap is replaced later, so something that stays stands for
-  // it.
-  for (const Instruction *Write : Doubtful)
-    Doubts[Early].emplace_back(isa<AtomicCmpXchgInst>(Write)
-                                   ? S.Body.Prologue->getTerminator()
-                                   : const_cast<Instruction *>(Write));
+  ExactIn[Early].insert(Exact.begin(), Exact.end());
   Load.replaceAllUsesWith(Early);
   Load.eraseFromParent();
-}
-
-SmallVector<const Instruction *> ForkValues::doubtfulWrites(Value *V) const {
-  SmallVector<const Instruction *> All;
-  for (const Instruction *Step : stepsBehind(V))
-    for (Value *Write : Doubts.lookup(Step))
-      if (Write)
-        All.push_back(cast<Instruction>(Write));
-  return All;
 }
 
 SmallVector<Instruction *> stepsBehind(Value *V) {

@@ -1,14 +1,16 @@
 //===- ForkValues.h - The values of a region that are known at its fork ---===//
 //
-// A bound is read early only if that cannot trap, and if the region cannot
-// change it first. A read behind conditions is made under the same conditions.
+// A bound only chooses the threads, so a wrong value costs time and nothing
+// else. But reading it must not trap: the region must be sure to read the same
+// address, with no lock or unknown call on the way there. A read behind
+// conditions is made under the same conditions.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef PYDEVMAP_DIALECTS_OPENMP_FORKVALUES_H
 #define PYDEVMAP_DIALECTS_OPENMP_FORKVALUES_H
 
-#include "safety/Subject.h"
+#include "dialects/openmp/RegionBody.h"
 
 #include "llvm/Analysis/InstSimplifyFolder.h"
 #include "llvm/IR/IRBuilder.h"
@@ -21,10 +23,15 @@ namespace pydevmap {
 
 struct Kernel;
 
+/// Code that the loader may replace vouches for no pointer, so only variables
+/// are read for it. Unchecked is for testing the tests.
+enum class EarlyReads { OfVariables, ThroughPointers, Unchecked };
+
 class ForkValues {
 public:
   /// Moves the bounds and conditions that can be known into the prologue.
-  ForkValues(Subject &S, const Kernel &Region, Flattener &Copier);
+  ForkValues(RegionBody &Body, const Kernel &Region, Flattener &Copier,
+             EarlyReads Allowed);
 
   bool isKnown(const llvm::Value *V) const;
 
@@ -37,12 +44,6 @@ public:
   llvm::Value *recompute(const llvm::Instruction &I,
                          llvm::ArrayRef<llvm::Value *> Operands);
 
-  /// The writes that V is taken to be safe from only because a program has no
-  /// cause to change a bound meanwhile. That is enough to choose a team by, but
-  /// not to rule out a call.
-  llvm::SmallVector<const llvm::Instruction *>
-  doubtfulWrites(llvm::Value *V) const;
-
   /// Inserts at the end of the prologue.
   llvm::IRBuilder<llvm::InstSimplifyFolder> Builder;
 
@@ -51,9 +52,15 @@ private:
   llvm::Value *atFirstIteration(llvm::Value *V, const llvm::Loop *L,
                                 unsigned Depth = 0);
   bool isInsideVariable(const llvm::LoadInst &Load) const;
-  bool
-  staysUnchanged(const llvm::LoadInst &Load, llvm::BatchAAResults &Aliases,
-                 llvm::SmallVectorImpl<const llvm::Instruction *> &Doubtful);
+  /// Loops in whose first round a value is exact. Null stands for nowhere.
+  using Scopes = llvm::SmallPtrSet<const llvm::Loop *, 2>;
+
+  bool mayPrecede(const llvm::Instruction &Earlier, const llvm::LoadInst &Load);
+  bool isOnlyCapturedLocal(const llvm::Value &Object);
+  bool staysUnchanged(const llvm::LoadInst &Load, llvm::BatchAAResults &Aliases,
+                      Scopes &Exact);
+  bool isExactAt(llvm::Value *V, const llvm::Instruction &User) const;
+  llvm::Value *whenReadable(llvm::LoadInst &Load);
   void hoist(llvm::LoadInst &Load, llvm::BatchAAResults &Aliases);
 
   struct CertainRead {
@@ -61,20 +68,24 @@ private:
     int64_t End;
   };
 
-  Subject &S;
+  RegionBody &Body;
   const Kernel &Region;
+  const EarlyReads Allowed;
   llvm::DenseMap<const llvm::BasicBlock *, llvm::Value *> Reaches;
-  llvm::DenseMap<const llvm::BasicBlock *, unsigned> Position;
-  std::vector<const llvm::Instruction *> Writes;
+  /// For each block, those that may run before it first does.
+  llvm::DenseMap<const llvm::BasicBlock *,
+                 llvm::SmallPtrSet<const llvm::BasicBlock *, 8>>
+      Leading;
+  /// A gate is where memory may change by another thread's doing, or where the
+  /// region may stop: a lock, an atomic read, or a call that is not followed.
+  std::vector<const llvm::Instruction *> Gates, Writes;
   size_t AliasQueries = 0;
-  /// The writes on the way to an error exit are removed later.
-  llvm::DenseMap<const llvm::Value *, llvm::SmallVector<llvm::WeakVH>> Doubts;
+  llvm::DenseMap<const llvm::Value *, Scopes> ExactIn;
   llvm::DenseMap<const llvm::Value *, llvm::SmallVector<CertainRead, 2>> Reads;
   llvm::DenseMap<std::tuple<llvm::Value *, llvm::Type *, llvm::Value *>,
                  llvm::Value *>
       Loaded;
   llvm::DenseMap<const llvm::Value *, bool> IsUnaliased;
-  bool MayHaveLeft = false, Locks = false;
 };
 
 /// Whether I only computes an integer or an address from its operands.

@@ -8,7 +8,7 @@
 #include "ir/canonical/Flattener.h"
 #include "ir/features/ClusterTarget.h"
 #include "ir/features/FeatureList.h"
-#include "safety/Examine.h"
+#include "openmp/safety/Examine.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Constants.h"
@@ -47,7 +47,7 @@ void addDoubts(const Analyses &A, std::vector<std::string> &Doubts) {
   for (StringRef Query : {"omp_get_num_threads", "omp_get_team_size",
                           "omp_in_parallel", "omp_get_active_level"})
     if (Called.contains(Query)) {
-      Doubts.push_back("it asks for the number of threads");
+      Doubts.push_back(TeamSizeDoubt);
       break;
     }
   if (!A.mainLoop())

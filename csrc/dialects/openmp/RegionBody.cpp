@@ -3,7 +3,6 @@
 #include "dialects/openmp/RegionBody.h"
 #include "dialects/openmp/Worksharing.h"
 #include "ir/Operation.h"
-#include "safety/Callees.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
@@ -66,40 +65,12 @@ Blocks findErrorExits(Function &F) {
   return Doomed;
 }
 
-/// What an error exit from Block prints on stdout or returns as its status.
-void addShownValues(BasicBlock &Block, const Blocks &Doomed,
-                    SmallVectorImpl<Value *> &Shown) {
-  SmallSetVector<BasicBlock *, 8> Reached;
-  Reached.insert(&Block);
-  for (unsigned Next = 0; Next < Reached.size(); ++Next)
-    for (BasicBlock *To : successors(Reached[Next])) {
-      if (!Doomed.contains(To) || !Reached.insert(To))
-        continue;
-      for (Instruction &I : *To) {
-        if (isa<CallBase>(I) && printsDiagnostic(cast<CallBase>(I)))
-          continue;
-        for (Use &U : I.operands())
-          if (auto *From = dyn_cast<Instruction>(U);
-              From && !Doomed.contains(From->getParent()) &&
-              (!isa<PHINode>(I) ||
-               Reached.contains(cast<PHINode>(I).getIncomingBlock(U))))
-            Shown.push_back(From);
-      }
-    }
-}
-
 void bypassErrorExit(BasicBlock &Block, const Blocks &Doomed) {
   Instruction *End = Block.getTerminator();
   auto IsDoomed = [&](BasicBlock *To) { return Doomed.contains(To); };
   if (Doomed.contains(&Block) || !isa<BranchInst, SwitchInst>(End) ||
       none_of(successors(&Block), IsDoomed))
     return;
-  IRBuilder<> B(End);
-  SmallVector<Value *> Matter = {End->getOperand(0)};
-  addShownValues(Block, Doomed, Matter);
-  B.CreateCall(Block.getModule()->getOrInsertFunction(
-                   CheckMarker, FunctionType::get(B.getVoidTy(), true)),
-               Matter);
   BasicBlock *Onward = *find_if_not(successors(&Block), IsDoomed);
   for (unsigned N = 0; N < End->getNumSuccessors(); ++N)
     if (IsDoomed(End->getSuccessor(N))) {
@@ -224,8 +195,9 @@ void updateInPlaceOfSwap(BasicBlock &Block) {
 
 } // namespace
 
-RegionBody::RegionBody(Function &Flat) : F(Flat) {
-  Blocks Doomed = findErrorExits(F);
+RegionBody::RegionBody(Function &Flat, Callees &Calls, const Flattener &Copier)
+    : F(Flat), Calls(Calls), Copier(Copier) {
+  Doomed = findErrorExits(F);
   for (BasicBlock &Block : F)
     if (auto *Invoke = dyn_cast<InvokeInst>(Block.getTerminator()))
       if (Doomed.contains(Invoke->getUnwindDest()))
@@ -245,7 +217,6 @@ RegionBody::RegionBody(Function &Flat) : F(Flat) {
 }
 
 void RegionBody::straighten() {
-  Blocks Doomed = findErrorExits(F);
   for (BasicBlock &Block : F) {
     bypassErrorExit(Block, Doomed);
     updateInPlaceOfSwap(Block);
@@ -260,6 +231,7 @@ void RegionBody::straighten() {
 }
 
 void RegionBody::analyse() {
+  Doomed = findErrorExits(F);
   Tree.recalculate(F);
   PostTree.recalculate(F);
   Loops.releaseMemory();
@@ -279,12 +251,6 @@ void RegionBody::analyse() {
             }))
           Shared.push_back({L, cast<CallBase>(&Marker), Phi});
       }
-  BehindPositionTests.clear();
-  for (const BasicBlock *Block : Order)
-    if (const BasicBlock *From = Block->getSinglePredecessor();
-        From && isa<BranchInst>(From->getTerminator()) &&
-        testsPosition(From->getTerminator()->getOperand(0)))
-      BehindPositionTests.push_back(Block);
 }
 
 const SharedLoop *RegionBody::sharedLoopOf(const BasicBlock *Block) const {
@@ -295,31 +261,9 @@ const SharedLoop *RegionBody::sharedLoopOf(const BasicBlock *Block) const {
   return nullptr;
 }
 
-bool RegionBody::testsPosition(const Value *Condition) const {
-  auto *Test = dyn_cast<Instruction>(Condition);
-  const SharedLoop *L = Test ? sharedLoopOf(Test->getParent()) : nullptr;
-  if (!L || Test->getParent() == L->Loop->getHeader() ||
-      match(L->Marker->getArgOperand(MarkerSchedule),
-            m_CombineOr(m_SpecificInt(Dynamic), m_SpecificInt(Guided))))
-    return false;
-  SmallSetVector<const Value *, 8> Sources;
-  Sources.insert(Test);
-  for (unsigned Next = 0; Next < Sources.size(); ++Next)
-    if (auto *I = dyn_cast<Instruction>(Sources[Next]);
-        I && L->Loop->contains(I) &&
-        isa<BinaryOperator, CastInst, CmpInst, SelectInst>(I))
-      Sources.insert(I->op_begin(), I->op_end());
-    else if (isa<PHINode>(Sources[Next]) && Sources[Next] != L->Counter)
-      return false;
-  return Sources.contains(L->Counter);
-}
-
-bool RegionBody::isSetByPosition(const Instruction &Write,
-                                 const Instruction &Read) const {
-  return any_of(BehindPositionTests, [&](const BasicBlock *Block) {
-    return Tree.dominates(Block, Write.getParent()) &&
-           !Tree.dominates(Block, Read.getParent());
-  });
+Effect RegionBody::effectOf(const Instruction &I) const {
+  auto *Call = dyn_cast<CallBase>(&I);
+  return Call ? Calls.effectOf(*Call, &Copier) : Effect::None;
 }
 
 SmallVector<Value *, 4> impliedBy(Value *Condition, bool Holds) {

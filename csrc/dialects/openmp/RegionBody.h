@@ -8,6 +8,8 @@
 #ifndef PYDEVMAP_DIALECTS_OPENMP_REGIONBODY_H
 #define PYDEVMAP_DIALECTS_OPENMP_REGIONBODY_H
 
+#include "openmp/Calls.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/PostDominators.h"
 #include "llvm/IR/Instructions.h"
@@ -25,24 +27,23 @@ struct SharedLoop {
 class RegionBody {
 public:
   /// Makes calls of the invokes whose exceptions could only end the program.
-  explicit RegionBody(llvm::Function &Flat);
+  RegionBody(llvm::Function &Flat, Callees &Calls, const Flattener &Copier);
 
-  /// Replaces each branch to an error exit by a call to CheckMarker, and each
-  /// branch that only chooses a value by a select. The result is for analysis
-  /// only: it may load what the region would not.
+  /// Drops the error exits, and makes a select of each branch that only chooses
+  /// a value. The result is for costs only: it may load what the region would
+  /// not.
   void straighten();
 
   const SharedLoop *sharedLoopOf(const llvm::BasicBlock *Block) const;
 
-  /// Whether Condition follows from an iteration's number under a static
-  /// schedule. A program can tell from that when a thread begins.
-  bool testsPosition(const llvm::Value *Condition) const;
-
-  /// Whether such a test decides that Write runs, but not that Read does.
-  bool isSetByPosition(const llvm::Instruction &Write,
-                       const llvm::Instruction &Read) const;
+  /// Effect::None for anything but a call.
+  Effect effectOf(const llvm::Instruction &I) const;
 
   llvm::Function &F;
+  Callees &Calls;
+  const Flattener &Copier;
+  /// The blocks from which every path stops the program with an error.
+  llvm::SmallPtrSet<llvm::BasicBlock *, 16> Doomed;
   /// A new first block, for values that can be computed before the fork.
   llvm::BasicBlock *Prologue;
   llvm::DominatorTree Tree;
@@ -54,13 +55,7 @@ public:
 
 private:
   void analyse();
-
-  llvm::SmallVector<const llvm::BasicBlock *> BehindPositionTests;
 };
-
-/// Takes the condition under which the program stops with an error, and the
-/// values that it then shows.
-inline constexpr llvm::StringLiteral CheckMarker = "pydevmap.check";
 
 /// The operands of a chain of && that are all true when Condition is, or of ||
 /// that are all false when it is.

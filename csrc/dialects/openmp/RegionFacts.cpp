@@ -41,6 +41,13 @@ std::optional<uint64_t> RegionFacts::demandAt(uint64_t Trips) const {
   return Result ? std::optional(Result->getZExtValue()) : std::nullopt;
 }
 
+std::vector<std::string> RegionFacts::linkedCallees() const {
+  std::vector<std::string> Names;
+  for (const GlobalValue *Callee : make_first_range(Reach.Links))
+    Names.push_back(sourceName(Callee->getName()));
+  return Names;
+}
+
 json::Value toJSON(const Refusal &Why) {
   return json::Object{{"cause", asUTF8(Why.Cause)},
                       {"file", Why.File ? asUTF8(*Why.File) : nullptr},
@@ -58,12 +65,15 @@ json::Object regionFields(const Kernel &K) {
     (*Fields)["exact"] = Facts.isDemandExact();
     (*Fields)["follows_iterations"] = Facts.demandAt(1).has_value();
   }
-  json::Value Needs[] = {nullptr, "pin", "force"};
   return json::Object{
       {"dialect",
        K.Language->Offloads ? K.Language->Name : json::Value(nullptr)},
-      {"needs", Needs[int(Facts.needs())]},
-      {"refusal", Facts.refusal() ? toJSON(*Facts.refusal()) : nullptr},
+      {"needs", Facts.Refused ? json::Value("force") : nullptr},
+      {"refusal", Facts.Refused ? toJSON(*Facts.Refused) : nullptr},
+      {"resize_refusal",
+       Facts.NotResizable && !Facts.Refused && !K.Language->Offloads
+           ? toJSON(*Facts.NotResizable)
+           : nullptr},
       {"demand", std::move(Demand)}};
 }
 

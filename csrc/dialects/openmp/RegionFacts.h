@@ -4,7 +4,7 @@
 #define PYDEVMAP_DIALECTS_OPENMP_REGIONFACTS_H
 
 #include "ir/Kernel.h"
-#include "safety/Refusal.h"
+#include "openmp/safety/Summary.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -18,16 +18,7 @@ class Flattener;
 
 /// Its values are known at the fork: see ForkValues.h.
 struct RegionFacts {
-  Trust bodyNeeds() const { return Body ? Body->Needs : Trust::Shown; }
-  /// The clause only where nothing worse stands in the way.
-  const std::optional<Refusal> &refusal() const {
-    return Clause && bodyNeeds() < Trust::Force ? Clause : Body;
-  }
-  Trust needs() const { return refusal() ? refusal()->Needs : Trust::Shown; }
-  /// Whether a decision with this much trust holds only while OnlyIf does.
-  bool isConditional(Trust Given) const {
-    return OnlyIf && (Given == Trust::Shown || Unguarded > Given);
-  }
+  Trust needs() const { return Refused ? Trust::Force : Trust::Shown; }
   bool isDemandExact() const {
     return Demand && !UnknownBound && !GuessesCalls;
   }
@@ -35,23 +26,25 @@ struct RegionFacts {
   /// The demand at that many iterations, if nothing else changes it.
   std::optional<uint64_t> demandAt(uint64_t Trips) const;
 
-  /// What the body needs while OnlyIf holds, and what a num_threads clause
-  /// does.
-  std::optional<Refusal> Body, Clause;
-  /// Null, or a condition under which some of the body cannot run.
-  llvm::Value *OnlyIf = nullptr;
-  /// What the body needs where that condition fails.
-  Trust Unguarded = Trust::Shown;
-  /// The unseen calls, also those that OnlyIf rules out: a pin trusts them all.
-  std::optional<Refusal> Unseen;
-  /// The first thing that stands in the way where no condition is tested.
-  std::optional<Refusal> FirstFinding;
+  /// The source names of Reach's links.
+  std::vector<std::string> linkedCallees() const;
+
+  /// Why it runs as written on this target, unless a pin forces it.
+  std::optional<Refusal> Refused;
+  Obstacles Kinds = 0;
+  /// Why a clause in its source may not lower its team.
+  std::optional<Refusal> NotResizable;
+  /// The ways in which it may run here, if Reach's links prove harmless.
+  bool Replays = false, Resizes = false;
+  /// Any team gives its result, but perhaps for rounding.
+  bool IsPlain = false;
+  bool UsesFloats = false, HasUsualForks = false, MayUseThreadData = false;
+  Summary Reach;
   /// The exact copy that was examined, or null.
   llvm::Function *Examined = nullptr;
-  bool MayUseThreadData = false;
-  /// It may call something that the user has declared harmless.
-  bool CallsDeclared = false;
 
+  /// Null, or a condition without which the demand leaves out calls that run.
+  llvm::Value *OnlyIf = nullptr;
   /// 64-bit integers, or null.
   llvm::Value *Iterations = nullptr, *Demand = nullptr;
   std::optional<Refusal> UnknownBound;
@@ -59,7 +52,7 @@ struct RegionFacts {
   const Flattener *Copier = nullptr;
 };
 
-/// The fields "needs", "refusal" and "demand" of a record or a Python Kernel.
+/// The fields that a record and a Python Kernel have in common.
 llvm::json::Object regionFields(const Kernel &K);
 
 llvm::json::Value toJSON(const Refusal &Why);

@@ -105,12 +105,14 @@ bool isOutlined(const Function &F) {
          Name.starts_with("__captured_stmt") || Name.contains("..omp_par");
 }
 
-bool isWithin(const Function &F, StringRef Marker) {
+/// Tests F, and then each function that F was outlined from.
+static bool anyAround(const Function &F,
+                      function_ref<bool(const Function &)> Test) {
   SmallSetVector<const Function *, 8> Around;
   Around.insert(&F);
   for (size_t Next = 0; Next < Around.size(); ++Next) {
     const Function *Inner = Around[Next];
-    if (Inner->getName().contains(Marker))
+    if (Test(*Inner))
       return true;
     if (isOutlined(*Inner))
       for (const User *U : Inner->users())
@@ -118,6 +120,20 @@ bool isWithin(const Function &F, StringRef Marker) {
           Around.insert(Call->getFunction());
   }
   return false;
+}
+
+bool isWithin(const Function &F, StringRef Marker) {
+  return anyAround(
+      F, [&](const Function &Each) { return Each.getName().contains(Marker); });
+}
+
+bool isInTeams(const Function &F) {
+  return anyAround(F, [](const Function &Each) {
+    return isOutlined(Each) && any_of(Each.users(), [](const User *U) {
+             return isa<CallBase>(U) &&
+                    calleeName(*cast<CallBase>(U)) == TeamsCall;
+           });
+  });
 }
 
 void findRegions(const Dialect &Language, Module &M,

@@ -24,6 +24,9 @@ void forEachCall(llvm::Function &F,
 /// Whether F, or a directive that F was outlined from, has Marker in its name.
 bool isWithin(const llvm::Function &F, llvm::StringRef Marker);
 
+/// Whether a teams construct encloses F in the source.
+bool isInTeams(const llvm::Function &F);
+
 } // namespace pydevmap
 
 #endif

@@ -15,9 +15,6 @@ using namespace llvm;
 namespace pydevmap {
 namespace {
 
-/// libomp's sched_type, without the monotonic and nonmonotonic bits.
-constexpr uint64_t ScheduleMask = (1u << 29) - 1;
-
 /// Checks a runtime call's arguments against a string of i(nteger) and
 /// p(ointer): IR from elsewhere may declare the same name differently.
 bool takes(const CallBase &Call, StringRef Kinds) {

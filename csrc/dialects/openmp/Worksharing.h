@@ -8,6 +8,8 @@
 #ifndef PYDEVMAP_DIALECTS_OPENMP_WORKSHARING_H
 #define PYDEVMAP_DIALECTS_OPENMP_WORKSHARING_H
 
+#include "runtime/schedules.h"
+
 #include "llvm/ADT/StringRef.h"
 
 namespace llvm {
@@ -21,9 +23,6 @@ namespace pydevmap {
 /// its first operand. The loop runs from First to Last inclusive.
 inline constexpr llvm::StringLiteral LoopMarker = "pydevmap.loop";
 enum LoopMarkerOperand { MarkerFirst, MarkerLast, MarkerSchedule, MarkerChunk };
-
-/// From libomp's sched_type. Any other is taken to give each thread one block.
-enum Schedule : int64_t { StaticChunks = 33, Dynamic = 35, Guided = 36 };
 
 /// A call to this marker stands for the runtime's combining of a reduction.
 inline constexpr llvm::StringLiteral ReductionMarker = "pydevmap.reduction";

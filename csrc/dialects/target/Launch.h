@@ -16,8 +16,7 @@
 
 namespace pydevmap {
 
-inline constexpr llvm::StringLiteral LaunchCall = "__tgt_target_kernel",
-                                     TeamsCall = "__kmpc_fork_teams";
+inline constexpr llvm::StringLiteral LaunchCall = "__tgt_target_kernel";
 enum LaunchOperand {
   LaunchLocation = 0,
   LaunchDevice = 1,

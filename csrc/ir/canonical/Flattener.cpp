@@ -25,10 +25,13 @@ bool canCopy(const Function &F) {
          });
 }
 
-bool isHint(const Instruction &I) {
+/// An exact copy keeps the start of a variable's life, which shows that it
+/// holds nothing from before.
+bool isHint(const Instruction &I, bool Exact) {
   auto *Intrinsic = dyn_cast<IntrinsicInst>(&I);
   return Intrinsic && Intrinsic->isAssumeLikeIntrinsic() &&
-         Intrinsic->use_empty();
+         Intrinsic->use_empty() &&
+         !(Exact && Intrinsic->getIntrinsicID() == Intrinsic::lifetime_start);
 }
 
 void stripMetadata(Instruction &I, bool Exact) {
@@ -74,7 +77,8 @@ Value *Flattener::materialize(Value *V) {
   auto *Global = dyn_cast<GlobalValue>(V);
   if (!Global)
     return nullptr;
-  if (auto *Alias = dyn_cast<GlobalAlias>(Global))
+  if (auto *Alias = dyn_cast<GlobalAlias>(Global);
+      Alias && !(Exact && mayBeReplaced(*Alias)))
     if (auto *Callee = dyn_cast<Function>(Alias->getAliasee()))
       Global = Callee;
   GlobalValue *&Copy = Copies[Global];
@@ -138,7 +142,7 @@ Function *Flattener::copyBody(Function &F) {
     BasicBlock *NewBlock = BasicBlock::Create(F.getContext(), "", Copy);
     Map[&Block] = NewBlock;
     for (Instruction &I : Block) {
-      if (isHint(I))
+      if (isHint(I, Exact.has_value()))
         continue;
       Instruction *New = I.clone();
       stripMetadata(*New, Exact.has_value());
@@ -205,7 +209,7 @@ Error Flattener::inlineCallees(Function &Copy) {
     Call->setCalledOperand(Body);
     InlineFunctionInfo Unused;
     if (!InlineFunction(*Call, Unused, /*MergeAttributes=*/false, nullptr,
-                        /*InsertLifetime=*/false)
+                        /*InsertLifetime=*/Exact.has_value())
              .isSuccess())
       Call->setCalledOperand(Declaration);
   }

@@ -95,7 +95,7 @@ void reviewConstruct(Record &R) {
       }))
     R.Made.abstain("a construct runs on the \"cpu\" or the \"gpu\"");
   bool IsVetoed = Facts.needs() > R.Trusts || !Launch::of(*K.Entry).Fallback;
-  R.Refused = IsVetoed ? Facts.refusal() : missingSize(R);
+  R.Refused = IsVetoed ? Facts.Refused : missingSize(R);
   if (!R.Refused)
     return;
   // Then the program runs as it was written.

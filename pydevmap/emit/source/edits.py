@@ -202,8 +202,6 @@ class _Source:
             raise OutOfReach("the region has a num_threads clause")
         if "metadirective" in pragma.words:
             raise OutOfReach("its pragma is a metadirective")
-        if not decision.force and (reason := self._program.hidden_dependence(decision)):
-            raise OutOfReach(reason)
         if trusted_steps(decision.steps) == [Step({}, 1)] and not (decision.only_if or is_last):
             # Clang drops a region under if(0), which would change the ids of those after it.
             return _Proposal([pragma.with_count("1", marked=True)], pragma.lines)
@@ -297,6 +295,7 @@ def _rewrite(
 
 def rewrite(path: Path, decisions: Sequence[Decision], clamp: bool = False) -> Rewrite:
     """Annotate one file. `decisions` may come from several compiles of it, or from templates."""
+    decisions = [each.for_resizing() for each in decisions]
     return _rewrite(
         [Compile(path, [])], decisions, Program(decisions), clamp or _heeds_limit([path])
     )
@@ -309,7 +308,8 @@ def rewrite_all(
 
     def decide(job: Compile) -> tuple[Annotated, tuple[str, References]]:
         result = decide_for_source(job)
-        return replace(result, ir=b""), (str(job.file), references_in(result.ir))
+        resized = [each.for_resizing() for each in result.decisions]
+        return replace(result, ir=b"", decisions=resized), (str(job.file), references_in(result.ir))
 
     outcomes = on_all_cores(decide, jobs, progress)
     results = [result for result, _ in outcomes]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from pydevmap.decisions.consent import Consent
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.openmp.rapl import EnergyMeter
 from pydevmap.measure.openmp.region_counts import (
@@ -48,6 +49,7 @@ class InstrumentedProgram:
     timeout: float | None = None
     statuses: Container[int] = (0,)
     meter: EnergyMeter | None = None
+    consent: Consent = field(default_factory=Consent)
     regions: dict[str, RegionCounts] = field(default_factory=dict, init=False)
     constructs: dict[str, RegionCounts] = field(default_factory=dict, init=False)
     seconds: list[float] = field(default_factory=list, init=False)
@@ -71,8 +73,12 @@ class InstrumentedProgram:
     def run(self, plan: Plan, timeout: float | None) -> Run:
         counting = self.meter.counting() if self.meter else nullcontext(float)
         with tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
-            write_plan(Path(folder), plan)
+            forced = [
+                k for k, region in self.regions.items() if self.consent.shrinks(region.kernel)
+            ]
+            write_plan(Path(folder), plan, forced)
             variables = {**self.variables, FOLDER_VARIABLE: folder, "PYDEVMAP": "on"}
+            variables["PYDEVMAP_THREADS"] = ""
             with counting as joules:
                 outcome = self.command.run(variables, timeout)
                 watts = joules() / outcome.ending.seconds

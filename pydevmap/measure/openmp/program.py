@@ -21,6 +21,7 @@ from pydevmap.measure.outputs import CheckedCommand, Comparison
 from pydevmap.measure.timings import REPEATS, interleaved, rounded, timing_cells
 
 NO_REGION = "ran no instrumented OpenMP region: build it with pydevmap-cc -fopenmp -fdevmap=measure"
+_UNCHANGED = "it kept its threads; pydevmap report on the program may say why"
 
 
 @dataclass
@@ -42,12 +43,11 @@ class ProgramTimer:
     """Runs `command` with its regions at each of `counts`, and gathers their times.
 
     The program always believes that it has the last count, so it takes the same path in each run.
-    Regions that depend on their team keep it. Where the compiler could not show that one does not,
-    each run must end as the program does when it is left alone, or that region keeps its team too.
+    Regions that the compiler has refused keep their threads, unless the user forces them.
 
     Attributes:
         subject: the program, if the caller has run it already.
-        checks_every_region: let no region change the output, even by rounding.
+        checks_every_region: a region whose fewer threads change the output keeps them all.
         spoilers: by key, the regions that have spoilt a run, and how.
     """
 
@@ -73,6 +73,7 @@ class ProgramTimer:
             self.statuses,
             self.meter,
         )
+        self.instrumented.consent = self.consent
 
     @property
     def kernels(self) -> list[Kernel]:
@@ -91,16 +92,7 @@ class ProgramTimer:
         """Return why the region is timed only with its own team, if it is."""
         if region.key in self.spoilers:
             return f"with fewer threads, {self.spoilers[region.key]}"
-        if region.only_clause and not (region.trusts_calls and self.consent.strict):
-            return None
         return self.consent.obstacle(region.kernel)
-
-    def _suspects(self, keys: Sequence[str]) -> list[str]:
-        def is_suspect(region: RegionCounts) -> bool:
-            is_in_doubt = region.trusts_calls and not self.consent.forces(region.kernel)
-            return is_in_doubt or self.checks_every_region
-
-        return [key for key in keys if is_suspect(self.instrumented.regions[key])]
 
     def _run(self, count: Choice) -> Run | None:
         """Return None if the run has shown that more regions must keep their team."""
@@ -108,8 +100,8 @@ class ProgramTimer:
         if not isinstance(count, int):
             return subject.run_unchanged()
         plan = {key: count for key, region in subject.regions.items() if not self.obstacle(region)}
-        suspects = self._suspects(list(plan))
-        is_shown = not any(subject.regions[key].kernel.needs for key in plan)
+        suspects = [*plan] if self.checks_every_region else []
+        is_shown = not any(self.consent.forces(subject.regions[key].kernel) for key in plan)
         run = subject.run(plan, self.timeout if is_shown else subject.patience)
         is_spoilt = suspects and subject.command.fault(run.outcome)
         if is_spoilt and (culprits := subject.culprits(plan, suspects, run.outcome)):
@@ -140,7 +132,7 @@ class ProgramTimer:
         if series.team(self.counts[-1]) == 1:
             return "the program runs it on one thread"
         if series.team(self.counts[0]) == series.team(self.counts[-1]):
-            return None if self.obstacle(series.region) else "its team could not be changed"
+            return None if self.obstacle(series.region) else _UNCHANGED
         return None
 
     def _row(self, series: _Series, shared: Row) -> Row:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ ON_HOST = 1
 class Tally:
     """The calls of one region at about one size, in one run. The rest are means a call.
 
-    `thread_limit` is the team that ran. `largest` is the greatest of the calls' sizes.
+    `thread_limit` counts the threads that ran. `largest` is the greatest of the calls' sizes.
     """
 
     calls: int
@@ -42,21 +42,13 @@ class Tally:
 
 @dataclass(frozen=True)
 class RegionCounts:
-    """`key` is the same in each run of one build. `tallies` go by buckets of `size`.
-
-    `keeps_count` is the reason, if any, why a build never changes the region's thread count.
-    With `only_clause`, that is a `num_threads` clause and nothing else. `trusts_calls` tells that
-    another team is safe only if some calls whose bodies cannot be seen are harmless.
-    """
+    """`key` is the same in each run of one build. `tallies` go by buckets of `size`."""
 
     key: str
     kernel: Kernel
     source: Path
-    keeps_count: str
     tallies: dict[int, Tally]
     size: str | None = "iterations"
-    only_clause: bool = False
-    trusts_calls: bool = False
 
     @property
     def seconds(self) -> float:
@@ -97,21 +89,21 @@ def _read_region(file: Path, content: bytes) -> RegionCounts:
         key=file.name,
         kernel=Kernel(**{**description["kernel"], "kind": description["kind"]}),
         source=Path(description["source"]),
-        keeps_count=description["keeps_count"],
         tallies={bucket: _tally(warm[bucket], first[bucket], description) for bucket in buckets},
         size=known,
-        only_clause=description["only_clause"],
-        trusts_calls=description["trusts_calls"],
     )
 
 
-def write_plan(folder: Path, plan: Plan) -> None:
+def write_plan(folder: Path, plan: Plan, shrinking: Container[str] = ()) -> None:
+    """In the regions whose keys are in `shrinking`, a count forces the team itself down."""
     for key, counts in plan.items():
         content = np.zeros((), _FILE)
         if isinstance(counts, int):
             content["counts"] = counts
         else:
             content["counts"][list(counts)] = list(counts.values())
+        if key in shrinking:
+            content["counts"] *= -1
         (folder / key).write_bytes(content.tobytes())
 
 

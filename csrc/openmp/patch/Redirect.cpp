@@ -1,0 +1,108 @@
+//===- Redirect.cpp - Let a replay answer a file's calls to OpenMP --------===//
+
+#include "openmp/patch/Redirect.h"
+#include "dialects/openmp/Regions.h"
+#include "ir/Operation.h"
+#include "openmp/patch/SerialCopy.h"
+#include "runtime/CallRuntime.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+SmallVector<CallBase *> callsOf(Function &Callee) {
+  SmallVector<CallBase *> Found;
+  for (Use &U : Callee.uses())
+    if (auto *Call = dyn_cast<CallBase>(U.getUser());
+        Call && Call->isCallee(&U))
+      Found.push_back(Call);
+  return Found;
+}
+
+/// Returns those of Users that Entries reach. The linker could take an inline
+/// function from a file that was built without pydevmap, so on the way each
+/// gives way to a local copy.
+SetVector<Function *> reachLocally(ArrayRef<Function *> Entries,
+                                   const SetVector<Function *> &Users,
+                                   Callees &Calls) {
+  SetVector<Function *> Reached;
+  DenseMap<Function *, Function *> Copies;
+  for (Function *Entry : Entries)
+    if (Users.contains(Entry))
+      Reached.insert(Entry);
+  for (size_t Next = 0; Next < Reached.size(); ++Next)
+    for (Instruction &I : instructions(Reached[Next])) {
+      auto *Call = dyn_cast<CallBase>(&I);
+      if (!Call)
+        continue;
+      for (const Use *Called : Calls.calledOperands(*Call)) {
+        Function *Callee = functionBehind(**Called);
+        if (!Users.contains(Callee) ||
+            Calls.effectOf(*cast<GlobalValue>(*Called)) != Effect::Body)
+          continue;
+        if (!Callee->hasLocalLinkage() && !Callee->hasExternalLinkage()) {
+          Function *&Copy = Copies[Callee];
+          if (ValueToValueMapTy Map; !Copy)
+            makeLocal(*(Copy = CloneFunction(Callee, Map)));
+          Call->setOperand(Called->getOperandNo(), Callee = Copy);
+        }
+        Reached.insert(Callee);
+      }
+    }
+  return Reached;
+}
+
+/// See OpenLeagues in runtime/replay.c.
+void countLeagues(Function &ForkTeams) {
+  for (CallBase *Call : callsOf(ForkTeams))
+    if (isa<CallInst>(Call)) {
+      IRBuilder<> B(Call);
+      callRuntime(B, "count_leagues", B.getInt32(1));
+      B.SetInsertPoint(Call->getNextNode());
+      callRuntime(B, "count_leagues", B.getInt32(~0u));
+    }
+}
+
+} // namespace
+
+SetVector<Function *> withCallers(ArrayRef<Function *> Start) {
+  SetVector<Function *> All(Start.begin(), Start.end());
+  for (size_t Next = 0; Next < All.size(); ++Next)
+    for (SmallVector<User *> Users(All[Next]->users()); !Users.empty();) {
+      User *U = Users.pop_back_val();
+      if (isa<GlobalAlias>(U))
+        append_range(Users, U->users());
+      else if (auto *Call = dyn_cast<CallBase>(U);
+               Call && effectByName(calleeName(*Call)) != Effect::Forks)
+        All.insert(Call->getFunction());
+    }
+  return All;
+}
+
+void redirectToReplay(Module &M, ArrayRef<Function *> Entries, Callees &Calls) {
+  SmallVector<Function *> Answered;
+  for (Function &F : M)
+    if (F.isDeclaration() && !F.use_empty() && dependsOnTeam(Calls.effectOf(F)))
+      Answered.push_back(&F);
+  SetVector<Function *> Reached =
+      reachLocally(Entries, withCallers(Answered), Calls);
+  for (Function *Own : Answered)
+    for (CallBase *Call : callsOf(*Own)) {
+      Function &Caller = *Call->getFunction();
+      // A function that the user declares harmless must see the same ids as
+      // the others, so only the bodies that keep their threads are left out.
+      if (!isRuntimeCode(Caller) &&
+          (!isOutlined(Caller) || Reached.contains(&Caller)))
+        Call->setCalledOperand(&runtimeFunction(
+            ("replayed_" + runtimeName(Own->getName())).str(), Caller));
+    }
+  if (Function *ForkTeams = M.getFunction(TeamsCall))
+    countLeagues(*ForkTeams);
+}
+
+} // namespace pydevmap

@@ -1,0 +1,282 @@
+//===- Summary.cpp - What a function does that matters to a replay --------===//
+
+#include "openmp/safety/Summary.h"
+#include "dialects/Dialect.h"
+#include "dialects/openmp/Worksharing.h"
+#include "ir/canonical/Flattener.h"
+#include "openmp/safety/Waiting.h"
+
+#include "llvm/Analysis/CFG.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+
+const Dialect *openMP();
+
+namespace {
+
+/// Up to this size, a callee with no loop is read as a part of its caller. That
+/// shows the counters in iterators, and the locks and atomics in wrappers.
+constexpr unsigned MostInlined = 1000, MostCounted = 1 << 24;
+constexpr size_t MaxOpenCalls = 400;
+
+bool hasLoop(const Function &F) {
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
+  FindFunctionBackedges(F, BackEdges);
+  return !BackEdges.empty();
+}
+
+bool listens(const Instruction &I) {
+  const Value *Read = isa<LoadInst>(I) ? I.getOperand(0) : nullptr;
+  // The flag of a static variable's initialiser tells nothing.
+  if (Read && Read->getName().starts_with("_ZGV"))
+    return false;
+  return isa<FenceInst>(I) ||
+         ((I.isAtomic() || I.isVolatile()) && !I.use_empty());
+}
+
+bool hasKnownSchedule(const CallBase &Call) {
+  constexpr unsigned ScheduleOperand = 2;
+  if (!calleeName(Call).contains("_init_"))
+    return true;
+  auto *Number = Call.arg_size() > ScheduleOperand
+                     ? dyn_cast<ConstantInt>(Call.getOperand(ScheduleOperand))
+                     : nullptr;
+  int Kind = Number ? base_schedule(Number->getZExtValue()) : 0;
+  return Kind >= StaticChunks &&
+         Kind <=
+             (calleeName(Call).contains("static") ? StaticBlocks : Automatic);
+}
+
+void merge(Summary &Into, const Summary &From) {
+  Into.Traits |= From.Traits;
+  Into.Found.insert(From.Found.begin(), From.Found.end());
+  for (const auto &[Callee, Link] : From.Links)
+    Into.Links.insert({Callee, Link}).first->second.Forbidden |= Link.Forbidden;
+  Into.UsesTeam |= From.UsesTeam;
+  Into.HasBarrier |= From.HasBarrier;
+  Into.HasLoop |= From.HasLoop;
+  Into.Size = std::min(Into.Size + From.Size, MostCounted);
+}
+
+} // namespace
+
+Obstacles Summary::kinds() const {
+  Obstacles Kinds = 0;
+  for (Obstacle Kind : make_first_range(Found))
+    Kinds |= only(Kind);
+  return Kinds;
+}
+
+Summaries::Summaries(const Module &M, Callees &Calls,
+                     const SafetyOptions &Options)
+    : M(M), Calls(Calls), Options(Options) {}
+Summaries::~Summaries() = default;
+
+void Summaries::refuse(Summary &Into, Obstacle Kind, const Instruction *At,
+                       const Twine &Cause, const std::string &Remedy) {
+  if (!Into.Found.count(Kind) && Options.checks(ObstacleNames[int(Kind)]))
+    Into.Found[Kind] = std::make_shared<Refusal>(
+        Trust::Force, At, Cause.str(), Remedy.empty() ? ForceRemedy : Remedy);
+}
+
+void Summaries::refuse(Summary &Into, Effect Does, StringRef Symbol,
+                       const Instruction &At) {
+  std::string Name = sourceName(Symbol);
+  bool IsOpenMP = Symbol.starts_with("__kmpc_") || Symbol.starts_with("__tgt_");
+  auto Calls = [&](Obstacle Kind, const char *Which, std::string Remedy = "") {
+    refuse(Into, Kind, &At, "it calls " + Name + ", which " + Which, Remedy);
+  };
+  switch (Does) {
+  case Effect::Pointer:
+    return Symbol.empty() ? refuse(Into, Obstacle::Pointer, &At,
+                                   "it calls through a function pointer")
+                          : Calls(Obstacle::Pointer, "calls through a pointer",
+                                  harmlessRemedy(Name));
+  case Effect::Assembly:
+    return refuse(Into, Obstacle::Assembly, &At,
+                  "it has assembly, which the check cannot follow");
+  case Effect::ThreadData:
+    return IsOpenMP || Symbol.starts_with("llvm.threadlocal")
+               ? refuse(Into, Obstacle::ThreadData, &At,
+                        "it uses threadprivate or thread-local data")
+               : Calls(Obstacle::ThreadData, "uses thread-local data");
+  case Effect::TellsThread:
+    return Calls(Obstacle::Identity, "can tell its real thread");
+  case Effect::Blocks:
+    return Calls(Obstacle::Waiting, "may wait for another thread");
+  case Effect::Forks:
+    return IsOpenMP ? refuse(Into, Obstacle::Nested, &At,
+                             "it contains a nested parallel region")
+                    : Calls(Obstacle::Nested, "sets up a nested region");
+  case Effect::Tasks:
+    return refuse(Into, Obstacle::Tasks, &At, "it starts tasks");
+  case Effect::Unsupported:
+    return Calls(Obstacle::Unsupported, "only the real team can answer");
+  default:
+    return Calls(Obstacle::Unseen, "is opaque to this compile",
+                 harmlessRemedy(Name));
+  }
+}
+
+void Summaries::addCallee(Summary &Into, const GlobalValue &Callee,
+                          const CallBase &Call) {
+  Effect Does = Calls.effectOf(Callee);
+  Into.UsesTeam |= dependsOnTeam(Does);
+  Into.HasBarrier |= Does == Effect::Barrier;
+  if (Does == Effect::Body)
+    merge(Into, *visit(*functionBehind(Callee)).Result);
+  else if (Does == Effect::Linked)
+    Into.Links.insert({&Callee, {0, &Call}});
+  else if (Does >= Effect::Unseen)
+    refuse(Into, Does, Callee.getName(), Call);
+  else if (Does == Effect::Shares && !hasKnownSchedule(Call))
+    refuse(Into, Obstacle::Unsupported, &Call,
+           "its loop has a schedule that only the real team can follow");
+  else if (Does >= Effect::Barrier && Does <= Effect::Orders)
+    Into.Traits |= Switches;
+  else if (Does == Effect::Flushes)
+    Into.Traits |= Listens;
+  else if (Does == Effect::Acquires || Does == Effect::Releases)
+    // A critical section is a block, and can hold no barrier.
+    Into.Traits |=
+        Listens | (Callee.getName().starts_with("__kmpc_") ? 0 : HoldsLock);
+}
+
+void Summaries::add(Summary &Into, const Instruction &I,
+                    const Flattener *Copier) {
+  Into.Traits |= listens(I) ? Listens : 0;
+  for (const Value *Operand : I.operands())
+    if (const GlobalValue *Variable = threadLocalIn(Operand))
+      refuse(Into, Obstacle::ThreadData, &I,
+             "it uses threadprivate or thread-local data (" +
+                 sourceName(Variable->getName()) + ")");
+  // On x86 these address spaces are the thread's own segments.
+  if (const Value *Address = getLoadStorePointerOperand(&I);
+      Address && Address->getType()->getPointerAddressSpace() >= 256)
+    refuse(Into, Effect::Assembly, "", I);
+  auto *Call = dyn_cast<CallBase>(&I);
+  if (!Call)
+    return;
+  Effect Does = Calls.effectOf(*Call, Copier);
+  if (Does == Effect::Pointer || Does == Effect::Assembly)
+    return refuse(Into, Does, calleeName(I), I);
+  Into.Traits |= Does == Effect::Flushes ? Listens : 0;
+  for (const Use *Called : Calls.calledOperands(*Call, Copier)) {
+    const GlobalValue *Original = Copier ? Copier->original(*Called) : nullptr;
+    addCallee(Into, Original ? *Original : *cast<GlobalValue>(*Called), *Call);
+  }
+}
+
+/// Tarjan's algorithm: the functions of a cycle all get the summary of the one
+/// by which it was entered.
+Summaries::Visit Summaries::visit(Function &F) {
+  if (auto Known = Visits.find(&F); Known != Visits.end()) {
+    Earliest = std::min(Earliest, Known->second.Reenters.value_or(Earliest));
+    return Known->second;
+  }
+  auto Made = std::make_shared<Summary>();
+  size_t Place = Open.size();
+  if (Place > MaxOpenCalls) {
+    refuse(*Made, Obstacle::Unsupported, nullptr, "its calls nest too deeply");
+    return {Made, std::nullopt};
+  }
+  Open.push_back(&F);
+  Visits[&F] = {std::make_shared<Summary>(), Place};
+  size_t OfCaller = std::exchange(Earliest, SIZE_MAX);
+  if (F.hasFnAttribute(Attribute::SafeStack) ||
+      F.hasFnAttribute(Attribute::ShadowCallStack) ||
+      F.hasFnAttribute("split-stack") ||
+      F.hasFnAttribute("instrument-function-entry") ||
+      F.hasFnAttribute("instrument-function-entry-inlined"))
+    refuse(*Made, Obstacle::ThreadData, nullptr,
+           "its flags give it a second stack or a hook for each real thread");
+  Made->Size = F.getInstructionCount();
+  for (const Instruction &I : instructions(F))
+    add(*Made, I, nullptr);
+  size_t Reenters = Earliest;
+  judgeLoopsAndLocks(*Made, F, /*IsRecursive=*/Reenters <= Place);
+  Earliest = Reenters < Place ? std::min(OfCaller, Reenters) : OfCaller;
+  if (Reenters < Place)
+    return Visits[&F] = {Made, Reenters};
+  for (; Open.size() > Place; Open.pop_back())
+    Visits[Open.back()] = {Made, std::nullopt};
+  return {Made, std::nullopt};
+}
+
+void Summaries::judgeLoopsAndLocks(Summary &Made, Function &F,
+                                   bool IsRecursive) {
+  bool Repeats = IsRecursive || hasLoop(F);
+  Made.HasLoop |= Repeats;
+  bool MayWait = Repeats && (Made.Traits & Listens || !Made.Links.empty());
+  // A region may yet declare its calls through pointers harmless.
+  Obstacles Final = Options.Harmless.empty() ? ~0u : ~only(Obstacle::Pointer);
+  if ((!MayWait && !(Made.Traits & HoldsLock)) || Made.kinds() & Final)
+    return;
+  if (!Copier)
+    Copier = std::make_unique<Flattener>(
+        M, *openMP(),
+        ExactCopies{[this](const Function &Callee) {
+                      auto Known = Visits.lookup(&Callee).Result;
+                      return Known && Calls.effectOf(Callee) == Effect::Body &&
+                             (Known->HasBarrier ||
+                              (!Known->HasLoop && Known->Size <= MostInlined));
+                    },
+                    lowerWorksharingExactly});
+  Function *Flat =
+      IsRecursive ? nullptr
+                  : expectedToOptional(Copier->flatten(F)).value_or(nullptr);
+  auto Forbid = [&](const Summary &Inside, unsigned Trait,
+                    const Instruction *At) {
+    for (const GlobalValue *Callee : make_first_range(Inside.Links))
+      if (auto Link = Made.Links.find(Callee); Link != Made.Links.end())
+        Link->second.Forbidden |= Trait;
+    if (Inside.Traits & Trait & Listens)
+      refuse(Made, Obstacle::Waiting, At,
+             "a loop may wait for another thread, which would not be running");
+    if (Inside.Traits & Trait & Switches)
+      refuse(Made, Obstacle::Lock, At, HeldLockCause);
+  };
+  if (!Flat)
+    return Repeats ? Forbid(Made, Listens, nullptr) : void();
+
+  RegionBody Body(*Flat, Calls, *Copier);
+  HeldLocks Locks = findHeldLocks(Body);
+  DenseSet<const BasicBlock *> Polled = findPollingBlocks(Body);
+  // The copy has lost the atomic twins of reductions, and shows which locks
+  // are given back.
+  Made.Traits = (Made.Traits & Switches) | (Locks.AreBalanced ? 0 : HoldsLock);
+  for (const Instruction &I : instructions(Flat)) {
+    Summary Own;
+    add(Own, I, Copier.get());
+    Effect Does = Body.effectOf(I);
+    bool IsCounted = Does == Effect::Acquires || Does == Effect::Releases;
+    Made.Traits |= Own.Traits & ~(IsCounted ? HoldsLock : 0);
+    if (Polled.contains(I.getParent()))
+      Forbid(Own, Listens, &I);
+    if (Locks.Under.contains(&I))
+      Forbid(Own, Switches, &I);
+  }
+}
+
+Summary Summaries::ofRegion(Function &Body, StringRef Owner) {
+  Summary Whole = of(Body);
+  std::string Indirect = (Owner + ":indirect").str();
+  if (Calls.isDeclaredHarmless(Indirect))
+    Whole.Found.erase(Obstacle::Pointer);
+  if (auto Found = Whole.Found.find(Obstacle::Pointer);
+      Found != Whole.Found.end() && Found->second->Remedy == ForceRemedy) {
+    Refusal Named = *Found->second;
+    Named.Remedy = harmlessRemedy(Indirect);
+    Named.Callees = {Indirect};
+    Found->second = std::make_shared<Refusal>(Named);
+  }
+  if (Whole.Traits & Switches && Whole.Traits & HoldsLock)
+    refuse(Whole, Obstacle::Lock, nullptr, HeldLockCause);
+  return Whole;
+}
+
+} // namespace pydevmap

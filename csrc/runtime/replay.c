@@ -1,0 +1,101 @@
+//===- replay.c - Replay a region, where its team can be foretold ---------===//
+
+#include "replay.h"
+#include "markers.h"
+
+void __kmpc_fork_call(void *Location, int32_t Captures,
+                      void (*Body)(int32_t *, int32_t *, struct Team *), ...);
+int32_t omp_get_dynamic(void);
+int32_t omp_get_num_teams(void);
+int32_t omp_get_thread_limit(void);
+void *uselocale(void *Locale);
+char *strchr(const char *Text, int32_t Letter);
+__attribute__((weak)) void __sanitizer_set_report_path(const char *Path);
+
+MARKER MARKER_NEEDS_THREADS;
+
+#define GLOBAL_LOCALE ((void *)-1)
+
+/// The teams constructs that this program is in. No query tells one team of one
+/// thread from the program's top level.
+static int32_t OpenLeagues;
+
+SHARED void count_leagues(int32_t Change) {
+  __atomic_fetch_add(&OpenLeagues, Change, __ATOMIC_RELAXED);
+}
+
+/// Whether libomp has its usual teams, shares and order of combining.
+COLD static bool runtime_is_as_modelled(void) {
+  for (const char *Name = "KMP_ALL_THREADS\0KMP_CONSISTENCY_CHECK\0"
+                          "KMP_DETERMINISTIC_REDUCTION\0"
+                          "KMP_DEVICE_THREAD_LIMIT\0KMP_FORCE_REDUCTION\0"
+                          "KMP_FORKJOIN_BARRIER_PATTERN\0"
+                          "KMP_INHERIT_FP_CONTROL\0KMP_MAX_THREADS\0"
+                          "KMP_NESTING_MODE\0KMP_PLAIN_BARRIER_PATTERN\0"
+                          "KMP_REDUCTION_BARRIER\0"
+                          "KMP_REDUCTION_BARRIER_PATTERN\0KMP_SCHEDULE\0";
+       *Name; Name += __builtin_strlen(Name) + 1)
+    if (getenv(Name))
+      return false;
+  const char *Library = getenv("KMP_LIBRARY"),
+             *Counts = getenv("OMP_NUM_THREADS");
+  // With a list of counts, omp_get_max_threads changes inside a region.
+  return !(Library && (*Library == 's' || *Library == 'S')) &&
+         !(Counts && strchr(Counts, ','));
+}
+
+static bool program_can_replay(void) {
+  enum { Unasked, Can, Cannot };
+  static int32_t Known;
+  int32_t Answer = __atomic_load_n(&Known, __ATOMIC_RELAXED);
+  if (Answer == Unasked) {
+    // Sanitizers and shadow stacks must know of every stack, and a search for
+    // races needs the real threads.
+    Answer = !&MARKER_NEEDS_THREADS && !__sanitizer_set_report_path &&
+                     !machine_has_shadow_stack() && runtime_is_as_modelled()
+                 ? Can
+                 : Cannot;
+    __atomic_store_n(&Known, Answer, __ATOMIC_RELAXED);
+  }
+  return Answer == Can;
+}
+
+/// Whether a fork here would get just Size members, all in the state that this
+/// thread is in.
+static bool would_get_team(int32_t Size) {
+  return !Current && !omp_get_level() &&
+         !__atomic_load_n(&OpenLeagues, __ATOMIC_RELAXED) &&
+         (Size == 1 ||
+          (omp_get_num_threads() == 1 && omp_get_num_teams() == 1 &&
+           !omp_get_dynamic() && omp_get_max_active_levels() > 0 &&
+           Size <= omp_get_thread_limit() && uselocale(0) == GLOBAL_LOCALE));
+}
+
+static void carry_share(int32_t *Thread, int32_t *Number, struct Team *Team) {
+  carry(Team, *Thread, *Number, omp_get_num_threads(), true);
+}
+
+/// Runs the region's team on Threads threads. Returns false, having done
+/// nothing, where the region should run as it was written.
+SHARED bool replay(void *Location, RegionBody *Body, void *Captures,
+                   int32_t Clause, uint32_t Threads) {
+  if (Clause < 0 || !program_can_replay())
+    return false;
+  int32_t *Errno = __errno_location(), Before = *Errno;
+  int32_t Thread = __kmpc_global_thread_num(Location), Size = own_team(Clause);
+  bool Saves = Threads < (uint32_t)Size || Size == 1;
+  struct Quarters *Quarters =
+      Saves && would_get_team(Size) ? take_quarters(Size) : 0;
+  *Errno = Before;
+  if (!Quarters)
+    return false;
+  struct Team Team = {Location, Body, Captures, Quarters, Size, 0, 0, 0};
+  if (Threads == 1 || Size == 1) {
+    carry(&Team, Thread, 0, 1, false);
+  } else {
+    __kmpc_push_num_threads(Location, Thread, Threads);
+    __kmpc_fork_call(Location, 1, carry_share, &Team);
+  }
+  give_back_quarters(Quarters);
+  return true;
+}

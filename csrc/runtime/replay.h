@@ -1,0 +1,109 @@
+//===- replay.h - A team whose members take turns on fewer threads --------===//
+//
+// Each real thread, a carrier, runs a block of the team's members in turn. The
+// first runs on the carrier's own stack, as it would have; the others get
+// stacks as large as a worker's. They all run the region's own machine code.
+// Its calls to the OpenMP runtime go to answers.c, which answers for the member
+// whose turn it is, and passes them on where no team is being replayed.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PYDEVMAP_RUNTIME_REPLAY_H
+#define PYDEVMAP_RUNTIME_REPLAY_H
+
+#include "runtime.h"
+
+/// __cxa_eh_globals of the Itanium C++ ABI.
+struct Exceptions {
+  void *Caught;
+  uint32_t Uncaught;
+};
+
+/// A loop whose chunks a member asks for. It counts in iterations from 0.
+struct ChunkedLoop {
+  uint64_t First, Step, Count, Chunk;
+  /// Under a static schedule, the member's next chunk and the way to the one
+  /// after. Stride is 0 under any other.
+  uint64_t Next, Stride;
+  /// Its first iteration in Team::Claimed and Team::Turn.
+  uint64_t FirstClaim, FirstTurn;
+  bool IsGuided, IsOrdered;
+};
+
+struct Member {
+  _Alignas(64) struct Carrier *Carrier;
+  /// Its stack pointer while another member runs.
+  void *Context;
+  int32_t Id, Errno;
+  struct Exceptions Exceptions;
+  bool IsDone;
+  /// The claims and turns of the constructs that it has entered. All members
+  /// meet the same constructs, so they agree on these.
+  uint64_t Claims, Turns;
+  /// The turn that it waits for or holds.
+  uint64_t Turn;
+  /// Its private copies in a reduction that goes by a tree.
+  void *Data;
+  struct ChunkedLoop Loop;
+};
+
+/// The members of a team, and a stack for each but the first.
+struct Quarters {
+  uint64_t Bytes, StackBytes;
+  char *Stacks;
+  int32_t Capacity;
+  struct Member Members[];
+};
+
+typedef void RegionBody(int32_t *Thread, int32_t *Id, void *Captures);
+
+struct Team {
+  void *Location;
+  RegionBody *Body;
+  void *Captures;
+  struct Quarters *Quarters;
+  int32_t Size;
+  /// Counts the iterations of dynamic loops, and the single blocks, that
+  /// members have taken. It never restarts, so nowait needs no care.
+  uint64_t Claimed;
+  /// Counts the ordered iterations and the reductions' shares that are done.
+  uint64_t Turn;
+  /// The source of a copyprivate clause.
+  void *Broadcast;
+};
+
+struct Carrier {
+  struct Team *Team;
+  struct Member *First, *Unstarted, *End;
+  int32_t Members, Running, AtBarrier, StacksUsed;
+  uint32_t Barriers;
+  /// The runtime's number for the real thread.
+  int32_t Thread;
+  /// Whether other threads carry the rest of the team.
+  bool HasPeers;
+  /// The floating-point flags of the team's first member.
+  uint64_t Flags;
+  /// The real thread's own variables.
+  struct Member **Current;
+  int32_t *Errno;
+  struct Exceptions *Exceptions;
+};
+
+/// The member that this thread is running, or null.
+static _Thread_local struct Member *Current;
+
+// The compiler writes these for each processor: see Assembly.cpp.
+
+/// Saves the registers and puts the stack pointer in From. Then it resumes the
+/// context To or, given Start, calls that on the stack To and resumes the
+/// context that it returns.
+void machine_switch(void **From, void *To, void *(*Start)(struct Carrier *),
+                    struct Carrier *Argument);
+uint64_t machine_get_flags(void);
+void machine_set_flags(uint64_t Flags);
+bool machine_has_shadow_stack(void);
+
+static void pass_barrier(struct Member *Self);
+static void wait_for_turn(struct Member *Self, uint64_t Turn);
+
+#endif
