@@ -22,14 +22,23 @@ int32_t omp_get_max_teams(void);
 int32_t omp_get_teams_thread_limit(void);
 int32_t omp_get_num_devices(void);
 int32_t omp_get_num_procs(void);
+int32_t omp_get_thread_limit(void);
+int32_t omp_get_max_active_levels(void);
+void omp_set_max_active_levels(int32_t Levels);
+void omp_set_num_threads(int32_t Threads);
+int32_t *__errno_location(void);
 int32_t omp_target_is_present(const void *Address, int32_t Device);
 int32_t __kmpc_global_thread_num(void *Location);
 void __kmpc_push_num_teams(void *Location, int32_t Thread, int32_t Teams,
                            int32_t Threads);
+void __kmpc_push_num_threads(void *Location, int32_t Thread, int32_t Threads);
 typedef void Mapping(void *Location, int64_t Device, int32_t Count,
                      char **Bases, char **Starts, int64_t *Sizes,
                      int64_t *Types, void *Names, void *Mappers);
 Mapping __tgt_target_data_begin_mapper, __tgt_target_data_end_mapper;
+
+int32_t save_errno(void) { return *__errno_location(); }
+void restore_errno(int32_t Saved) { *__errno_location() = Saved; }
 
 /// The devices to which offloading is optional, plus one; 0 until it is known.
 static int32_t OptionalDevices;
@@ -108,6 +117,8 @@ uint64_t bytes_to_copy(const struct KernelArguments *Launch) {
 __attribute__((noinline)) uint64_t host_percent(const pydevmap_rates *Rates,
                                                 uint64_t Items, uint64_t Work,
                                                 uint64_t Bytes) {
+  // Keeps the call between the saving and the restoring of the flags.
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
   double Percent = 100 * pydevmap_host_seconds(Rates, Items, Work, Bytes) /
                    pydevmap_device_seconds(Rates, Items, Work, Bytes);
   return Percent < 1e9 ? (int64_t)Percent + 1 : 1000000000;
@@ -117,12 +128,53 @@ static int32_t at_most(int32_t Count, int32_t Limit) {
   return Limit > 0 && Limit < Count ? Limit : Count;
 }
 
-/// Spreads the host's threads over teams. Teams and Threads are the clauses, or
-/// 0. They stay as limits, since a program may count on a team of one.
-void push_host_teams(void *Location, int32_t Teams, int32_t Threads) {
+/// The host's threads, or as many as a clause allows.
+int32_t host_threads(int32_t Clause) {
   int32_t All = at_most(omp_get_max_threads(), omp_get_num_procs());
-  int32_t Each = at_most(at_most(All, Threads), omp_get_teams_thread_limit());
-  __kmpc_push_num_teams(
-      Location, __kmpc_global_thread_num(Location),
-      at_most(at_most(All / Each, Teams), omp_get_max_teams()), Each);
+  return at_most(at_most(All, omp_get_thread_limit()), Clause);
+}
+
+/// Gives the host's threads to one team, or a team to each. Teams and Threads
+/// are the clauses, or 0. They stay as limits, since a program may count on a
+/// team of one.
+static void spread(int32_t *Teams, int32_t *Threads) {
+  *Teams = at_most(host_threads(*Teams), omp_get_max_teams());
+  *Threads = at_most(host_threads(*Threads), omp_get_teams_thread_limit());
+  *(*Threads < *Teams ? Threads : Teams) = 1;
+}
+
+/// The calling thread's number, and the settings that it gets back.
+struct HostTeams {
+  int32_t Thread, MaxThreads, MaxLevels;
+};
+
+/// True if the teams are the members of a region that the caller now forks.
+bool begin_host_teams(struct HostTeams *Saved, void *Location, int32_t Teams,
+                      int32_t Threads) {
+  spread(&Teams, &Threads);
+  *Saved =
+      (struct HostTeams){__kmpc_global_thread_num(Location),
+                         omp_get_max_threads(), omp_get_max_active_levels()};
+  // This makes the regions inside a team of one thread serial.
+  int32_t Levels = Teams > 1 || Threads > 1;
+  if (Levels < Saved->MaxLevels)
+    omp_set_max_active_levels(Levels);
+  if (Teams > 1)
+    __kmpc_push_num_threads(Location, Saved->Thread, Teams);
+  else if (Threads > 1 && Threads < Saved->MaxThreads)
+    omp_set_num_threads(Threads);
+  return Teams > 1;
+}
+
+void end_host_teams(const struct HostTeams *Saved) {
+  omp_set_max_active_levels(Saved->MaxLevels);
+  if (omp_get_max_threads() != Saved->MaxThreads)
+    omp_set_num_threads(Saved->MaxThreads);
+}
+
+/// For a construct that needs a real league.
+void push_host_teams(void *Location, int32_t Teams, int32_t Threads) {
+  spread(&Teams, &Threads);
+  __kmpc_push_num_teams(Location, __kmpc_global_thread_num(Location), Teams,
+                        Threads);
 }

@@ -26,13 +26,6 @@ bool isDistribute(const Value *Schedule) {
                                      m_SpecificInt(Distribute)));
 }
 
-bool startsDistribute(const Value *V) {
-  auto *Call = dyn_cast<CallBase>(V);
-  return Call && calleeName(*Call).starts_with("__kmpc_for_static_init_") &&
-         Call->arg_size() > FirstOperand &&
-         isDistribute(Call->getArgOperand(ScheduleOperand));
-}
-
 /// Whether I is the fork of `distribute parallel for`, which is given its
 /// team's part of the loop.
 bool continuesDistribute(const Instruction &I) {
@@ -84,6 +77,13 @@ void callInPlaceOfFork(CallInst &Fork, Function &Body) {
 }
 
 } // namespace
+
+bool startsDistribute(const Value *V) {
+  auto *Call = dyn_cast<CallBase>(V);
+  return Call && calleeName(*Call).starts_with("__kmpc_for_static_init_") &&
+         Call->arg_size() > FirstOperand &&
+         isDistribute(Call->getArgOperand(ScheduleOperand));
+}
 
 bool sharesOnlyAmongTeams(Function &HostVersion) {
   CallBase *Teams = teamsOf(HostVersion);

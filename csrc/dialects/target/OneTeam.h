@@ -10,6 +10,7 @@
 
 namespace llvm {
 class Function;
+class Value;
 } // namespace llvm
 
 namespace pydevmap {
@@ -17,6 +18,9 @@ namespace pydevmap {
 /// Turns the forks in a function's copy into calls, and its worksharing loops
 /// into marked loops if they are the construct's outermost, or else plain ones.
 void lowerToOneTeam(const llvm::Function &Source, llvm::Function &Copy);
+
+/// Whether V is the call that starts a distribute loop.
+bool startsDistribute(const llvm::Value *V);
 
 /// Whether the construct shares a loop among its teams, but not the same loop
 /// among their threads.

@@ -3,44 +3,16 @@
 #include "knobs/device/RunOnHost.h"
 #include "dialects/openmp/ForkValues.h"
 #include "dialects/openmp/RegionFacts.h"
-#include "dialects/target/OneTeam.h"
-#include "ir/Operation.h"
+#include "knobs/device/HostTeams.h"
+#include "knobs/device/ThreadState.h"
 #include "runtime/CallRuntime.h"
 
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
 namespace pydevmap {
 namespace {
-
-/// The numbers of teams and threads that suit a device do not suit the host.
-Function *withHostThreads(Function &HostVersion) {
-  CallBase *Teams = teamsOf(HostVersion);
-  if (!Teams)
-    return &HostVersion;
-  ValueToValueMapTy Map;
-  Function *Copy = CloneFunction(Teams->getFunction(), Map);
-  IRBuilder<> B(cast<Instruction>(Map[Teams]));
-  Value *Limits[] = {B.getInt32(0), B.getInt32(0)};
-  for (Instruction &I : make_early_inc_range(instructions(Copy)))
-    if (calleeName(I).starts_with("__kmpc_push_num_teams")) {
-      auto Arguments = cast<CallBase>(I).args();
-      std::copy(Arguments.end() - 2, Arguments.end(), Limits);
-      I.eraseFromParent();
-    }
-  if (sharesOnlyAmongTeams(HostVersion))
-    Limits[1] = B.getInt32(1);
-  callRuntime(B, "push_host_teams",
-              {Teams->getArgOperand(0), Limits[0], Limits[1]});
-  if (Teams->getFunction() == &HostVersion)
-    return Copy;
-  ValueToValueMapTy ToCopy;
-  ToCopy[Teams->getFunction()] = Copy;
-  return CloneFunction(&HostVersion, ToCopy);
-}
 
 bool mayBePartlyPresent(const MappedItem &Item) {
   Type *Held = nullptr;
@@ -83,9 +55,13 @@ CallBase &offerHost(const Kernel &K, const Launch &Started,
              *After = OnDevice->splitBasicBlock(Call.getNextNode());
   IRBuilder<> B(Before->getTerminator());
   B.SetCurrentDebugLocation(Started.Fallback->getDebugLoc());
-  CallInst *Host = B.CreateCall(withHostThreads(*Started.HostVersion),
+  ThreadState AtLaunch(B);
+  CallInst *Host = B.CreateCall(&withHostTeams(K),
                                 SmallVector<Value *>(Started.Fallback->args()));
   Host->setAttributes(Started.Fallback->getAttributes());
+  // Its private arrays must not land in the caller's frame.
+  Host->removeFnAttr(Attribute::AlwaysInline);
+  Host->setIsNoInline();
   Before->getTerminator()->setSuccessor(0, After);
 
   auto GoOnIf = [&](function_ref<Value *()> Test) {
@@ -111,6 +87,12 @@ CallBase &offerHost(const Kernel &K, const Launch &Started,
       });
   if (TestsFirst)
     GoOnIf([&] { return Choose(B, *Host); });
+
+  for (Instruction *Side :
+       {cast<Instruction>(Host), cast<Instruction>(&Call)}) {
+    B.SetInsertPoint(Side);
+    AtLaunch.restore(B);
+  }
 
   B.SetInsertPoint(&After->front());
   PHINode *Status = B.CreatePHI(Call.getType(), 2);
