@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Annotate.h"
+#include "CompareSides.h"
 #include "Flang.h"
 #include "Measure.h"
 #include "Options.h"
@@ -127,6 +128,7 @@ PreservedAnalyses decideAll(Module &M) {
 
   auto Reader = std::make_unique<KernelReader>(Given.Safety);
   readAll(Kernels, *Decides, Reader);
+  compareSides(M, Kernels);
   std::vector<Record> Records;
   bool Patched = false;
   for (Kernel &K : Kernels)

@@ -34,6 +34,18 @@ Words fitForExec(const Words &List) {
   return {"@/proc/self/fd/" + std::to_string(File)};
 }
 
+void sendCommand(const Compiler &Real, const Words &Arguments) {
+  Words Fields = {std::to_string(1 + Real.Leading.size()), Real.Path};
+  append(Fields, Real.Leading);
+  append(Fields, Arguments);
+  std::string Text;
+  for (const std::string &Field : Fields)
+    Text += Field + '\0';
+  // Half a command must not pass for a whole one.
+  if (!writeAll(openChannel(CommandChannelName), Text))
+    unsetenv(CommandChannelName);
+}
+
 std::string lineMarker(const std::string &File) {
   return "# 1 \"" + File + "\"\n";
 }
@@ -256,6 +268,8 @@ int Invocation::run() const {
     return preprocessForCcache();
   if (Rest.HasGpuSource)
     openRecordChannel();
+  if (Own.Mode != "off" && Obstacle.empty() && needsPlugin())
+    sendCommand(Real, fitForExec(Rest.Forwarded));
   execute(Real.Program, command());
 }
 

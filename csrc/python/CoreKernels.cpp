@@ -3,6 +3,7 @@
 #include "dialects/Dialect.h"
 #include "dialects/openmp/ConditionalForks.h"
 #include "dialects/openmp/RegionFacts.h"
+#include "dialects/target/DeviceCode.h"
 #include "ir/KernelReader.h"
 #include "ir/Parser.h"
 #include "ir/features/FeatureList.h"
@@ -82,16 +83,22 @@ std::unique_ptr<Module> parseQuietly(const std::string &IR, StringRef Name,
 }
 
 py::list readKernels(const std::string &IR, const std::string &Name,
-                     bool KeepIR, const std::vector<std::string> &Harmless) {
+                     bool KeepIR, const std::vector<std::string> &Harmless,
+                     const std::vector<std::string> &Command) {
   LLVMContext Context;
   std::unique_ptr<Module> M = parseQuietly(IR, Name, Context);
   ConditionalForks Shown(*M);
   KernelReader Reader({Harmless, {}});
-  py::list Described;
-  for (Kernel &K : findKernels(*M)) {
+  std::vector<Kernel> Kernels = findKernels(*M);
+  for (Kernel &K : Kernels)
     Reader.read(K, OptionalParts());
+  auto Arguments = Command.begin() + !Command.empty();
+  refuseOtherDeviceCode(
+      Kernels, {{Command.begin(), Arguments}, {Arguments, Command.end()}},
+      [](StringRef) { return true; });
+  py::list Described;
+  for (Kernel &K : Kernels)
     Described.append(describe(K, KeepIR));
-  }
   return Described;
 }
 
@@ -119,7 +126,8 @@ void bindKernels(py::module_ &Module) {
   Module.attr("FEATURES") = Features;
   Module.attr("FEATURE_VERSION") = FeatureVersion;
   Module.def("read_kernels", readKernels, py::arg("ir"), py::arg("name"),
-             py::arg("keep_ir") = false, py::arg("harmless") = py::list());
+             py::arg("keep_ir") = false, py::arg("harmless") = py::list(),
+             py::arg("command") = py::list());
   Module.def("producer_major",
              [](const std::string &IR) { return producerMajor(IR); });
   Module.def("upgrade_ir", upgradeIR, py::arg("ir"), py::arg("name"));

@@ -4,12 +4,10 @@
 #include "dialects/openmp/RegionFacts.h"
 #include "dialects/openmp/Regions.h"
 #include "ir/Operation.h"
-#include "safety/DeviceVariants.h"
 #include "safety/Examine.h"
 #include "safety/MappedAccesses.h"
 
 #include "llvm/ADT/SetVector.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
@@ -53,11 +51,9 @@ private:
   void checkClauses(const Launch &Started);
   void checkUse(const Instruction &I, GlobalValue &Used);
   void checkCode(const Kernel &K);
-  void checkSource(StringRef File, const Instruction &At);
 
   const SafetyOptions &Options;
   std::unique_ptr<Examiner> OfWhole, OfRegions;
-  DeviceVariants Variants;
   std::optional<Refusal> First;
   /// Why each level of the construct depends on its team, if it does.
   std::vector<std::optional<Refusal>> Teams;
@@ -115,26 +111,12 @@ void ConstructExaminer::checkUse(const Instruction &I, GlobalValue &Used) {
   }
 }
 
-void ConstructExaminer::checkSource(StringRef File, const Instruction &At) {
-  if (First)
-    return;
-  std::optional<DeviceVariants::Mention> Found = Variants.findIn(File);
-  if (Found)
-    refuse("variants", At,
-           "the device may run other code: the source has " + Found->Word);
-  if (First)
-    std::tie(First->File, First->Line) = std::tie(Found->File, Found->Line);
-}
-
 /// Looks at the source's own functions, where no use has been folded away.
 void ConstructExaminer::checkCode(const Kernel &K) {
   SmallSetVector<Function *, 8> Reached;
   Reached.insert(K.Entry);
-  checkSource(K.File, *K.Forks.front());
   for (unsigned Next = 0; Next < Reached.size() && !First; ++Next) {
     Function &F = *Reached[Next];
-    if (const DISubprogram *Place = F.getSubprogram())
-      checkSource(Place->getFilename(), *K.Forks.front());
     for (Instruction &I : instructions(F)) {
       auto *Call = dyn_cast<CallBase>(&I);
       if (Call && !isa<GlobalValue>(Call->getCalledOperand()))

@@ -6,7 +6,8 @@
 //   - all that it writes is copied back;
 //   - the device runs the same code, and that cannot tell where it is;
 //   - the numbers of teams and of threads do not matter.
-// Presence is tested at each launch, in runtime/offload.c.
+// Presence is tested at each launch, in runtime/offload.c. The two sides'
+// source is compared in dialects/target/DeviceCode.cpp.
 //
 //===----------------------------------------------------------------------===//
 

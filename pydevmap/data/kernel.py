@@ -11,7 +11,7 @@ from pydevmap import _core
 from pydevmap.data.region import Demand, Refusal
 from pydevmap.data.source_text import compile_text, is_text
 from pydevmap.errors import PydevmapWarning
-from pydevmap.toolchain.compiler import read_or_compile
+from pydevmap.toolchain.compiler import Compiled, read_or_compile
 from pydevmap.toolchain.embedded import Program, read_embedded
 
 if TYPE_CHECKING:
@@ -88,15 +88,18 @@ def load(
     lists = (flag.partition("=")[2] for flag in flags if flag.startswith("-fdevmap-harmless="))
     harmless = [pattern for names in lists for pattern in names.split(",")]
 
-    def read(ir: bytes, name: str) -> list[Kernel]:
-        found = _core.read_kernels(ir, os.fsencode(name), keep_ir, harmless)
+    def read(compiled: Compiled, name: str) -> list[Kernel]:
+        command = [*map(os.fsencode, compiled.command)]
+        found = _core.read_kernels(compiled.ir, os.fsencode(name), keep_ir, harmless, command)
         return [Kernel(**fields) for fields in found]
 
+    def read_text(compiled: Compiled, name: str) -> list[Kernel]:
+        return [replace(kernel, file=name) for kernel in read(compiled, name)]
+
     if isinstance(source, str) and (name or is_text(source)):
-        name, ir = compile_text(source, flags, name)
-        return [replace(kernel, file=name) for kernel in read(ir, name)]
+        return compile_text(source, flags, name, read_text)
     if not isinstance(source, str | os.PathLike):
-        return read(str(source).encode(), name or source.name or "module")
+        return read(Compiled(str(source).encode()), name or source.name or "module")
     file = os.fspath(source)
 
     def read_string(program: Program) -> list[Kernel]:

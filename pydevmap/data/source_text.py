@@ -2,13 +2,15 @@
 
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from pydevmap.errors import PydevmapError
-from pydevmap.toolchain.compiler import read_or_compile
+from pydevmap.toolchain.compiler import Compiled, read_or_compile
 
+_Result = TypeVar("_Result")
 _COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 _LANGUAGES = {
     ".ll": re.compile(r"^\s*(define|declare)\s.*@|^\s*target triple\s*=", re.M),
@@ -28,27 +30,34 @@ def is_text(source: str) -> bool:
         return True
 
 
-def _compile(text: str, flags: Sequence[str], name: str) -> tuple[str, bytes]:
+def _compile(
+    text: str, flags: Sequence[str], name: str, read: Callable[[Compiled, str], _Result]
+) -> _Result:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)
         path.write_text(text, "utf-8", "surrogateescape")
         try:
             own = ["-iquote", ".", f"-ffile-prefix-map={folder}/="]
-            return name, read_or_compile(path, [*own, *flags])
+            return read(read_or_compile(path, [*own, *flags]), name)
         except PydevmapError as error:
             raise PydevmapError(str(error).replace(f"{folder}/", "")) from None
 
 
-def compile_text(text: str, flags: Sequence[str], name: str | None) -> tuple[str, bytes]:
-    """Return the name that the text goes by, and its IR. Without `name`, guess the language."""
+def compile_text(
+    text: str, flags: Sequence[str], name: str | None, read: Callable[[Compiled, str], _Result]
+) -> _Result:
+    """Call `read` with the text's IR and the name that it goes by, while its file still exists.
+
+    Without `name`, guess the language.
+    """
     if name:
-        return _compile(text, flags, Path(name).name)
+        return _compile(text, flags, Path(name).name, read)
     code = _COMMENTS.sub("", text)
     suffix = next((suffix for suffix, sign in _LANGUAGES.items() if sign.search(code)), ".c")
     try:
-        return _compile(text, flags, f"source{suffix}")
+        return _compile(text, flags, f"source{suffix}", read)
     except PydevmapError as error:
         if suffix == ".c":  # C++ need not look like it.
             with suppress(PydevmapError):
-                return _compile(text, flags, "source.cpp")
+                return _compile(text, flags, "source.cpp", read)
         raise PydevmapError(f"{error} (if it is no {suffix} file, pass a `name`)") from None

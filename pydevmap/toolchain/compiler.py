@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pydevmap import _core
 from pydevmap.errors import PydevmapError
@@ -120,18 +120,25 @@ def plain_flags(path: Path, flags: Sequence[str]) -> list[str]:
     return [*default_flags(path, flags), *(f for f in flags if not f.startswith("-fdevmap"))]
 
 
-def read_or_compile(path: Path, flags: Sequence[str] = ()) -> bytes:
+class Compiled(NamedTuple):
+    """IR, and the command that made it, which is empty for a file of IR."""
+
+    ir: bytes
+    command: Sequence[str] = ()
+
+
+def read_or_compile(path: Path, flags: Sequence[str] = ()) -> Compiled:
     """Return the IR in `path`, or the IR that clang makes of it."""
     check_readable(path, flags)
     if is_ir(path):
-        return path.read_bytes()
+        return Compiled(path.read_bytes())
 
-    def compile_with(all_flags: list[str]) -> bytes:
-        command = [find_clang(), *all_flags, *_UNOPTIMISED_BITCODE]
-        result = subprocess.run([*command, "--", path], capture_output=True, check=False)
+    def compile_with(all_flags: list[str]) -> Compiled:
+        command = [find_clang(), *all_flags, *_UNOPTIMISED_BITCODE, "--", os.fspath(path)]
+        result = subprocess.run(command, capture_output=True, check=False)
         if result.returncode != 0:
             raise PydevmapError(f"{path}: clang failed: {first_error(result)}")
-        return result.stdout
+        return Compiled(result.stdout, command)
 
     plain = [flag for flag in flags if not flag.startswith("-fdevmap")]
     return compile_for_kernels(path, plain, compile_with)

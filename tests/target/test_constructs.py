@@ -114,20 +114,23 @@ def test_a_side_for_a_region_is_reported():
         "static int f(void) { return 1; }\n#pragma omp begin declare variant "
         "match(device={kind(nohost)})\nstatic int f(void) { return 2; }\n"
         "#pragma omp end declare variant\n",
-        "#ifdef __NVPTX__\n#define f() 2\n#else\n#define f() 1\n#endif\n",
+        "#ifdef OTHER\n#define f() 2\n#else\n#define f() 1\n#endif\n",
         "static int f(void) { return 1; }\n#pragma omp begin declare \\\r\n variant "
         "match(device={kind(nohost)})\n#pragma omp end declare /**/ variant\n",
-        "/* http://a */ #ifdef __NVPTX__\n#endif\n#define f() 1\n",
+        "/* http://a */ #ifdef OTHER\nint more;\n#endif\n#define f() 1\n",
     ],
 )
 def test_code_that_only_the_device_gets_keeps_a_construct_there(header):
     Path("f.h").write_text(header)
     text = '\ufeff#include "f.h"\nvoid g(int *r) {\n#pragma omp target map(r[0:1])\n *r = f();\n}\n'
     pin = {"id": "k.c:g#0", "decision": "cpu"}
-    said = build(text, *OFFLOAD, "-c", "-Rpass-missed=pydevmap", *pins(pin))
-    assert "stays on the device: the device may run other code" in said and "f.h:" in said
+    flags = [*OFFLOAD, "-c", "-Xarch_device", "-DOTHER"]
+    said = build(text, *flags, "-Rpass-missed=pydevmap", *pins(pin))
+    assert "stays on the device: the device may run other code" in said
+    # A macro shows its difference where it is used.
+    assert ("k.c:4" if "f() 2" in header else "f.h:") in said
     assert not constructs("k.o")["k.c:g#0"].applied
-    build(text, *OFFLOAD, "-c", *pins({**pin, "force": True}))
+    build(text, *flags, *pins({**pin, "force": True}))
     assert constructs("k.o")["k.c:g#0"].applied
 
 

@@ -32,7 +32,7 @@ def test_a_first_optimised_build_moves_small_constructs(tmp_path):
 
 def test_each_rule_that_is_switched_off_is_missed(batch):
     # Two more checks also notice a query of the place. A device pointer could crash the host.
-    skipped = ",".join({*RULES, "identity", "variants"} - {"unmapped"})
+    skipped = ",".join({*RULES, "identity"} - {"unmapped"})
     changed, moved = batch.compare(
         batch.applied(ON_HOST, "-Xclang=-mllvm", f"-Xclang=-pydevmap-skip-check={skipped}")
     )
