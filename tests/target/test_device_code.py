@@ -1,6 +1,5 @@
 """A construct stays on the device if that may compile other code. Plain clang is the oracle."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -135,9 +134,9 @@ def test_the_comparison_writes_no_file():
     Path("k.c").write_text('#ifdef __NVPTX__\n#include "empty.h"\n#endif\n' + LOOP)
     Path("empty.h").touch()
     subprocess.run(["clang-19", *flags], check=True)
-    expected = sorted(os.listdir()), Path("k.d").read_text()
+    expected = sorted(Path().iterdir()), Path("k.d").read_text()
     subprocess.run([WRAPPER, "clang-19", APPLY, *flags], check=True)
-    assert (sorted(os.listdir()), Path("k.d").read_text()) == expected
+    assert (sorted(Path().iterdir()), Path("k.d").read_text()) == expected
     assert cause() is None
 
 
@@ -187,13 +186,23 @@ def test_every_gpu_is_compared(test, same, other):
     "text",
     [
         "int g(void);\n#pragma omp declare target to(g) device_type(nohost)\n",
-        "void g(void) {\n#pragma omp metadirective when(device={kind(gpu)}: parallel)\n{}}\n",
+        "void g(void) {\n#pragma omp metadirective when(device={kind(gpu)}: parallel) "
+        "default(single)\n{}}\n",
         "enum { size = sizeof(long double) };\n",
     ],
 )
 def test_the_same_text_may_mean_other_code(text):
     build(text + LOOP, APPLY, "-DLANES=1", *gpus("sm_80"))
     assert "may run other code" in cause()
+
+
+@pytest.mark.parametrize("host", ["aarch64-linux-gnu", "powerpc64le-linux-gnu"])
+def test_a_host_whose_char_is_unsigned(host):
+    flags = [APPLY, f"--target={host}", "-fdevmap-model=nvidia-a100", *gpus("sm_80"), "-nogpuinc"]
+    build(LOOP, "-DLANES=1", *flags)
+    assert "add -fsigned-char" in constructs("k.o")["k.c:fill#0"].refusal["remedy"]
+    build(LOOP, "-DLANES=1", *flags, "-fsigned-char")
+    assert constructs("k.o")["k.c:fill#0"].applied
 
 
 def test_what_cannot_be_compared_stays():

@@ -154,14 +154,21 @@ Verdict notCompared(const Twine &Because, StringRef Remedy = "") {
           false};
 }
 
-std::optional<Difference> compareFlags(const Job &Host, const Job &Device) {
+std::optional<Verdict> compareFlags(const Job &Host, const Job &Device) {
   // These change what the same text means.
   for (StringRef Prefix :
        {"-fno-signed-char", "-fshort-enums", "-fpack-struct", "-fwchar-type",
         "-fwrapv", "-mlong-double", "-mms-bitfields", "-menable-no-nans",
         "-menable-no-infs", "-std=", "-fdefault-"})
     if (StringRef A = Host.flag(Prefix), B = Device.flag(Prefix); A != B)
-      return Difference{("only one side has " + (B.empty() ? A : B)).str()};
+      // On AArch64 and POWER, char differs from a GPU's with no flag at all.
+      return Verdict{{("only one side has " + (B.empty() ? A : B)).str()},
+                     (Twine(Prefix == "-fno-signed-char"
+                                ? "add -fsigned-char"
+                                : "give both sides the same flag") +
+                      ", or " + Force)
+                         .str(),
+                     true};
   return std::nullopt;
 }
 
@@ -192,10 +199,12 @@ std::optional<Verdict> compareJobs(const Job &Host, ArrayRef<Job> Jobs) {
     std::optional<Difference> Found = OnHost.compare(
         Preprocessed(Text, Device.valueOf("-resource-dir")),
         Target.getArch() == Triple(Host.valueOf("-triple")).getArch());
-    if (Found || (Found = compareFlags(Host, Device))) {
+    if (Found) {
       Found->File = Host.mapped(Found->File);
       return Verdict{*Found, Force.str(), true};
     }
+    if (std::optional<Verdict> Against = compareFlags(Host, Device))
+      return Against;
   }
   if (!HasDevice)
     return notCompared("the command names no device", "add --offload-arch=");
