@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *Data, size_t Size) {
   Preprocessed Host(First, "/own"), Device(Second, "/own");
   Host.compare(Device, /*SameProcessor=*/false);
   // Only a directive can then stand in the way.
-  if (Host.compare(Host, /*SameProcessor=*/true) &&
+  if (Host.compare(Preprocessed(First, "/own"), /*SameProcessor=*/true) &&
       !First.contains_insensitive("variant") &&
       !First.contains_insensitive("metadirective") &&
       !First.contains_insensitive("device_type"))
