@@ -35,6 +35,18 @@ Words fitForExec(const Words &List) {
   return {"@/proc/self/fd/" + std::to_string(File)};
 }
 
+void sendCommand(const Compiler &Real, const Words &Arguments) {
+  Words Fields = {std::to_string(1 + Real.Leading.size()), Real.Path};
+  append(Fields, Real.Leading);
+  append(Fields, Arguments);
+  std::string Text;
+  for (const std::string &Field : Fields)
+    Text += Field + '\0';
+  // Half a command must not pass for a whole one.
+  if (!writeAll(openChannel(CommandChannelName), Text))
+    unsetenv(CommandChannelName);
+}
+
 std::string lineMarker(const std::string &File) {
   return "# 1 \"" + File + "\"\n";
 }
@@ -259,6 +271,8 @@ int Invocation::run() const {
     return preprocessForCcache();
   if (Rest.HasGpuSource)
     openRecordChannel();
+  if (Own.Mode != "off" && Obstacle.empty() && needsPlugin())
+    sendCommand(Real, fitForExec(Rest.Forwarded));
   if (!Rest.MayLink || Own.Mode != "apply" || Own.Decisions.empty())
     execute(Real.Program, command());
   int Status = runAndWait(Real.Program, command());
