@@ -8,7 +8,7 @@ if(NOT PYDEVMAP_LLVM_MAJORS)
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-     ir/*.cpp dialects/*.cpp openmp/*.cpp linking/*.cpp knobs/*.cpp safety/*.cpp model/*.cpp
+     ir/*.cpp dialects/*.cpp openmp/*.cpp linking/*.cpp knobs/*.cpp model/*.cpp
      decision/*.cpp)
 set(found_majors "")
 foreach(major IN LISTS PYDEVMAP_LLVM_MAJORS)

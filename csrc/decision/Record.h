@@ -10,7 +10,7 @@
 
 #include "decision/Decision.h"
 #include "knobs/Knob.h"
-#include "safety/Refusal.h"
+#include "openmp/safety/Refusal.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"

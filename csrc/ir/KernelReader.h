@@ -8,7 +8,7 @@
 #define PYDEVMAP_IR_KERNELREADER_H
 
 #include "ir/Kernel.h"
-#include "safety/Refusal.h"
+#include "openmp/safety/Refusal.h"
 
 #include <memory>
 

@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_OPENMP_CALLS_H
 #define PYDEVMAP_OPENMP_CALLS_H
 
-#include "safety/Refusal.h"
+#include "openmp/safety/Refusal.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"

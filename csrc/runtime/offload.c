@@ -15,7 +15,6 @@ struct KernelArguments {
   int64_t *Sizes, *Types;
 };
 
-char *getenv(const char *Name);
 int32_t strncasecmp(const char *First, const char *Second, uint64_t Length);
 int32_t omp_get_default_device(void);
 int32_t omp_get_max_teams(void);
@@ -28,7 +27,6 @@ void omp_set_max_active_levels(int32_t Levels);
 void omp_set_num_threads(int32_t Threads);
 int32_t *__errno_location(void);
 int32_t omp_target_is_present(const void *Address, int32_t Device);
-int32_t __kmpc_global_thread_num(void *Location);
 void __kmpc_push_num_teams(void *Location, int32_t Thread, int32_t Teams,
                            int32_t Threads);
 void __kmpc_push_num_threads(void *Location, int32_t Thread, int32_t Threads);

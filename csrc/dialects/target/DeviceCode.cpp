@@ -247,13 +247,13 @@ void refuseOtherDeviceCode(MutableArrayRef<Kernel> Kernels,
     return;
   for (Kernel &K : Constructs) {
     // A known cause says more than a doubt.
-    if (K.Region->Body && !Against->Compared)
+    if (K.Region->Refused && !Against->Compared)
       continue;
     auto Facts = std::make_shared<RegionFacts>(*K.Region);
-    Refusal &Why = Facts->Body.emplace(Trust::Force, K.Forks.front(),
-                                       "the device may run other code: " +
-                                           Against->Found.What,
-                                       Against->Remedy);
+    Refusal &Why = Facts->Refused.emplace(Trust::Force, K.Forks.front(),
+                                          "the device may run other code: " +
+                                              Against->Found.What,
+                                          Against->Remedy);
     if (Against->Found.Line) {
       Why.File = Against->Found.File;
       Why.Line = Against->Found.Line;

@@ -8,7 +8,7 @@
 #include "ir/analysis/Analyses.h"
 #include "ir/canonical/Flattener.h"
 #include "ir/features/FeatureList.h"
-#include "safety/SameOnHost.h"
+#include "openmp/safety/SameOnHost.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/DebugInfoMetadata.h"

@@ -27,7 +27,7 @@ constexpr unsigned DistributeToStatic = 58;
 
 /// Whether something other than Code's own loops may ask about the league.
 bool needsLeague(const Kernel &K, Function &Code) {
-  if (K.Region->Body)
+  if (K.Region->Refused)
     return true;
   SmallSetVector<Function *, 8> Reached;
   Reached.insert(&Code);

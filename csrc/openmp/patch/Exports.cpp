@@ -102,8 +102,12 @@ bool canShareMarkers(const Module &M) {
 }
 
 void Exports::read() {
-  if (!canReplayOn(Triple(M.getTargetTriple())))
-    return;
+  if (canReplayOn(Triple(M.getTargetTriple())))
+    readFunctions();
+  readMarkers();
+}
+
+void Exports::readFunctions() {
   for (GlobalValue &Each : concat<GlobalValue>(M.functions(), M.aliases())) {
     Function *Body = functionBehind(Each);
     // A file that calls an inline function has a copy of its own.
@@ -123,8 +127,6 @@ void Exports::read() {
 
 void Exports::addRegion(const Kernel &Region, bool IsPinned) {
   const RegionFacts &Facts = *Region.Region;
-  if (Facts.Replays)
-    Entries.push_back(Region.Entry);
   if (Facts.Refused || Facts.Reach.Links.empty())
     return;
   Outline Made;
@@ -134,12 +136,7 @@ void Exports::addRegion(const Kernel &Region, bool IsPinned) {
   Outlines += outlineOf(Made, Facts.Reach);
 }
 
-void Exports::addMarkers() {
-  auto Mark = [&](const char *Name, bool Holds) {
-    if (Holds)
-      defineShared(M, Name,
-                   ConstantInt::get(Type::getInt8Ty(M.getContext()), 0));
-  };
+void Exports::readMarkers() {
   // A region's summary trusts the library's names, such as operator new.
   bool ReplacesLibrary = any_of(Exported, [](const auto &Each) {
     const auto &[Defined, Reach] = Each;
@@ -152,10 +149,11 @@ void Exports::addMarkers() {
   bool UsesWorkerState =
       any_of(withCallers(usedAmong(M, WorkerState)),
              [](const Function *F) { return isOutlined(*F); });
-  Mark(MARKER_NAME(MARKER_READS_FLAGS), !usedAmong(M, FlagReaders).empty());
-  Mark(MARKER_NAME(MARKER_NEEDS_THREADS),
-       ReplacesLibrary || UsesWorkerState ||
-           !usedAmong(M, RuntimeSettings).empty());
+  if (!usedAmong(M, FlagReaders).empty())
+    Markers.push_back(MARKER_NAME(MARKER_READS_FLAGS));
+  if (ReplacesLibrary || UsesWorkerState ||
+      !usedAmong(M, RuntimeSettings).empty())
+    Markers.push_back(MARKER_NAME(MARKER_NEEDS_THREADS));
 }
 
 void Exports::addSummary(GlobalValue &Function, const Summary &Reach) {
@@ -196,7 +194,8 @@ void Exports::markAsWrapped(StringRef Symbol) {
 void Exports::write() {
   if (!canShareMarkers(M))
     return;
-  addMarkers();
+  for (StringRef Name : Markers)
+    defineShared(M, Name, ConstantInt::get(Type::getInt8Ty(M.getContext()), 0));
   for (const auto &[Function, Reach] : Exported)
     addSummary(*Function, Reach);
   for (const GlobalValue *Function : make_first_range(Exported))

@@ -33,7 +33,8 @@ public:
   void write();
 
 private:
-  void addMarkers();
+  void readFunctions();
+  void readMarkers();
   void markAsWrapped(llvm::StringRef Symbol);
   void addSummary(llvm::GlobalValue &Exported, const Summary &Reach);
 
@@ -41,8 +42,9 @@ private:
   Callees Calls;
   Summaries Functions;
   std::vector<std::pair<llvm::GlobalValue *, Summary>> Exported;
-  /// The functions by which a replay can enter this file.
+  /// Those that a replay in another file may call.
   std::vector<llvm::Function *> Entries;
+  std::vector<llvm::StringRef> Markers;
   std::string Outlines;
 };
 

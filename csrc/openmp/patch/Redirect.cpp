@@ -84,11 +84,16 @@ SetVector<Function *> withCallers(ArrayRef<Function *> Start) {
   return All;
 }
 
-void redirectToReplay(Module &M, ArrayRef<Function *> Entries, Callees &Calls) {
+void redirectToReplay(Module &M, ArrayRef<Function *> Exported,
+                      Callees &Calls) {
   SmallVector<Function *> Answered;
   for (Function &F : M)
     if (F.isDeclaration() && !F.use_empty() && dependsOnTeam(Calls.effectOf(F)))
       Answered.push_back(&F);
+  SmallVector<Function *> Entries(Exported);
+  for (Function &F : M)
+    if (F.hasFnAttribute(MemberAttribute))
+      Entries.push_back(&F);
   SetVector<Function *> Reached =
       reachLocally(Entries, withCallers(Answered), Calls);
   for (Function *Own : Answered)

@@ -9,9 +9,13 @@
 
 namespace pydevmap {
 
+/// Marks the function by which a replay runs a member of a region's team.
+inline constexpr llvm::StringLiteral MemberAttribute = "pydevmap-member";
+
 /// Sends each call whose answer depends on the team to runtime/answers.c.
-/// Entries are the functions by which a replay can enter the file.
-void redirectToReplay(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Entries,
+/// Exported are the functions that a replay in another file may call.
+void redirectToReplay(llvm::Module &M,
+                      llvm::ArrayRef<llvm::Function *> Exported,
                       Callees &Calls);
 
 /// Start, and the functions whose calls lead there without a fork.

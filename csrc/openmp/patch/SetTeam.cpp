@@ -6,8 +6,8 @@
 //   threads = min(count, most_threads());
 //   if (threads == 1 && the loop is plain)
 //     body.serial(captures...);
-//   else if (!replay(body, captures, clause, threads)) {  // runtime/replay.c
-//     limit_threads(threads, clause);   // If forced, or if nothing replays.
+//   else if (it is plain || !replay(body, captures, clause, threads)) {
+//     limit_threads(threads, clause);   // If the loop is plain, or forced.
 //     __kmpc_fork_call(body, captures...);
 //   }
 //
@@ -21,6 +21,7 @@
 #include "ir/Operation.h"
 #include "openmp/patch/Exports.h"
 #include "openmp/patch/HoldLock.h"
+#include "openmp/patch/Redirect.h"
 #include "openmp/patch/SerialCopy.h"
 #include "runtime/CallRuntime.h"
 
@@ -96,6 +97,7 @@ Function &makeUnpacker(Function &Body, StructType &Captures) {
       Body,
       *FunctionType::get(B.getVoidTy(), {Pointer, Pointer, Pointer}, false),
       Body.getName() + ".member");
+  Unpacker.addFnAttr(MemberAttribute);
   B.SetInsertPoint(BasicBlock::Create(B.getContext(), "", &Unpacker));
   SmallVector<Value *> Arguments = {Unpacker.getArg(0), Unpacker.getArg(1)};
   for (auto [N, Field] : enumerate(Captures.elements()))
@@ -316,8 +318,9 @@ void Patcher::run(Value *Count, CountFrom Source) {
       return runSerialCopy(IsHosted && Source == CountFrom::Model &&
                            K.Entry->hasOneUse());
     });
-  Value *Replays = both(B.getInt1(Facts.Replays), AreKnown);
-  if (Facts.Replays)
+  Value *Replays = both(both(B.getInt1(Facts.Replays), AreKnown),
+                        select(IsForced, B.getTrue(), B.CreateNot(Resizes)));
+  if (Replays != B.getFalse())
     tryIf(both(both(Replays, IsOn), B.CreateOr(B.CreateICmpNE(Threads, NoLimit),
                                                B.CreateICmpEQ(Clause, One))),
           [&] {
@@ -328,9 +331,7 @@ void Patcher::run(Value *Count, CountFrom Source) {
                           select(IsForced, Most, Threads));
           });
 
-  Value *Shrinks = both(
-      select(IsForced, B.getTrue(), both(B.getInt1(!Facts.Replays), Resizes)),
-      IsOn);
+  Value *Shrinks = both(select(IsForced, B.getTrue(), Resizes), IsOn);
   Value *Team = select(Replays, Count, Threads);
   if (IsHosted && MayForce && Facts.HasUsualForks)
     tryIf(both(Shrinks, B.CreateICmpEQ(Team, One)),

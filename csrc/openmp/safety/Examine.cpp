@@ -43,10 +43,11 @@ bool hasUsualForks(const Kernel &K) {
 
 /// Under `distribute`, libomp gives a team of one a stride that skips the rest
 /// of such a loop.
-bool hasStaticChunks(const RegionBody &Body) {
+bool hasChunksOfOne(const RegionBody &Body) {
   return any_of(Body.Shared, [](const SharedLoop &L) {
     return match(L.Marker->getArgOperand(MarkerSchedule),
-                 m_SpecificInt(StaticChunks));
+                 m_SpecificInt(StaticChunks)) &&
+           match(L.Marker->getArgOperand(MarkerChunk), m_One());
   });
 }
 
@@ -100,12 +101,24 @@ Plainness RegionExaminer::readCopy(Kernel &K, RegionFacts &Facts) {
   Copier.simplify(**Flat);
   Facts.Examined = *Flat;
   RegionBody Body(**Flat, Calls, Copier);
-  Plainness Plain = judgePlainness(Body, /*HeedsErrno=*/IsHosted);
+  Plainness Plain = judgePlainness(Body, IsHosted    ? RunsOn::Host
+                                         : ForDevice ? RunsOn::Device
+                                                     : RunsOn::BareMetal);
   if (!Plain.Refused && !K.Language->Offloads && isInTeams(*K.Entry) &&
-      hasStaticChunks(Body))
+      hasChunksOfOne(Body))
     Plain.Refused.emplace(Trust::Force, nullptr,
-                          "it has static chunks inside a teams construct",
+                          "it has schedule(static, 1) inside a teams "
+                          "construct, which libomp gets wrong on one thread",
                           "drop the chunk size from its schedule clause");
+  if (!Plain.Refused && ForDevice)
+    for (const Instruction &I : instructions(**Flat))
+      if (Body.effectOf(I) == Effect::Body &&
+          Functions
+              .of(*functionBehind(
+                  *Copier.original(cast<CallBase>(I).getCalledOperand())))
+              .UsesTeam)
+        Plain.Refused.emplace(Trust::Force, &I, "a recursive call uses OpenMP",
+                              ForceRemedy);
   bool MayBeReplaced = any_of(Facts.Reach.Links, [](const auto &Link) {
     return !Link.first->isDeclaration();
   });

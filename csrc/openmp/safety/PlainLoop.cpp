@@ -8,6 +8,7 @@
 #include "linking/Obstacle.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/MemoryLocation.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
@@ -68,10 +69,58 @@ bool isNeutral(const Value *V, unsigned Kind) {
               : isa<ConstantInt>(V);
 }
 
+/// The uses of a variable's address, and of addresses within it.
+SmallVector<const Use *> accessesTo(const AllocaInst &Variable) {
+  SmallVector<const Use *> Found;
+  for (SmallVector<const Value *> Addresses = {&Variable}; !Addresses.empty();)
+    for (const Use &U : Addresses.pop_back_val()->uses())
+      if (isa<GetElementPtrInst>(U.getUser()))
+        Addresses.push_back(U.getUser());
+      else if (!cast<Instruction>(U.getUser())->isLifetimeStartOrEnd())
+        Found.push_back(&U);
+  return Found;
+}
+
+bool writes(const Use &Address) {
+  return isa<StoreInst>(Address.getUser())
+             ? Address.getOperandNo() == 1
+             : isa<MemIntrinsic>(Address.getUser()) && !Address.getOperandNo();
+}
+
+/// The last of some writes that fill a variable from its start to its end, in
+/// one block. At -O0, nothing else shows where it is declared.
+const Instruction *endOfInitialiser(ArrayRef<const Use *> Accesses,
+                                    uint64_t Bytes, const DominatorTree &Tree) {
+  SmallVector<const Use *> Writes(
+      make_filter_range(Accesses, [](const Use *U) { return writes(*U); }));
+  auto At = [](const Use *U) { return cast<Instruction>(U->getUser()); };
+  const BasicBlock *First = nullptr;
+  for (const Use *U : Writes)
+    if (!First || Tree.dominates(At(U)->getParent(), First))
+      First = At(U)->getParent();
+  erase_if(Writes, [&](const Use *U) { return At(U)->getParent() != First; });
+  sort(Writes, [&](auto *A, auto *B) { return At(A)->comesBefore(At(B)); });
+  int64_t Filled = 0;
+  for (const Use *U : Writes) {
+    const DataLayout &Layout = First->getModule()->getDataLayout();
+    int64_t Offset = 0;
+    LocationSize Size =
+        isa<StoreInst>(At(U))
+            ? MemoryLocation::get(At(U)).Size
+            : MemoryLocation::getForDest(cast<MemIntrinsic>(At(U))).Size;
+    if (isa<AllocaInst>(GetPointerBaseWithConstantOffset(*U, Offset, Layout)) &&
+        Offset == Filled && Size.isPrecise() &&
+        uint64_t(Filled += uint64_t(Size.getValue())) >= Bytes)
+      return At(U);
+  }
+  return nullptr;
+}
+
 class Judge {
 public:
-  Judge(const RegionBody &Body, bool HeedsErrno)
-      : Body(Body), HeedsErrno(HeedsErrno) {}
+  Judge(const RegionBody &Body, RunsOn Place)
+      : Body(Body), HeedsErrno(Place == RunsOn::Host),
+        ForDevice(Place == RunsOn::Device) {}
 
   Plainness run();
 
@@ -100,7 +149,7 @@ private:
   bool check(Instruction &I);
 
   const RegionBody &Body;
-  const bool HeedsErrno;
+  const bool HeedsErrno, ForDevice;
   Plainness Result;
   DenseMap<const BasicBlock *, const BasicBlock *> Pieces;
   /// The blocks that copy a lastprivate variable out, and their loops' markers.
@@ -235,7 +284,9 @@ bool Judge::checkCall(const CallBase &Call) {
                   "calls " +
                       Name,
                   "index by the iteration instead");
-  if (Does == Effect::Body || Does == Effect::Linked)
+  // A construct's own check follows its recursive calls, and a host has more
+  // stack than a device.
+  if (Does == Effect::Linked || (Does == Effect::Body && !ForDevice))
     return refuse(Call, "it calls " + Name + ", which the check cannot follow",
                   harmlessRemedy(Name));
   if (any_of(drop_begin(Body.Calls.calledOperands(Call, &Body.Copier)),
@@ -268,8 +319,9 @@ bool Judge::checkCall(const CallBase &Call) {
 /// A variable that outlives an iteration may only be read there.
 bool Judge::checkPrivate(const AllocaInst &Variable) {
   auto Size = Variable.getAllocationSize(Variable.getModule()->getDataLayout());
-  if (!Size || Size->isScalable() || !Variable.isStaticAlloca() ||
-      (StackBytes += Size->getFixedValue()) > MostStackBytes)
+  if (!Size || Size->isScalable() ||
+      Body.Loops.getLoopFor(Variable.getParent()) ||
+      ((StackBytes += Size->getFixedValue()) > MostStackBytes && !ForDevice))
     return refuse(*cast<Instruction>(*Variable.user_begin()),
                   "its private arrays may not fit another thread's stack");
   SmallVector<const User *> Starts;
@@ -278,20 +330,20 @@ bool Judge::checkPrivate(const AllocaInst &Variable) {
   });
   if (!Starts.empty() && all_of(Starts, [&](auto *U) { return pieceOf(U); }))
     return true;
-  SmallVector<const Value *> Addresses = {&Variable};
-  while (!Addresses.empty())
-    for (const Use &U : Addresses.pop_back_val()->uses()) {
-      auto *I = cast<Instruction>(U.getUser());
-      bool Writes = isa<StoreInst>(I)
-                        ? U.getOperandNo() == 1
-                        : isa<MemIntrinsic>(I) && U.getOperandNo() == 0;
-      if (isa<GetElementPtrInst>(I))
-        Addresses.push_back(I);
-      else if (Writes ? pieceOf(I) != nullptr
-                      : !isa<LoadInst, MemTransferInst>(I) &&
-                            !I->isLifetimeStartOrEnd())
-        return refuseCarried(*I);
-    }
+  SmallVector<const Use *> Accesses = accessesTo(Variable);
+  if (const Instruction *Set =
+          endOfInitialiser(Accesses, Size->getFixedValue(), Body.Tree))
+    if (pieceOf(Set) && all_of(Accesses, [&](const Use *U) {
+          auto *I = cast<Instruction>(U->getUser());
+          return pieceOf(I) == pieceOf(Set) &&
+                 (Body.Tree.dominates(Set, I) ||
+                  (writes(*U) && I->getParent() == Set->getParent()));
+        }))
+      return true;
+  for (const Use *U : Accesses)
+    if (auto *I = cast<Instruction>(U->getUser());
+        writes(*U) ? pieceOf(I) != nullptr : !isa<LoadInst, MemTransferInst>(I))
+      return refuseCarried(*I);
   return true;
 }
 
@@ -369,8 +421,8 @@ Plainness Judge::run() {
 
 } // namespace
 
-Plainness judgePlainness(const RegionBody &Body, bool HeedsErrno) {
-  return Judge(Body, HeedsErrno).run();
+Plainness judgePlainness(const RegionBody &Body, RunsOn Place) {
+  return Judge(Body, Place).run();
 }
 
 } // namespace pydevmap

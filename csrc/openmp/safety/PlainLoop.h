@@ -25,8 +25,11 @@ struct Plainness {
   bool UsesFloats = false;
 };
 
-/// Where each thread has an errno of its own, a call that may set it counts.
-Plainness judgePlainness(const RegionBody &Body, bool HeedsErrno);
+/// Only a host's threads each have an errno. Code for a device is judged for a
+/// move to the host.
+enum class RunsOn { Host, BareMetal, Device };
+
+Plainness judgePlainness(const RegionBody &Body, RunsOn Place);
 
 } // namespace pydevmap
 

@@ -34,6 +34,14 @@ bool listens(const Instruction &I) {
   // The flag of a static variable's initialiser tells nothing.
   if (Read && Read->getName().starts_with("_ZGV"))
     return false;
+  // Nor does a volatile local whose address goes nowhere.
+  if (isa_and_nonnull<AllocaInst>(Read) &&
+      all_of(Read->uses(), [](const Use &U) {
+        auto *User = cast<Instruction>(U.getUser());
+        return isa<LoadInst>(User) || User->isLifetimeStartOrEnd() ||
+               (isa<StoreInst>(User) && U.getOperandNo() == 1);
+      }))
+    return false;
   return isa<FenceInst>(I) ||
          ((I.isAtomic() || I.isVolatile()) && !I.use_empty());
 }

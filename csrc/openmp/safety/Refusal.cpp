@@ -1,6 +1,6 @@
 //===- Refusal.cpp - Why a decision may not be applied --------------------===//
 
-#include "safety/Refusal.h"
+#include "openmp/safety/Refusal.h"
 
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Instruction.h"

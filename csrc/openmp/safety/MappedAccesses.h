@@ -1,7 +1,7 @@
 //===- MappedAccesses.h - A construct may touch only what it maps ---------===//
 
-#ifndef PYDEVMAP_SAFETY_MAPPEDACCESSES_H
-#define PYDEVMAP_SAFETY_MAPPEDACCESSES_H
+#ifndef PYDEVMAP_OPENMP_SAFETY_MAPPEDACCESSES_H
+#define PYDEVMAP_OPENMP_SAFETY_MAPPEDACCESSES_H
 
 #include "dialects/target/Launch.h"
 

@@ -1,7 +1,7 @@
 //===- Refusal.h - Why a decision may not be applied ----------------------===//
 
-#ifndef PYDEVMAP_SAFETY_REFUSAL_H
-#define PYDEVMAP_SAFETY_REFUSAL_H
+#ifndef PYDEVMAP_OPENMP_SAFETY_REFUSAL_H
+#define PYDEVMAP_OPENMP_SAFETY_REFUSAL_H
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"

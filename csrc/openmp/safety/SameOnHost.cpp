@@ -1,11 +1,11 @@
 //===- SameOnHost.cpp - Show that a target construct may run on the host --===//
 
-#include "safety/SameOnHost.h"
+#include "openmp/safety/SameOnHost.h"
 #include "dialects/openmp/RegionFacts.h"
 #include "dialects/openmp/Regions.h"
 #include "ir/Operation.h"
 #include "openmp/safety/Examine.h"
-#include "safety/MappedAccesses.h"
+#include "openmp/safety/MappedAccesses.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"

@@ -11,8 +11,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PYDEVMAP_SAFETY_SAMEONHOST_H
-#define PYDEVMAP_SAFETY_SAMEONHOST_H
+#ifndef PYDEVMAP_OPENMP_SAFETY_SAMEONHOST_H
+#define PYDEVMAP_OPENMP_SAFETY_SAMEONHOST_H
 
 #include "dialects/Dialect.h"
 

@@ -1,6 +1,6 @@
 //===- MappedAccesses.cpp - A construct may touch only what it maps -------===//
 
-#include "safety/MappedAccesses.h"
+#include "openmp/safety/MappedAccesses.h"
 #include "dialects/openmp/ForkValues.h"
 #include "ir/Operation.h"
 #include "ir/analysis/LoopNest.h"
