@@ -97,7 +97,7 @@ def test_the_tutorial_runs(tmp_path):
     )
     answers = re.findall(r"^512 points.*", result.stdout, re.M)
     assert len(answers) == 3 and len(set(answers)) == 1, result.stderr
-    assert "serial below" in result.stdout and "refused: rows.c:4" in result.stdout
+    assert "serial below" in result.stdout and "refused: rows.c:3" in result.stdout
     if "too noisy to time" in result.stderr:
         pytest.skip("the machine is too busy for tune")
     assert result.returncode == 0, result.stderr

@@ -12,7 +12,7 @@
 #define MARKER_READS_FLAGS pydevmap_reads_flags
 
 /// It counts on what the real worker threads hold, or changes how the OpenMP
-/// runtime or the C library works. Then no region is replayed.
+/// runtime or the C library works. Then only forced pins change a region.
 #define MARKER_NEEDS_THREADS pydevmap_needs_threads
 
 #define MARKER_QUOTE(Symbol) #Symbol

@@ -8,10 +8,13 @@ void __kmpc_end_serialized_parallel(void *Location, int32_t Thread);
 void omp_set_max_active_levels(int32_t Levels);
 
 MARKER MARKER_READS_FLAGS;
+MARKER MARKER_NEEDS_THREADS;
 
 /// A serial copy raises the floating-point flags of all iterations on the
 /// calling thread, where the team would have raised only its first member's.
-bool flags_go_unread(void) { return !&MARKER_READS_FLAGS; }
+bool may_resize(bool UsesFloats) {
+  return !&MARKER_NEEDS_THREADS && !(UsesFloats && &MARKER_READS_FLAGS);
+}
 
 int32_t thread_number(void *Location) {
   return __kmpc_global_thread_num(Location);

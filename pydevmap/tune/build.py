@@ -2,6 +2,7 @@
 
 No build tool notices that the wrapper's mode has changed. But each remakes a file that is older
 than its sources, so the outputs that hold OpenMP code are dated back. No source is touched.
+Where a region calls into other files, those are remade too, to say what their functions do.
 """
 
 import os
@@ -20,6 +21,7 @@ from pydevmap.toolchain.wrapper import WRAPPER
 from pydevmap.tune.tree import build_folders, changed_since, compiler_outputs, files_below
 
 _RECORD, _INSTRUMENTED = b"pydevmap-record:", FOLDER_VARIABLE.encode()
+_CALLS_OTHER_FILES, _SUMMARIES = b"'linked':[", b".debug.pydevmap"
 _OPENMP = (b"__kmpc_fork_call", b"GOMP_parallel")
 # Make and Ninja give the very first seconds special meanings.
 _LONG_AGO_NS = 100 * 10**9
@@ -123,12 +125,22 @@ class Build:
         if had_outputs and not any(compiler_outputs(self.remade, _RECORD, *_OPENMP)):
             self._run(flags)
 
+    def run_instrumented(self, *flags: str) -> None:
+        """As `run`, after a build that has recorded the regions."""
+        if any(compiler_outputs(self.remade, _CALLS_OTHER_FILES)):
+            self._run(flags)
+        else:
+            self.run(*flags)
+
+    def restore(self, *flags: str) -> None:
+        self._run(flags, _RECORD, _SUMMARIES, *_OPENMP)
+
     def instrumented_files(self) -> list[Path]:
         return sorted(compiler_outputs(self._ever_remade, _INSTRUMENTED))
 
     def mark_stale(self) -> None:
         """Make the user's next build remake what these builds have changed."""
-        _date_back(compiler_outputs(self._ever_remade, _RECORD, _INSTRUMENTED))
+        _date_back(compiler_outputs(self._ever_remade, _RECORD, _INSTRUMENTED, _SUMMARIES))
 
     def why_no_region_ran(self) -> str:
         """Give the cause and the remedy, after an instrumented build."""

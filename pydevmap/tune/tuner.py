@@ -103,7 +103,7 @@ class Tuner:
             if not any(path in program.command.files for program in self._programs):
                 raise PydevmapError(f"{path}: no run wrote this file, so it cannot be compared")
         with self.stage("Building with timers"):
-            self._build.run(*_MEASURE)
+            self._build.run_instrumented(*_MEASURE)
             for baseline in self._baselines:
                 baseline.program.run_unchanged()
                 baseline.require_steady()
@@ -273,7 +273,7 @@ class Tuner:
         try:
             if may_rebuild:
                 with self.stage("Restoring the plain build"):
-                    self._build.run(*([] if self._earlier.content else _PLAIN))
+                    self._build.restore(*([] if self._earlier.content else _PLAIN))
                 is_restored = not self._build.instrumented_files() and bool(self._build.remade)
         except PydevmapError:
             pass

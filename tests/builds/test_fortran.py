@@ -54,9 +54,9 @@ def write_program(regions):
     )
 
 
-def results(run, program, length):
+def results(run, program, length, **variables):
     """The program's own lines, and whether the runtime announced a team."""
-    lines = run(f"./{program} {length}", env=TEAM).stdout.splitlines()
+    lines = run(f"./{program} {length}", env=TEAM | variables).stdout.splitlines()
     own = [line for line in lines if "result" in line]
     return own, len(own) < len(lines)
 
@@ -76,12 +76,15 @@ def test_a_descriptors_length_decides_the_team(level, flang, run):
         assert results(run, "applied", length) == (expected, length == 1000)
 
 
-def test_regions_that_depend_on_their_team_keep_it(flang, run):
+def test_regions_that_depend_on_their_team_are_replayed(flang, run):
     write_program(DEPENDENT)
     run(f"{flang} -O2 -fopenmp p.f90 -o plain")
     run("pydevmap-fc -O2 -fopenmp -fdevmap=apply p.f90 -o applied")
-    assert [each.applied for each in read_records("applied")] == [False] * len(DEPENDENT)
-    assert results(run, "applied", 7) == results(run, "plain", 7)
+    assert [each.way for each in read_records("applied")] == ["replay"] * len(DEPENDENT)
+    expected, _ = results(run, "plain", 7)
+    for threads in (1, 2):
+        replayed = results(run, "applied", 7, PYDEVMAP_THREADS=str(threads))
+        assert replayed == (expected, threads > 1)
 
 
 def pin(counts):

@@ -205,12 +205,12 @@ def test_a_first_report_has_a_line_for_each_kernel(run, pydevmap):
     assert all(f"<= {step.bounds['iterations']}" in details for step in decision.steps[:-1])
 
 
-BY_ID = """\
-int omp_get_thread_num(void);
-void show(int);
+REFUSED = """\
+int sched_getcpu(void);
+void (*show)(int);
 void slots(int *x) {
 #pragma omp parallel
-  x[omp_get_thread_num()] = 1;
+  x[sched_getcpu()] = 1;
 }
 void loud(int n) {
 #pragma omp parallel for
@@ -221,22 +221,22 @@ void loud(int n) {
 
 
 def test_each_refusal_has_its_line_and_remedy(run, pydevmap):
-    Path("r.c").write_text(BY_ID)
+    Path("r.c").write_text(REFUSED)
     run("pydevmap-cc -fopenmp -c r.c -o bare.o")
     assert "-g" in pydevmap("report bare.o").err
     run("pydevmap-cc -g -fopenmp -c r.c")
     assert len(read_records(".")) == 2
     brief = pydevmap("report . --html r.html").out
     for text in (brief, pydevmap("report . --details").out, Path("r.html").read_text()):
-        assert all(part in text for part in ("r.c:5: ", "force", "r.c:10: ", "harmless=show"))
+        assert all(part in text for part in ("r.c:5: ", "force", "r.c:10: ", "loud:indirect"))
 
 
 @pytest.mark.parametrize("mode", ["annotate", "apply"])
 def test_check_fails_where_a_pin_is_refused(mode, run, pydevmap):
-    Path("r.c").write_text(BY_ID)
+    Path("r.c").write_text(REFUSED)
 
     def check(status, **pin):
-        pins = [{"id": "r.c:slots#0", **pin}, {"id": "r.c:loud#0", "decision": 1}]
+        pins = [{"id": "r.c:slots#0", **pin}, {"id": "r.c:loud#0", "decision": "all"}]
         Path("pins.json").write_text(json.dumps(pins))
         run(f"pydevmap-cc -g -fopenmp -c r.c -fdevmap={mode} -fdevmap-decisions=pins.json")
         return pydevmap("report r.o --check pins.json --json", status).json["drift"]
@@ -247,7 +247,7 @@ def test_check_fails_where_a_pin_is_refused(mode, run, pydevmap):
 
 
 def test_check_fails_where_an_apply_build_left_a_pin_out(run, pydevmap, write_pins):
-    Path("r.c").write_text(BY_ID)
+    Path("r.c").write_text(REFUSED)
     run("pydevmap-cc -fopenmp -c a.c r.c -fdevmap=apply")
     Path("pins.json").write_text(pydevmap("report a.o --json").out)
     pydevmap("report a.o --check pins.json")

@@ -369,35 +369,36 @@ def test_gcc_forks_exactly_where_an_apply_build_does(name, run, pydevmap):
     Path("counter.c").write_text(COUNTER)
     run("gcc -c counter.c")
     wrap = "-Wl,--wrap=GOMP_parallel,--wrap=__kmpc_fork_call -lstdc++"
-    run(f"pydevmap-cc -O1 -fopenmp -fdevmap=apply {name} counter.o {wrap} -o applied")
-    assert not pydevmap(f"{EMIT} {name} -i --json").json["skipped"]
+    harmless = "-fdevmap-harmless=show"
+    run(f"pydevmap-cc -O1 -fopenmp -fdevmap=apply {harmless} {name} counter.o {wrap} -o applied")
+    assert not pydevmap(f"{EMIT} {harmless} {name} -i --json").json["skipped"]
     run(f"gcc {STRICT} {name}")
     run(f"gcc s.o counter.o -fopenmp {wrap} -o annotated")
     forks = run("./applied", env={"OMP_NUM_THREADS": "4"}).stdout
     assert run("./annotated").stdout == forks
     assert {len(each) for each in forks.split(" ")} >= {0, 1, 5}
-    assert pydevmap(f"{EMIT} {name}").out == ""
+    assert pydevmap(f"{EMIT} {harmless} {name}").out == ""
 
 
-def test_a_pin_is_not_trusted_where_another_file_shows_it_wrong(pydevmap, write_pins):
-    callees = {
-        "forks": "#pragma omp parallel\n  x[0] = 0;",
-        "keeps": "static _Thread_local int calls; *x = ++calls;",
-        "plain": "++*x;",
-    }
-    Path("lib.c").write_text("".join(f"void {n}(int *x) {{\n{b}\n}}\n" for n, b in callees.items()))
+def test_only_a_forced_pin_shrinks_a_team_that_would_need_a_replay(pydevmap, write_pins):
+    bodies = {"calls": "other(x + i)", "by_id": "x[i] = omp_get_thread_num()", "plain": "x[i] = 1"}
     Path("r.c").write_text(
-        "".join(
-            f"void {name}(int *);\n"
-            + function(f"via_{name}", loop=LOOP.replace("x[i] = 1", f"{name}(x + i)"))
-            for name in callees
-        )
+        "void other(int *);\nint omp_get_thread_num(void);\n"
+        + "".join(function(n, loop=LOOP.replace("x[i] = 1", body)) for n, body in bodies.items())
     )
-    pins = write_pins({f"r.c:via_{name}#0": 1 for name in callees})
-    assert pydevmap(f"{EMIT} r.c {pins}").out.count("if(0)") == 3
-    result = pydevmap(f"{EMIT} r.c lib.c {pins}")
+    pins = write_pins({f"r.c:{name}#0": 1 for name in bodies})
+    result = pydevmap(f"{EMIT} r.c {pins}")
     assert result.out.count("if(0)") == 1
-    assert "calls forks, whose" in result.err and "calls keeps, which" in result.err
-    forced = [{"id": "r.c:via_forks#0", "decision": 1, "force": True}]
+    assert "calls other" in result.err and "omp_get_thread_num" in result.err
+    forced = [{"id": "r.c:by_id#0", "decision": 1, "force": True}]
     Path("pins.json").write_text(json.dumps(forced))
-    assert "if(0)" in pydevmap(f"{EMIT} r.c lib.c {pins}").out
+    assert "if(0)" in pydevmap(f"{EMIT} r.c {pins}").out
+
+
+def test_a_file_that_reads_the_floating_point_flags_keeps_the_teams_of_all(pydevmap, write_pins):
+    Path("r.c").write_text(function("f", loop=LOOP.replace("x[i] = 1", "x[i] = 1.0 / i")))
+    Path("flags.c").write_text("#include <fenv.h>\nint g(void) { return fetestexcept(4); }")
+    pins = write_pins({"r.c:f#0": 1})
+    assert "if(0)" in pydevmap(f"{EMIT} r.c {pins}").out
+    result = pydevmap(f"{EMIT} r.c flags.c {pins}")
+    assert not result.out and "flags.c reads the floating-point flags" in result.err

@@ -179,7 +179,6 @@ def test_a_pin_takes_no_more_trust_than_it_is_given(pin):
         return made and made.force
 
     assert [forced(needs) for needs in (None, "pin", "force")] == [False, False, None]
-    assert [forced(needs, Consent(strict=True)) for needs in (None, "pin")] == [False, None]
-    assert [forced(needs, Consent(["a.c:*"])) for needs in (None, "force")] == [False, True]
+    assert [forced(needs, Consent(["a.c:*"])) for needs in (None, "force")] == [True, True]
     assert forced("force", Consent(["b.c:*"])) is None
     assert forced("pin", blocked="with fewer threads, the output differs") is None

@@ -59,30 +59,26 @@ def test_the_program_stays_on_its_usual_path(measure):
     assert teams == {"always": (1, 2), "with_many": (1, 2)}
 
 
-def test_a_region_that_hangs_on_one_thread_keeps_its_team(measure, pin):
+def test_a_region_that_waits_in_another_file_keeps_its_threads(measure, pin):
     source = region("waits", "meet();", count=2) + region("harmless", "touch(a + i);")
-    teams, rows = measure(f"{source}int main(void) {{ waits(); harmless(); }}")
-    assert teams == {"waits": (2, 2), "harmless": (1, 2)}
-    assert "still running" in rows["waits"]["blocked"]
-    entries, notes = pin()
-    assert list(entries) == ["harmless"]
-    assert "the pin for a.c:harmless#0 trusts that touch" in notes
-    assert pin("--strict")[0] == {}
+    teams, _ = measure(f"{source}int main(void) {{ waits(); harmless(); }}")
+    assert teams == {"harmless": (1, 2)}
+    assert [(name, each["force"]) for name, each in pin()[0].items()] == [("harmless", False)]
 
 
 def test_only_the_users_word_gives_a_forced_pin(measure, pin):
-    source = region("by_id", "a[i] = omp_get_thread_num();")
-    source += region("clause", "a[i]++;", "num_threads(4)")
-    source += region("both", "a[i] = omp_get_thread_num();", "num_threads(4)")
-    source += "int main(void) { by_id(); clause(); both(); }"
-    assert measure(source)[0] == {"by_id": (2, 2), "clause": (1, 2), "both": (4, 4)}
-    assert pin()[0] == {}
-    entries, notes = pin("--force", "clause", "--force", "a.c:by*")
-    assert [(name, each["decision"], each["force"]) for name, each in entries.items()] == [
-        ("clause", 1, True)
-    ]
-    assert "pass --force to measure too" in notes
-    assert measure(source, "--force=by_id")[0]["by_id"] == (1, 2)
+    source = "_Thread_local int mine;\n" + region("by_thread", "a[i] = ++mine;")
+    source += region("by_id", "a[i] = omp_get_thread_num();", "num_threads(4)")
+    source += "int main(void) { by_thread(); by_id(); }"
+
+    def forced(entries):
+        return {name: each["force"] for name, each in entries.items()}
+
+    assert measure(source)[0] == {"by_thread": (2, 2), "by_id": (1, 2)}
+    assert forced(pin()[0]) == {"by_id": False}
+    assert "pass --force to measure too" in pin("--force", "a.c:by_t*")[1]
+    assert measure(source, "--force=by_thread")[0]["by_thread"] == (1, 2)
+    assert forced(pin("--force", "by_thread")[0]) == {"by_thread": True, "by_id": False}
 
 
 def test_rows_and_rules_follow_an_inner_bound(measure, pin):
@@ -94,11 +90,8 @@ def test_rows_and_rules_follow_an_inner_bound(measure, pin):
     assert first["max_demand"] > 1000
 
 
-def test_calls_behind_a_condition_or_a_clause_are_checked_too(measure, pin):
-    source = "int loud;\n" + region("guarded", "if (loud) tell(a + i);")
-    source += region("clause", "tell(a + 32 + i);", "num_threads(2)", count=8)
-    source += region("quiet", "if (loud) touch(a + i);")
-    main = 'loud = 1; guarded(); clause(); loud = 0; quiet(); printf("%d %d", a[0], a[32]);'
+def test_the_program_sees_its_own_team_at_each_count(measure):
+    source = region("asks", "tell(a + i);", "num_threads(3)")
+    main = "asks(); return a[0] != 3;"
     teams, _ = measure(f"void tell(int *);\n{source}int main(void) {{ {main} }}")
-    assert teams == {"guarded": (2, 2), "clause": (2, 2), "quiet": (1, 2)}
-    assert "a.c:quiet#0 trusts that touch" in pin()[1]
+    assert teams == {"asks": (1, 2)}

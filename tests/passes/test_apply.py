@@ -10,7 +10,7 @@ import pytest
 from pydevmap.decisions.records import read_records
 from pydevmap.toolchain.wrapper import WRAPPER
 
-# Regions learn their team from a separate file, so that the plugin sees no thread query.
+# Plain clang builds this file, so it sees the real threads. The regions declare it harmless.
 WITNESS = """
 #include <omp.h>
 #include <stdio.h>
@@ -46,8 +46,10 @@ def build(tmp_path, linking_clang):
         (tmp_path / "witness.c").write_text(WITNESS)
         linkage = 'extern "C"' if name.endswith(".cpp") else ""
         (tmp_path / name).write_text(f"{linkage} void witness(void), report(void);\n{source}")
+        subprocess.run([linking_clang, "-fopenmp", "-c", "witness.c"], cwd=tmp_path, check=True)
         options = ["-fopenmp", "-fdevmap=apply", "-fdevmap-decisions=pins.json", *flags]
-        command = [WRAPPER, linking_clang, *options, name, "witness.c", "-lstdc++", "-oprogram"]
+        options.append("-fdevmap-harmless=witness")
+        command = [WRAPPER, linking_clang, *options, name, "witness.o", "-lstdc++", "-oprogram"]
         subprocess.run(command, cwd=tmp_path, check=True)
 
         def run(**environment):
@@ -95,17 +97,19 @@ def test_count_is_an_upper_bound_for_one_region(build, flags):
     assert not records["main#0"].applied
 
 
-def test_num_threads_is_never_overruled(build):
+def test_a_num_threads_clause_keeps_its_team_on_fewer_threads(build):
     source = """
+    #include <omp.h>
     int main(int count, char **words) {
-    #pragma omp parallel for num_threads(5) if (count > 0 && words)
-      for (int i = 0; i < 64; i++) witness();
+      int size;
+    #pragma omp parallel for num_threads(5) if (count > 0 && words) lastprivate(size)
+      for (int i = 0; i < 64; i++) witness(), size = omp_get_num_threads();
       report();
+      __builtin_printf("%d", size);
     }"""
     run, records = build(source, {"main#0": 2})
-    assert run() == [5]
-    assert "num_threads" in records["main#0"].abstained
-    assert not records["main#0"].applied
+    assert run() == [2, 5]
+    assert records["main#0"].applied
 
 
 def test_a_serialised_region_passes_no_count_on(build):
@@ -230,7 +234,7 @@ def test_a_serial_region_wakes_no_region_in_an_unseen_callee(build):
       nested_witness();
       report();
     }"""
-    run, records = build(source, {"main#0": 1})
+    run, records = build(source, {"main#0": 1}, force=True)
     assert records["main#0"].applied
     assert run() == run(PYDEVMAP="off") == [1, 6]
     assert run(OMP_MAX_ACTIVE_LEVELS="2") == [6, 6]

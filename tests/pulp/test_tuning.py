@@ -56,14 +56,17 @@ def test_a_deadline_is_met_or_refused(cli, cli_json, kernel_file, tmp_path):
 
 
 def test_a_region_that_depends_on_its_team_keeps_it(cli_json, source, tmp_path):
-    # The call hides the dependence from the compiler, so only the run can show it.
+    # A false declaration hides the dependence from the compiler, so only the run can show it.
     other = source("#include <omp.h>\nint team(void) { return omp_get_num_threads(); }", "b.c")
     main = source(
         "int team(void), putchar(int), a[4];\nint main(void) {\n#pragma omp parallel for\n"
         "for (int i = 0; i < 4; i++) a[i] = team();\nputchar('0' + a[0]); }"
     )
     pins = tmp_path / "p.json"
-    [region] = cli_json("tune", "--simulate", main, other, "-o", pins)["regions"]
+    command = ["tune", "--simulate", main, other, "-o", pins]
+    [region] = cli_json(*command)["regions"]
+    assert "it calls team" in region["obstacle"]
+    [region] = cli_json(*command, "-fdevmap-harmless=team")["regions"]
     assert "changes the result" in region["obstacle"]
     assert json.loads(pins.read_text())["decisions"][0]["decision"] == "all"
 

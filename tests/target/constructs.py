@@ -51,7 +51,7 @@ DIRECTIVES = [
     "teams distribute parallel for",
     "teams distribute parallel for simd",
     "teams distribute parallel for schedule(dynamic, 3)",
-    "teams distribute parallel for schedule(static, 1) dist_schedule(static, 8)",
+    "teams distribute parallel for schedule(static, 2) dist_schedule(static, 8)",
     "teams distribute parallel for num_teams(2) thread_limit(1)",
     "teams distribute",
     "teams distribute simd dist_schedule(static, 4)",
@@ -125,6 +125,7 @@ SHAPES = [
     Shape("q[i] = omp_is_initial_device();", rule="place"),
     Shape("q[i] = omp_get_num_teams();", rule="place", directive=f"{DIRECTIVES[0]} num_teams(2)"),
     Shape("q[i] = (long)&p[i] == at + 8 * i;", rule="addresses", before="long at = (long)p;"),
+    Shape("q[i] += p[i];", rule="plain", directive=f"{DIRECTIVES[0]} schedule(static, 1)"),
     Shape("q[i] += p[i];", f"{SECTIONS} device(0)", "chosen"),
     Shape("q[i] += p[i];", f"{SECTIONS} if(target: n > 3)", "chosen"),
     Shape("q[i] += p[i];", f"{SECTIONS} nowait", "chosen", after="#pragma omp taskwait"),
@@ -132,7 +133,7 @@ SHAPES = [
     Shape(
         "q[i] = s++;",
         f"{SECTIONS} firstprivate(s)",
-        "carried",
+        "plain",
         directive="teams distribute num_teams(2) dist_schedule(static, 1)",
     ),
     Shape(

@@ -5,7 +5,7 @@ import pytest
 from .constructs import AT_LAUNCH, Batch, generate, run_offloading
 
 ON_HOST = "-fdevmap-decisions=host.json"
-RULES = ("copied-back", "declared", "place", "addresses", "unmapped", "chosen", "carried")
+RULES = ("copied-back", "declared", "place", "addresses", "unmapped", "chosen", "plain")
 
 
 @pytest.fixture(scope="module")

@@ -1,24 +1,18 @@
 /* A program whose best teams are the same on any machine, however busy.
 
-   Linked with --wrap=__kmpc_for_static_init_4, so that each worksharing loop
-   of a team costs a nap. Other naps stand for work. */
+   Linked with runtime.c, so that each worksharing loop of a real team costs a
+   nap. Other naps stand for work. */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-void __real___kmpc_for_static_init_4(void *, int, int, void *, void *, void *,
-                                     void *, int, int);
-void __wrap___kmpc_for_static_init_4(void *place, int id, int kind, void *last,
-                                     void *lower, void *upper, void *stride,
-                                     int step, int chunk) {
-  if (omp_get_num_threads() > 1)
-    usleep(2000);
-  __real___kmpc_for_static_init_4(place, id, kind, last, lower, upper, stride,
-                                  step, chunk);
+__attribute__((annotate("pydevmap_harmless"))) static void work(void) {
+  usleep(20000);
 }
 
 int team_size(void);
+__attribute__((annotate("pydevmap_harmless"))) int real_threads(void);
 int data[64];
 
 static void tiny(int n) {
@@ -30,19 +24,27 @@ static void tiny(int n) {
 static void heavy(int n) {
 #pragma omp parallel for
   for (int i = 0; i < n; i++)
-    usleep(20000);
+    work();
 }
 
-/* Depends on its team, but only in another file. */
+/* Calls another file of the same build. */
+static void linked(int n) {
+#pragma omp parallel for
+  for (int i = 0; i < n; i++)
+    data[40 + i] = team_size();
+}
+
+/* Falsely declared harmless, so only a run can show that it is not. */
 static void hidden(int n) {
 #pragma omp parallel for
   for (int i = 0; i < n; i++)
-    data[32 + i] = team_size();
+    data[32 + i] = real_threads();
 }
 
-static void by_id(void) {
+static void by_thread(void) {
+  static _Thread_local int calls;
 #pragma omp parallel
-  data[48 + omp_get_thread_num()] = 1;
+  data[48 + omp_get_thread_num()] = ++calls;
 }
 
 int main(int argc, char **argv) {
@@ -50,7 +52,8 @@ int main(int argc, char **argv) {
     tiny(atoi(argv[1]));
   heavy(argc);
   hidden(argc);
-  by_id();
+  linked(argc);
+  by_thread();
   printf("%d %d %d\n", data[3], data[32], data[49]);
   return 3;
 }

@@ -17,14 +17,16 @@ from pydevmap.tune.tuner import Tuner
 WRAP = "-Wl,--wrap=__kmpc_for_static_init_4"
 MAKEFILE = f"""
 CFLAGS = -O1 -fopenmp -MD $(EXTRA)
-naps: naps.o team.o
+naps: naps.o team.o runtime.o
 \t$(CC) -fopenmp {WRAP} $^ -o $@
+runtime.o: runtime.c
+\tclang-19 -fopenmp -c $<
 -include *.d
 """
 CMAKE = f"""
 cmake_minimum_required(VERSION 3.20)
 project(naps C)
-add_executable(naps naps.c team.c)
+add_executable(naps naps.c team.c runtime.c)
 target_compile_options(naps PRIVATE -fopenmp)
 target_link_options(naps PRIVATE -fopenmp "{WRAP}")
 """
@@ -46,7 +48,8 @@ COMPILE = "$CC -fopenmp a.c -o a"
 
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
-    shutil.copy(Path(__file__).with_name("naps.c"), tmp_path)
+    for name in ("naps.c", "runtime.c"):
+        shutil.copy(Path(__file__).with_name(name), tmp_path)
     for name, text in {"Makefile": MAKEFILE, "CMakeLists.txt": CMAKE, "team.c": TEAM}.items():
         (tmp_path / name).write_text(text)
     monkeypatch.chdir(tmp_path)
@@ -77,7 +80,8 @@ def test_make_is_tuned_and_what_depends_on_its_team_keeps_it(cli):
     assert regions["tiny#0"]["decision"] == "serial below 9 iterations"
     assert regions["heavy#0"]["decision"] == "keeps its team"
     assert "is '120 1 1', not '120 2 1'" in regions["hidden#0"]["blocked"]
-    assert regions["by_id#0"]["blocked"]
+    assert "thread-local" in regions["by_thread#0"]["blocked"]
+    assert regions["linked#0"]["blocked"] is None
     assert "OMP_NUM_THREADS=1 is not compared" in finished.stderr
 
     ran = subprocess.run(["./naps", "8"], capture_output=True, text=True)

@@ -25,8 +25,10 @@ constexpr StringLiteral FlagReaders =
 /// In a region, these read or set what a worker keeps from region to region.
 constexpr StringLiteral WorkerState =
     "fetestexcept fegetexceptflag fesetround fesetenv uselocale";
-constexpr StringLiteral RuntimeSettings = "kmp_set_defaults kmp_set_library "
-                                          "kmp_set_library_serial";
+constexpr StringLiteral RuntimeSettings =
+    "kmp_set_defaults kmp_set_library "
+    "kmp_set_library_serial omp_pause_resource omp_pause_resource_all "
+    "omp_pause_resource_ omp_pause_resource_all_";
 
 /// With --wrap=NAME, the linker sends the calls of NAME to this and NAME.
 constexpr StringLiteral WrapperPrefix = "__wrap_";

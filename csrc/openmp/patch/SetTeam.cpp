@@ -25,6 +25,7 @@
 #include "openmp/patch/SerialCopy.h"
 #include "runtime/CallRuntime.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -136,34 +137,30 @@ void bypassFalseClauses(const Kernel &K, Function &Copy) {
   }
 }
 
-/// The runtime keeps no pointer to a loop's bounds. Unless that is said, stores
-/// of integers may change them, and only the serial copy gets vectorised.
-void releaseLoopBounds(Function &Body) {
-  dropParallelMarks(Body);
-  for (Instruction &I : instructions(Body)) {
-    auto *Call = dyn_cast<CallBase>(&I);
-    StringRef Name = calleeName(I);
-    if (Name.ends_with("omp_outlined_debug__") && Call->getCalledFunction() &&
-        Call->getCalledFunction() != &Body)
-      releaseLoopBounds(*Call->getCalledFunction());
-    if (Name.starts_with("__kmpc_for_static_init_") ||
-        Name.starts_with("__kmpc_dispatch_next_"))
+/// Clang's marks can make a dynamic loop with a private array go wrong, but
+/// only in long chunks. A smaller team must not bring that out. In their place,
+/// this says that the runtime keeps no pointer to a loop's bounds. Otherwise
+/// stores of integers may change them, and the loop is not vectorised.
+void prepareForSmallerTeam(Function &Body) {
+  SmallSetVector<Function *, 8> Reached;
+  Reached.insert(&Body);
+  for (unsigned Next = 0; Next < Reached.size(); ++Next)
+    for (Instruction &I : instructions(Reached[Next])) {
+      auto *Call = dyn_cast<CallBase>(&I);
+      Function *Callee =
+          Call ? functionBehind(*Call->getCalledOperand()) : nullptr;
+      if (Callee && !Callee->isDeclaration())
+        Reached.insert(Callee);
+      if (StringRef Name = calleeName(I);
+          !Name.starts_with("__kmpc_for_static_init_") &&
+          !Name.starts_with("__kmpc_dispatch_next_"))
+        continue;
+      dropParallelMarks(*I.getFunction());
       for (const Use &Argument : Call->args())
         if (isa<AllocaInst>(Argument))
           Call->addParamAttr(Argument.getOperandNo(),
                              notCaptured(I.getContext()));
-  }
-}
-
-/// Clang's marks can make a dynamic loop with a private array go wrong, but
-/// only in long chunks. A smaller team must not bring that out in a callee.
-void dropMarksOfOrphans(Module &M) {
-  for (StringRef Width : {"4", "4u", "8", "8u"})
-    if (Function *Next = M.getFunction(("__kmpc_dispatch_next_" + Width).str()))
-      for (User *U : Next->users())
-        if (auto *Call = dyn_cast<CallBase>(U);
-            Call && !isOutlined(*Call->getFunction()))
-          dropParallelMarks(*Call->getFunction());
+    }
 }
 
 class Patcher {
@@ -279,11 +276,8 @@ Value *Patcher::numThreadsClause() {
 void Patcher::run(Value *Count, CountFrom Source) {
   bool MayForce = Source >= CountFrom::ForcedPin;
   Value *One = B.getInt32(1), *NoLimit = B.getInt32(~0u);
-  bool Lowers = mayBe(Count, [](uint64_t N) { return N; });
-  if (IsHosted && Facts.Resizes && Lowers)
-    releaseLoopBounds(*K.Entry);
-  if (IsHosted && MayForce)
-    dropMarksOfOrphans(*Fork.getModule());
+  if (IsHosted && (Facts.Resizes || MayForce))
+    prepareForSmallerTeam(*K.Entry);
   Done = Fork.getParent()->splitBasicBlock(Fork.getNextNode());
   B.SetInsertPoint(&Fork);
   Value *IsForced = B.getInt1(Source == CountFrom::ForcedPin);
@@ -305,8 +299,9 @@ void Patcher::run(Value *Count, CountFrom Source) {
           ? emitCalleesCheck(B, Facts.Reach)
           : B.getTrue();
   Value *Resizes = both(B.getInt1(Facts.Resizes), AreKnown);
-  if (Facts.Resizes && Facts.UsesFloats && canShareMarkers(*Fork.getModule()))
-    Resizes = both(Resizes, callRuntime(B, "flags_go_unread"));
+  if (Facts.Resizes && canShareMarkers(*Fork.getModule()))
+    Resizes = both(Resizes,
+                   callRuntime(B, "may_resize", {B.getInt1(Facts.UsesFloats)}));
 
   bool Copies = Facts.IsPlain && MayBeOne && Facts.HasUsualForks;
   Value *IsForcedAlone = both(IsForced, B.CreateICmpEQ(Count, One));

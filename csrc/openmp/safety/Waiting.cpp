@@ -59,23 +59,30 @@ bool isSteady(const Value *V, const Loop &L) {
   return true;
 }
 
-/// Whether V moves by the same step in each round of L.
+/// Whether V moves by the same step in each round of L. A step that is read in
+/// L could be 0 until another thread changes it.
 bool isCounter(Value *V, const Loop &L) {
-  auto Unshifted = [&](Value *Moved) {
+  auto Unshifted = [&](Value *Moved, bool IsStep) {
     auto *I = dyn_cast<Instruction>(Moved = withoutResizing(Moved));
     bool Shifts = I && is_contained({+Instruction::Add, +Instruction::Sub,
                                      +Instruction::GetElementPtr},
                                     int(I->getOpcode()));
-    return Shifts && all_of(drop_begin(I->operands()),
-                            [&](Value *By) { return isSteady(By, L); })
+    return Shifts &&
+                   all_of(drop_begin(I->operands()),
+                          [&](Value *By) {
+                            return IsStep
+                                       ? L.isLoopInvariant(withoutResizing(By))
+                                       : isSteady(By, L);
+                          })
                ? withoutResizing(I->getOperand(0))
                : Moved;
   };
-  auto *Phi = dyn_cast<PHINode>(Unshifted(V));
+  auto *Phi = dyn_cast<PHINode>(Unshifted(V, false));
   return Phi && Phi->getParent() == L.getHeader() &&
          all_of(Phi->incoming_values(), [&](const Use &Next) {
            return !L.contains(Phi->getIncomingBlock(Next)) ||
-                  (withoutResizing(Next) != Phi && Unshifted(Next) == Phi);
+                  (withoutResizing(Next) != Phi &&
+                   Unshifted(Next, true) == Phi);
          });
 }
 

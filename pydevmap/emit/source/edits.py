@@ -200,6 +200,11 @@ class _Source:
             raise OutOfReach(decision.abstained or "the plugin would not apply it")
         if "num_threads" in pragma.words and not decision.force:
             raise OutOfReach("the region has a num_threads clause")
+        if not decision.force and (file := self._program.watching_file):
+            raise OutOfReach(
+                f"{file} reads the floating-point flags or controls the OpenMP runtime, "
+                "so it could notice a smaller team"
+            )
         if "metadirective" in pragma.words:
             raise OutOfReach("its pragma is a metadirective")
         if trusted_steps(decision.steps) == [Step({}, 1)] and not (decision.only_if or is_last):

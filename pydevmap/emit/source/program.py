@@ -11,6 +11,9 @@ References = Mapping[str, set[str]]
 
 _SYMBOL = re.compile(r'@("[^"]*"|[-\w$.]+)')
 _THREAD_LOCAL = re.compile(r"@\S+ = (\w+ )*thread_local\b")
+# See csrc/runtime/markers.h.
+_MARKER = re.compile(r"@pydevmap_(reads_flags|needs_threads) = weak ")
+_ANY_MARKER = "a marker"
 _ANY_THREAD_LOCAL = "a thread-local variable"
 _THREAD_DATA = (_ANY_THREAD_LOCAL, "__kmpc_threadprivate_cached", "pthread_getspecific")
 
@@ -27,6 +30,8 @@ def references_in(ir: bytes) -> References:
         used.update(names)
         if _THREAD_LOCAL.match(line) and not names[0].startswith("pydevmap"):
             used.add(_ANY_THREAD_LOCAL)
+        if _MARKER.match(line):
+            references[_ANY_MARKER] = set()
     return references
 
 
@@ -49,6 +54,8 @@ class Program:
         ]
         self.thread_data_file = users[0] if users else None
         """A file in which a region uses thread-local data, if there is one."""
+        self.watching_file = next((file for file, used in files if _ANY_MARKER in used), None)
+        """A file that could notice a smaller team in any region, if there is one."""
 
     def _reaching(self, targets: Iterable[str]) -> set[str]:
         found, pending = set(), [*targets]

@@ -4,7 +4,8 @@
 // RUN:   | %decide -pydevmap-mode=apply -pydevmap-decisions=%t.json | FileCheck %s
 
 // CHECK-LABEL: define {{.*}}@clear(
-// CHECK: call void @pydevmap.limit_threads({{.*}}, i32 2, i32 0)
+// CHECK: call void @{{.*}}.fork(
+// CHECK: call void @pydevmap.limit_threads(
 // CHECK-NEXT: @__kmpc_fork_call
 // CHECK-NOT: call void @pydevmap.limit_threads
 void clear(int *a) {

@@ -1,4 +1,4 @@
-// Regions whose results could change with the thread count are left alone.
+// Regions whose results could change with the thread count are replayed, or left alone.
 // RUN: %emit -fopenmp -O0 %s | %print | FileCheck %s
 // RUN: %emit -fopenmp -O2 -g %s | %print | FileCheck %s
 
@@ -6,9 +6,9 @@ int omp_get_thread_num(void);
 int a[64], total;
 
 // CHECK-LABEL: :clause#0
-// CHECK: keeps its count: the region has a num_threads clause
+// CHECK: resized
 // CHECK-LABEL: :clause#1
-// CHECK: independent
+// CHECK: resized
 void clause(int n, int wanted) {
 #pragma omp parallel for num_threads(3) if (n > 8 && wanted)
   for (int i = 0; i < n; i++)
@@ -21,7 +21,7 @@ void clause(int n, int wanted) {
 static int me(void) { return omp_get_thread_num(); }
 
 // CHECK-LABEL: :by_id#0
-// CHECK: keeps its count: {{.*}} omp_get_thread_num
+// CHECK: replayed: {{.*}} omp_get_thread_num
 void by_id(void) {
 #pragma omp parallel for
   for (int i = 0; i < 64; i++)
@@ -29,9 +29,9 @@ void by_id(void) {
 }
 
 // CHECK-LABEL: :counts_threads#0
-// CHECK: keeps its count: every thread repeats
+// CHECK: replayed: every thread repeats
 // CHECK-LABEL: :counts_threads#1
-// CHECK: keeps its count: iterations pass on
+// CHECK: replayed: iterations pass on
 void counts_threads(void) {
 #pragma omp parallel
   {
@@ -53,8 +53,7 @@ void counts_threads(void) {
 int omp_get_num_threads(void);
 
 // CHECK-LABEL: :asks_size#0
-// CHECK: keeps its count: {{.*}} omp_get_num_threads
-// CHECK: doubt: it asks for the number of threads
+// CHECK: replayed: {{.*}} omp_get_num_threads
 // CHECK: doubt: it has no worksharing loop
 void asks_size(void) {
 #pragma omp parallel
@@ -63,9 +62,9 @@ void asks_size(void) {
 }
 
 // CHECK-LABEL: :masked#0
-// CHECK: keeps its count: {{.*}} masked filter
+// CHECK: replayed: its masked block
 // CHECK-LABEL: :masked#1
-// CHECK: independent
+// CHECK: resized
 void masked(void) {
 #pragma omp parallel
 #pragma omp masked filter(3)
@@ -76,7 +75,7 @@ void masked(void) {
 }
 
 // CHECK-LABEL: :hands_over#0
-// CHECK: keeps its count: a loop may wait
+// CHECK: as written: a loop may wait
 void hands_over(void) {
   int ready = 0;
 #pragma omp parallel sections
@@ -90,9 +89,9 @@ void hands_over(void) {
 }
 
 // CHECK-LABEL: :seeded#0
-// CHECK: keeps its count: iterations pass on
+// CHECK: replayed: iterations pass on
 // CHECK-LABEL: :seeded#1
-// CHECK: independent
+// CHECK: replayed: iterations pass on
 void seeded(unsigned seed) {
 #pragma omp parallel for firstprivate(seed) schedule(dynamic)
   for (int i = 0; i < 64; i++)
@@ -108,7 +107,7 @@ void seeded(unsigned seed) {
 }
 
 // CHECK-LABEL: :in_task#0
-// CHECK: keeps its count: it starts tasks, and so depends on thread ids
+// CHECK: as written: it starts tasks
 // CHECK: doubt: it starts tasks
 void in_task(void) {
 #pragma omp parallel for
@@ -121,8 +120,7 @@ int omp_in_parallel(void);
 void step(int), convert_row(int *);
 
 // CHECK-LABEL: :namesakes#0
-// CHECK: doubt: {{.*}} opaque {{.*}}: step, convert_row
-// CHECK: doubt: it asks for the number of threads
+// CHECK: replayed: it calls step
 void namesakes(void) {
 #pragma omp parallel for
   for (int i = 0; i < 64; i++) {
@@ -134,7 +132,7 @@ void namesakes(void) {
 void _exit(int) __attribute__((noreturn));
 
 // CHECK-LABEL: :status_from_memory#0
-// CHECK: keeps its count: iterations pass on
+// CHECK: replayed: iterations pass on
 void status_from_memory(int one) {
 #pragma omp parallel
   {
@@ -149,7 +147,7 @@ void status_from_memory(int one) {
 }
 
 // CHECK-LABEL: :status_behind_pointer#0
-// CHECK: keeps its count: iterations pass on
+// CHECK: replayed: iterations pass on
 void status_behind_pointer(int one) {
 #pragma omp parallel
   {
@@ -166,7 +164,7 @@ void status_behind_pointer(int one) {
 int verbose, unseen(void);
 
 // CHECK-LABEL: :guard_set_as_element#0
-// CHECK: needs a pin: it calls unseen
+// CHECK: replayed: it calls unseen
 void guard_set_as_element(int *flags, int one) {
 #pragma omp parallel
   {

@@ -1,4 +1,4 @@
-// Regions whose results cannot depend on the team are shown to be so.
+// Ordinary regions may be changed, however they keep their partial results.
 // RUN: %emit -fopenmp -O0 %s | %print -pydevmap-harmless='declared*,pointer:indirect' | FileCheck %s
 // RUN: %emit -fopenmp -O2 -g %s | %print -pydevmap-harmless='declared*,pointer:indirect' | FileCheck %s
 
@@ -15,11 +15,11 @@ double x[64], sum, started;
 _Thread_local int last_error;
 
 // CHECK-LABEL: :reductions#0
-// CHECK: independent
+// CHECK: replayed
 // CHECK-LABEL: :reductions#1
-// CHECK: independent
+// CHECK: replayed
 // CHECK-LABEL: :reductions#2
-// CHECK: independent
+// CHECK: replayed
 void reductions(int n, int *bins) {
   int all = 1, any = 0, found = 0;
   short least = 99;
@@ -45,9 +45,9 @@ void reductions(int n, int *bins) {
 }
 
 // CHECK-LABEL: :merged_by_hand#0
-// CHECK: independent
+// CHECK: replayed
 // CHECK-LABEL: :merged_by_hand#1
-// CHECK: independent
+// CHECK: replayed
 void merged_by_hand(int n, double step) {
 #pragma omp parallel
   {
@@ -83,7 +83,7 @@ void merged_by_hand(int n, double step) {
 }
 
 // CHECK-LABEL: :done_once#0
-// CHECK: independent
+// CHECK: replayed
 void done_once(void) {
   int last, product = 1;
 #pragma omp parallel
@@ -102,9 +102,9 @@ void done_once(void) {
 }
 
 // CHECK-LABEL: :scratch#0
-// CHECK: independent
+// CHECK: replayed
 // CHECK-LABEL: :scratch#1
-// CHECK: independent
+// CHECK: replayed
 void scratch(int n, int m) {
   int quotient, k = 0;
 #pragma omp parallel for private(quotient) linear(k) schedule(static, 2)
@@ -136,7 +136,7 @@ void declared_harmless(int), progress(int);
 static int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 
 // CHECK-LABEL: :calls#0
-// CHECK: independent
+// CHECK: replayed
 // CHECK-NOT: only if
 // CHECK-NOT: doubt
 void calls(int n) {
@@ -157,7 +157,7 @@ void calls(int n) {
 }
 
 // CHECK-LABEL: :pointer#0
-// CHECK: independent
+// CHECK: replayed
 void pointer(void (*visit)(int)) {
 #pragma omp parallel for
   for (int i = 0; i < 64; i++)
@@ -165,7 +165,7 @@ void pointer(void (*visit)(int)) {
 }
 
 // CHECK-LABEL: :guarded#0
-// CHECK: independent
+// CHECK: replayed
 // CHECK-NEXT: only if
 // CHECK-NOT: doubt
 void guarded(int *to, int n) {
@@ -178,8 +178,7 @@ void guarded(int *to, int n) {
 }
 
 // CHECK-LABEL: :guarded_twice#0
-// CHECK: independent
-// CHECK-NEXT: only if
+// CHECK: replayed
 void guarded_twice(int steps) {
 #pragma omp parallel
   for (int step = 0; step < steps; step++) {
@@ -194,7 +193,7 @@ void guarded_twice(int steps) {
 }
 
 // CHECK-LABEL: :swapped_in#0
-// CHECK: independent
+// CHECK: replayed
 void swapped_in(void) {
 #pragma omp parallel
   {
@@ -208,7 +207,7 @@ void swapped_in(void) {
 }
 
 // CHECK-LABEL: :timed#0
-// CHECK: independent
+// CHECK: replayed
 // CHECK-NOT: only if
 void timed(int steps) {
 #pragma omp parallel
@@ -225,7 +224,7 @@ void timed(int steps) {
 }
 
 // CHECK-LABEL: :shared_counters#0
-// CHECK: independent
+// CHECK: replayed
 void shared_counters(int n, int *starts) {
 #pragma omp parallel for ordered
   for (int i = 0; i < n; i++) {

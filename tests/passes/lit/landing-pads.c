@@ -13,7 +13,7 @@ static double locked(void) {
 }
 
 // CHECK-LABEL: :fill#0
-// CHECK: it calls
+// CHECK: as written: a loop may wait
 void fill(double *a) {
 #pragma omp parallel for
   for (int i = 0; i < 64; i++)

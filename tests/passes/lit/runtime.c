@@ -5,8 +5,8 @@
 // RUN: %emit -fopenmp --target=riscv32 %s | %decide -pydevmap-mode=apply -pydevmap-decisions=%t.json \
 // RUN:   | FileCheck --check-prefix=BARE --implicit-check-not=getenv --implicit-check-not=+64bit %s
 
-// HOSTED-COUNT-1: @pydevmap.SwitchState = internal
-// HOSTED-NOT: @pydevmap.SwitchState{{.*}} = internal
+// HOSTED-COUNT-1: @pydevmap.Switch = internal
+// HOSTED-NOT: @pydevmap.Switch{{.*}} = internal
 // HOSTED-COUNT-2: define internal void @pydevmap.limit_threads
 // HOSTED-NOT: define internal void @pydevmap.limit_threads
 // BARE: define internal void @pydevmap.limit_threads
