@@ -158,7 +158,7 @@ def test_the_default_model_replays_short_calls(cc):
         ("", {"OMP_NUM_THREADS": "4,2"}),
         ("", {"OMP_MAX_ACTIVE_LEVELS": "0"}),
         ("", {"KMP_SCHEDULE": "static,greedy"}),
-        ('kmp_set_defaults("KMP_SCHEDULE=static,greedy")', {}),
+        ('kmp_set_defaults("KMP_SCHEDULE=static,greedy|OMP_AFFINITY_FORMAT=@%N@")', {}),
         ("omp_pause_resource_all(omp_pause_soft)", {}),
     ],
 )

@@ -94,7 +94,7 @@ def test_make_is_tuned_and_what_depends_on_its_team_keeps_it(cli):
     assert json.loads(OWN_PINS)[0] in pins["decisions"]
     assert pins["machine"] == result["machine"]
     assert Path("pins.json.old").read_text() == OWN_PINS
-    assert Path("t.html").read_text().count("<svg") == 3
+    assert Path("t.html").read_text().count("<svg") == 4
 
 
 @pytest.mark.skipif(not shutil.which("ninja"), reason="needs Ninja")
