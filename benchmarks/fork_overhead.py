@@ -91,7 +91,7 @@ def main():
             low, high = median_interval(differences)
             print(
                 f"{meaning}: {median(differences):+.1f} ns ({low:+.1f} to {high:+.1f}) "
-                f"on {base:.0f} ns a call (target: at most +10 ns)"
+                f"on {base:.0f} ns a call (target: at most +{10 if case[1] else 5} ns)"
             )
 
 

@@ -15,7 +15,7 @@ struct Routine {
   StringRef Name, X86, AArch64;
 };
 
-// A debugger or an unwinder stops at the undefined return address.
+// A debugger or an unwinder stops at an undefined or null return address.
 constexpr StringLiteral SwitchX86 = R"(
   .cfi_undefined %rip
   pushq %rbp
@@ -30,8 +30,8 @@ constexpr StringLiteral SwitchX86 = R"(
   jz 2f
   movq %rcx, %rdi
   xorl %ebp, %ebp
-  callq *%rdx
-  movq %rax, %rsp
+  pushq %rbp
+  jmpq *%rdx
 2:
   popq %r15
   popq %r14
@@ -59,8 +59,9 @@ constexpr StringLiteral SwitchAArch64 = R"(
   cbz x2, 2f
   mov x0, x3
   mov x29, xzr
-  blr x2
-  mov sp, x0
+  mov x30, xzr
+  mov x16, x2
+  br x16
 2:
   ldp x19, x20, [sp, #16]
   ldp x21, x22, [sp, #32]

@@ -26,42 +26,19 @@ static void resume(struct Member *Self) {
     machine_set_flags(Carrier->Flags);
 }
 
-/// The next member that has not ended. There must be one.
+static void clear_for_new_member(struct Carrier *Carrier) {
+  *Carrier->Errno = 0;
+  if (Carrier->Exceptions)
+    *Carrier->Exceptions = (struct Exceptions){0, 0};
+}
+
+/// The next member that has neither ended nor waits at a barrier.
 static struct Member *successor(struct Member *Self) {
   struct Carrier *Carrier = Self->Carrier;
   do
     Self = Self + 1 == Carrier->End ? Carrier->First : Self + 1;
-  while (Self != Carrier->Unstarted && Self->IsDone);
+  while (Self != Carrier->Unstarted && Self->Barriers > Carrier->Barriers);
   return Self;
-}
-
-static struct Member *run_next_member(struct Carrier *Carrier) {
-  struct Team *Team = Carrier->Team;
-  struct Member *Self = Carrier->Unstarted++;
-  Self->Carrier = Carrier;
-  Self->Id = Self - Team->Quarters->Members;
-  Self->IsDone = Self->Loop.IsOrdered = false;
-  Self->Claims = Self->Turns = 0;
-  *Carrier->Current = Self;
-  Team->Body(&Carrier->Thread, &Self->Id, Team->Captures);
-  Self->IsDone = true;
-  --Carrier->Running;
-  return Self;
-}
-
-/// Members that end without waiting leave their stack to the next.
-static void *run_on_new_stack(struct Carrier *Carrier) {
-  for (;;) {
-    *Carrier->Errno = 0;
-    if (Carrier->Exceptions)
-      *Carrier->Exceptions = (struct Exceptions){0, 0};
-    struct Member *Ended = run_next_member(Carrier);
-    if (!Carrier->Running)
-      return Carrier->First->Context;
-    struct Member *Next = successor(Ended);
-    if (Next != Carrier->Unstarted)
-      return Next->Context;
-  }
 }
 
 static char *next_stack(struct Carrier *Carrier) {
@@ -72,33 +49,56 @@ static char *next_stack(struct Carrier *Carrier) {
          Number % 64 * 320;
 }
 
-/// Lets the other members run. A member that has ended comes back only when
-/// they all have.
-static void yield(struct Member *Self) {
+static void run_members(struct Carrier *Carrier);
+
+/// The switch comes last, here and in the callers. It then returns straight to
+/// the region's code, and the processor has few returns to predict.
+__attribute__((always_inline)) static inline void
+hand_over(struct Member *Self, struct Member *Next) {
   struct Carrier *Carrier = Self->Carrier;
-  struct Member *Next = successor(Self);
   if (Next == Self)
     return;
   suspend(Self);
-  bool Starts = Next == Carrier->Unstarted;
-  machine_switch(&Self->Context, Starts ? next_stack(Carrier) : Next->Context,
-                 Starts ? run_on_new_stack : 0, Carrier);
-  resume(Self);
+  if (Next == Carrier->Unstarted) {
+    clear_for_new_member(Carrier);
+    machine_switch(&Self->Context, next_stack(Carrier), run_members, Carrier);
+  } else {
+    resume(Next);
+    machine_switch(&Self->Context, Next->Context, 0, 0);
+  }
+}
+
+/// Members that end without waiting leave their stack to the next, except for
+/// the first. That one has the carrier's own, and returns when all have ended.
+__attribute__((noinline)) static void run_members(struct Carrier *Carrier) {
+  for (struct Team *Team = Carrier->Team;; clear_for_new_member(Carrier)) {
+    struct Member *Self = Carrier->Unstarted++;
+    Self->Carrier = Carrier;
+    Self->Id = Self - Team->Quarters->Members;
+    Self->Loop.IsOrdered = false;
+    Self->Barriers = Self->Claims = Self->Turns = 0;
+    *Carrier->Current = Self;
+    Team->Body(&Carrier->Thread, &Self->Id, Team->Captures);
+    Self->Barriers = UINT64_MAX;
+    struct Member *Next = --Carrier->Running ? successor(Self) : Carrier->First;
+    if (Self == Carrier->First || Next != Carrier->Unstarted) {
+      hand_over(Self, Next);
+      return;
+    }
+  }
 }
 
 __attribute__((noinline)) static void pass_barrier(struct Member *Self) {
   struct Carrier *Carrier = Self->Carrier;
-  uint32_t Passed = Carrier->Barriers;
+  ++Self->Barriers;
   if (++Carrier->AtBarrier == Carrier->Members) {
     if (Carrier->HasPeers)
       __kmpc_barrier(Carrier->Team->Location, Carrier->Thread);
     Carrier->AtBarrier = 0;
     ++Carrier->Barriers;
   }
-  // The last to arrive yields too, so that the members keep their order.
-  do
-    yield(Self);
-  while (Carrier->Barriers == Passed);
+  // The last to arrive gives way too, so that the members keep their order.
+  hand_over(Self, successor(Self));
 }
 
 __attribute__((noinline)) static void wait_for_turn(struct Member *Self,
@@ -110,7 +110,7 @@ __attribute__((noinline)) static void wait_for_turn(struct Member *Self,
        ++Spins) {
     if (Carrier->HasPeers && Spins % SpinsBeforeYield == 0)
       sched_yield();
-    yield(Self);
+    hand_over(Self, successor(Self));
   }
 }
 
@@ -136,8 +136,6 @@ __attribute__((noinline)) static void carry(struct Team *Team, int32_t Thread,
                             .Errno = __errno_location(),
                             .Exceptions =
                                 __cxa_get_globals ? __cxa_get_globals() : 0};
-  struct Member *Own = run_next_member(&Carrier);
-  if (Carrier.Running)
-    yield(Own);
+  run_members(&Carrier);
   *Carrier.Current = Outer;
 }

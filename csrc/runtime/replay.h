@@ -36,7 +36,8 @@ struct Member {
   void *Context;
   int32_t Id, Errno;
   struct Exceptions Exceptions;
-  bool IsDone;
+  /// Those that it has reached, or the largest number once it has ended.
+  uint64_t Barriers;
   /// The claims and turns of the constructs that it has entered. All members
   /// meet the same constructs, so they agree on these.
   uint64_t Claims, Turns;
@@ -76,7 +77,8 @@ struct Carrier {
   struct Team *Team;
   struct Member *First, *Unstarted, *End;
   int32_t Members, Running, AtBarrier, StacksUsed;
-  uint32_t Barriers;
+  /// Those that all of its members have passed.
+  uint64_t Barriers;
   /// The runtime's number for the real thread.
   int32_t Thread;
   /// Whether other threads carry the rest of the team.
@@ -95,9 +97,9 @@ static _Thread_local struct Member *Current;
 // The compiler writes these for each processor: see Assembly.cpp.
 
 /// Saves the registers and puts the stack pointer in From. Then it resumes the
-/// context To or, given Start, calls that on the stack To and resumes the
-/// context that it returns.
-void machine_switch(void **From, void *To, void *(*Start)(struct Carrier *),
+/// context To or, given Start, runs that on the stack To. Start must not
+/// return.
+void machine_switch(void **From, void *To, void (*Start)(struct Carrier *),
                     struct Carrier *Argument);
 uint64_t machine_get_flags(void);
 void machine_set_flags(uint64_t Flags);
