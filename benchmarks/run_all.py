@@ -2,7 +2,7 @@
 
 Each prints its figures beside its peer's. Run them on an idle machine, after
 `pip install ir2vec parasail` for the peers and the packages that debian_safety.py names. All of
-them take over an hour on 2 cores.
+them take about two hours on 2 cores.
 """
 
 import argparse

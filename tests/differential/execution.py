@@ -2,15 +2,38 @@
 
 import os
 import re
+import shlex
 import signal
 import subprocess
 import tempfile
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 HANG = "hang"
 _POLL_SECONDS = 0.1
-_POLLS_ASLEEP = 10
+_LIMITS = ["prlimit", f"--stack={8 << 20}", "--core=0"]
+
+
+@dataclass(frozen=True)
+class Setting:
+    team: int
+    threads: int | None = None  # PYDEVMAP_THREADS
+    worker_stack: bool = False
+    patience: int = 5  # Seconds of CPU time or of sleep, after which a program is stuck.
+
+    def variables(self):
+        variables = {"OMP_NUM_THREADS": str(self.team), "OMP_WAIT_POLICY": "passive"}
+        variables |= {"OMP_SCHEDULE": "dynamic,2", "KMP_WARNINGS": "0"}
+        variables |= {"PYDEVMAP_THREADS": str(self.threads)} if self.threads else {}
+        return variables | ({"OMP_STACKSIZE": "32M"} if self.worker_stack else {})
+
+    def command(self, executable, numbers, mode="results"):
+        words = [f"{key}={value}" for key, value in self.variables().items()]
+        return [*_LIMITS, "env", *words, *map(str, [executable, mode, self.patience, *numbers])]
+
+    def shell_line(self, executable, number):
+        return shlex.join(self.command(f"./{executable.name}", [number]))
 
 
 def _is_asleep(process):
@@ -20,10 +43,10 @@ def _is_asleep(process):
     return False
 
 
-def _wait(process, output):
+def _wait(process, output, patience):
     """Return the exit status. A process in which no thread can run or has printed is stuck."""
     asleep, size = 0, 0
-    while asleep < _POLLS_ASLEEP:
+    while asleep < patience / _POLL_SECONDS:
         with suppress(subprocess.TimeoutExpired):
             return process.wait(_POLL_SECONDS)
         before, size = size, os.fstat(output.fileno()).st_size
@@ -31,32 +54,34 @@ def _wait(process, output):
             asleep = 0
         elif _is_asleep(process):
             asleep += 1
-    process.send_signal(signal.SIGPROF)  # As the harness's limit on CPU time does.
+    os.killpg(process.pid, signal.SIGPROF)  # As the harness's limit on CPU time does.
     return process.wait()
 
 
-def _ending(status):
+def _ending(status, last_words):
     if status == -signal.SIGPROF:
         return HANG
-    return f"crash ({signal.Signals(-status).name})" if status < 0 else f"exit {status}"
+    if status < 0:
+        return f"crash ({signal.Signals(-status).name})"
+    return f"{last_words} exit {status}".lstrip()
 
 
-def results(executable, numbers, threads):
+def results(executable, numbers, setting, mode="results"):
     """Yield each program's number and what it printed, or how it ended."""
-    variables = {key: value for key, value in os.environ.items() if "OMP_" not in key}
-    variables |= {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"}
-    variables |= {"OMP_SCHEDULE": "dynamic,2", "KMP_WARNINGS": "0"}
+    ours = ("OMP_", "GOMP_", "KMP_", "PYDEVMAP")
+    variables = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
     numbers = list(numbers)
     while numbers:
         with tempfile.TemporaryFile("w+", errors="replace") as output:
-            command = [executable, *map(str, numbers)]
+            command = setting.command(executable, numbers, mode)
             process = subprocess.Popen(
-                command, stdout=output, stderr=subprocess.DEVNULL, env=variables
+                command, stdout=output, stderr=subprocess.DEVNULL, env=variables, process_group=0
             )
-            status = _wait(process, output)
+            status = _wait(process, output, setting.patience)
             output.seek(0)
-            found = re.findall(r".*= \w+$", output.read(), re.MULTILINE)
+            text = output.read()
+        found = re.findall(r".*= \w+$", text, re.MULTILINE)
         if len(found) < len(numbers):
-            found.append(_ending(status))
+            found.append(_ending(status, text.rpartition("\n")[2]))
         yield from zip(numbers, found, strict=False)
         del numbers[: len(found)]

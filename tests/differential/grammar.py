@@ -3,6 +3,9 @@
 A part is a table `[GROUP.NAME]`. In its texts, `@GROUP` is a part drawn from that group, `@GROUP*`
 is up to two, and `$x` is a name of its own. `let = { x = "GROUP" }` makes `$x` the `code` of one
 drawn part and `$x_signal` its `signal`. Its other texts go to the places in PLACES.
+
+A step gives `code`, or the body of a `loop`, for which it may fix the `head` and the `schedule`.
+One that gives a whole `region` instead is combined with nothing.
 """
 
 import re
@@ -12,7 +15,8 @@ from pathlib import Path
 
 PLACES = [
     "top",  # before the function
-    "far",  # in another file
+    "far",  # in another file, which most often is built as the program is
+    "foreign",  # in a file that pydevmap never sees
     "shared",  # declarations, which become local or static variables
     "before",  # before the region
     "region_clause",
@@ -23,7 +27,14 @@ PLACES = [
     "epilogue",  # after everything is published
     "after",  # after the region
 ]
-TRAITS = ["hidden", "needs_team", "clang_only", "prints"]
+TRAITS = [
+    "alone",  # other steps would make its result vary
+    "needs_team",  # of more than one, so it has no `if` clause and is not called in a region
+    "clang_only",
+    "prints",
+    "worker_stack",  # runs with an OMP_STACKSIZE above the main stack's size
+]
+_TEXTS = ["code", "signal", "loop", "head", "schedule", "region"]
 GROUPS = {
     group: parts
     for file in sorted(Path(__file__).with_name("parts").glob("*.toml"))
@@ -45,7 +56,7 @@ class Derivation:
         return "\n".join(self.places.pop(place, ()))
 
     def expand(self, group, **given):
-        """Draw a part of `group`, and return its `code`, `signal` and `loop`."""
+        """Draw a part of `group`, and return those of its texts that go to no place."""
         choices = {name: part for name, part in GROUPS[group].items() if self._allows(part)}
         weights = [part.get("weight", 1) for part in choices.values()]
         [name] = self.draw.choices(list(choices), weights)
@@ -67,7 +78,7 @@ class Derivation:
             for text in [texts] if isinstance(texts, str) else texts:
                 filled = _HOLE.sub(fill, text)
                 self.places[place].append(filled)
-        return {key: _HOLE.sub(fill, part.get(key, "")) for key in ("code", "signal", "loop")}
+        return {key: _HOLE.sub(fill, part.get(key, "")) for key in _TEXTS}
 
     def _allows(self, part):
         # The output of two steps could mix in any order.

@@ -5,9 +5,9 @@ import pytest
 from pydevmap.decisions.records import read_records
 from pydevmap.toolchain.wrapper import WRAPPER
 
-from .comparison import PINS, ROUTES, Batch, catch_without
-from .execution import HANG, results
-from .programs import RULES, THREAD_DATA, Program, generate
+from .comparison import CHECKS, MODELS, PINS, Batch, catch_without
+from .execution import HANG, Setting, results
+from .programs import APART, Program, generate
 
 
 @pytest.mark.parametrize(("cpp", "flags"), [(True, ["-O0"]), (False, ["-O2", "-g"])])
@@ -27,37 +27,64 @@ def test_annotate_keeps_the_code(cpp, flags, tmp_path):
 def test_each_hang_and_crash_is_blamed_on_its_own_program(tmp_path):
     bodies = ["abort();", "for (volatile int k = 1; k;) {}", "pause();", 'printf("last ");']
     programs = [
-        Program(
-            f"p{k}", None, [], {"needs_team"}, f"void p{k}(int n) {{ if (!n) {{ {body} }} }}", ""
-        )
+        Program(f"p{k}", None, [], {"needs_team"}, f"void p{k}(int n) {{ if (!n) {{ {body} }} }}")
         for k, body in enumerate(bodies)
     ]
     batch = Batch(programs, False, tmp_path)
     batch.run("clang-19", "-fopenmp", "near.c", "harness.c", "-o", "all")
-    found = dict(results(tmp_path / "all", range(4), 2))
+    found = dict(results(tmp_path / "all", range(4), Setting(2, patience=1)))
     assert [found[k] for k in range(3)] == ["crash (SIGABRT)", HANG, HANG]
     assert found[3].startswith("last = ")
 
 
-@pytest.mark.parametrize(("cpp", "count"), [(False, 120), (True, 60)])
-def test_no_route_changes_a_result(cpp, count, tmp_path):
-    batch = Batch(generate(1, count, cpp), cpp, tmp_path)
-    harmless = {each.name for each in batch.programs if each.rule is None}
-    for route in ROUTES:
-        flags = ["-O2", "-g"] if route in ("default model", "rules") else ["-O0"]
-        assert "\n".join(map(str, batch.differences(route, flags))) == ""
-        # Refusing everything would change no result either.
+def _assert_same(batch, route, level="-O0", flags=()):
+    assert "\n".join(map(str, batch.differences(route, level, flags))) == ""
+
+
+@pytest.mark.parametrize(
+    ("cpp", "count", "level", "teams", "layout"),
+    [
+        (False, 120, "-O2", [2, 7], "archive"),
+        (False, 100, "-O0", [4, 16], "shared"),
+        (True, 50, "-O0", [3, 5], "objects"),
+    ],
+)
+def test_replay_changes_no_result(cpp, count, level, teams, layout, tmp_path):
+    batch = Batch(generate(layout, count, cpp), cpp, tmp_path, teams, layout)
+    _assert_same(batch, "replay", level, ["-g"])
+    assert batch.wrong_carriers() == []
+    # Refusing everything would change no result either.
+    threadless = batch.threadless()
+    assert len(threadless) >= 0.9 * len(batch.changeable())
+    for kinds in [{None}, {"identity", "carried", "repeated", "slots", "rounding"}]:
+        names = {each.name for each in batch.programs if each.kind in kinds}
+        assert len(threadless & names) >= 0.6 * len(names)
+
+
+def test_a_build_that_does_not_replay_is_noticed(tmp_path):
+    batch = Batch(generate(0, 4, False, "slots"), False, tmp_path, [3])
+    _assert_same(batch, "replay", flags=["-fdevmap=annotate"])
+    assert len(batch.wrong_carriers()) == 2
+    assert batch.changeable()
+    assert not batch.threadless()
+
+
+@pytest.mark.parametrize(("cpp", "count"), [(False, 100), (True, 30)])
+def test_no_other_route_changes_a_result(cpp, count, tmp_path):
+    batch = Batch(generate(1, count, cpp), cpp, tmp_path, [3, 6])
+    harmless = {each.name for each in batch.programs if each.kind is None}
+    for route in [*MODELS, *PINS, "source"]:
+        _assert_same(batch, route, "-O2" if route == "default model" else "-O0")
         least = 0.6 if route in PINS else 0.1
         assert len(batch.applied[route] & harmless) >= least * len(harmless), route
 
 
-@pytest.mark.parametrize("rule", THREAD_DATA)
-@pytest.mark.parametrize("route", ["pin 1", "source"])
-def test_thread_data_survives(rule, route, tmp_path):
-    batch = Batch(generate(2, 12, False, rule), False, tmp_path)
-    assert "\n".join(map(str, batch.differences(route))) == ""
+@pytest.mark.parametrize("kind", APART)
+@pytest.mark.parametrize("route", ["replay", "source"])
+def test_what_belongs_to_a_real_thread_survives(kind, route, tmp_path):
+    _assert_same(Batch(generate(2, 16, False, kind), False, tmp_path, [3]), route)
 
 
-@pytest.mark.parametrize("rule", [*RULES, "thread-data"])
-def test_a_rule_that_is_switched_off_is_missed(rule, tmp_path):
-    assert catch_without(rule, tmp_path)
+@pytest.mark.parametrize("check", CHECKS)
+def test_a_check_that_is_switched_off_is_missed(check, tmp_path):
+    assert catch_without(check, tmp_path)
