@@ -14,14 +14,13 @@ class Package:
     is_automake: bool = False  # Whether that prints a verdict for each part of the test.
 
 
-def _automake(build, linked, folders=".", keep="cat"):
-    names = "make -s -C $folder --eval 'names: ; @echo $(TESTS)' names"
+def _automake(build, linked, folder=".", keep="cat"):
+    names = f"make -s --no-print-directory -C {folder} --eval 'names: ; @echo $(TESTS)' names"
     return Package(
         build,
         linked,
-        f"make check TESTS= && for folder in {folders}; do "
-        f'for name in $({names}); do echo "$folder:$name"; done; done | {keep} > TESTS',
-        'make -C "${TEST%:*}" check-TESTS VERBOSE=1 TESTS="${TEST#*:}"',
+        f"make check TESTS= && {names} | xargs -n1 | {keep} > TESTS",
+        f'make -C {folder} check-TESTS VERBOSE=1 TESTS="$TEST"',
         is_automake=True,
     )
 
@@ -43,7 +42,7 @@ PACKAGES = {
         "ACLOCAL_PATH=/usr/share/gnulib/m4 autoreconf -fi "
         "&& ./configure --disable-static --without-mysql LIBS=-latomic && make",
         ".libs/libapophenia.so",
-        "tests eg",
+        "tests",
     ),
     "igraph": Package(
         # All of its regions are in the PageRank solver, so the rest is not worth optimising.

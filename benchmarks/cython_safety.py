@@ -46,7 +46,7 @@ PROJECTS = {
         "nonecheck=False,cdivision=True",
         "_pairwise_distances_reduction",
     ),
-    "scikit-image": Project("0.25.2", "language_level=3", "_cascade"),
+    "scikit-image": Project("0.25.2", "language_level=3", "_cascade|_remap"),
 }
 
 

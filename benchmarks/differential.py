@@ -37,12 +37,13 @@ def batches(first_seed, total):
 
 
 def builds(seed, routes):
-    """Yield route and level. Replay has two levels, and one other route in turn is optimised."""
+    """Yield route and level. Optimising is slow, so the rarer routes take turns at it."""
     for turn, route in enumerate(routes, seed):
         if route == "replay":
             yield from [(route, "-O0"), (route, "-O2")]
         else:
-            yield route, "-O2" if turn % 7 == 0 and route != "source" else "-O0"
+            optimised = route == "default model" or (turn % 7 == 0 and route != "source")
+            yield route, "-O2" if optimised else "-O0"
 
 
 @dataclass
