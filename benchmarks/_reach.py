@@ -20,17 +20,21 @@ def regions_of(linked):
     return [each for each in read_records(linked) if each.kind == "threads"]
 
 
-def print_reach(name, regions):
-    counted = [each for each in regions if not _LEFT_OUT.intersection(each.obstacles or ())]
-    changeable = sum(not each.needs for each in regions)
+def print_reach(name, regions, target=TARGET):
     ways = Counter(each.way for each in regions if not each.needs)
-    line = f"{name}: {changeable} of {len(regions)} regions can be changed"
-    line += f" ({ways['resize']} resized, {ways['replay']} replayed)"
-    if counted:
-        share = sum(not each.needs for each in counted) / len(counted)
-        line += f"; {share:.0%} of the {len(counted)} without thread-local data or a call through a"
-        line += f" pointer (target: {TARGET:.0%}, {'met' if share >= TARGET else 'MISSED'})"
-    print(line, flush=True)
+    print(
+        f"{name}: {ways.total()} of {len(regions)} regions can be changed "
+        f"({ways['resize']} resized, {ways['replay']} replayed)"
+    )
+    if counted := [each for each in regions if not _LEFT_OUT.intersection(each.obstacles or ())]:
+        changeable = sum(not each.needs for each in counted)
+        share = changeable / len(counted)
+        aim = f"; target: {target:.0%}, {'met' if share >= target else 'MISSED'}" if target else ""
+        print(
+            f"  without thread-local data and calls through pointers: "
+            f"{changeable} of {len(counted)} ({share:.0%}{aim})",
+            flush=True,
+        )
 
 
 def print_causes(regions, each_region=False):

@@ -15,13 +15,14 @@ import shutil
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from _inputs import add_failures_option, unpack_debian_source
 from _packages import PACKAGES
 from _reach import print_causes, print_reach, regions_of, replay_flags
-from _verdicts import SAME, TIMEOUT, Run, execute, judge, print_verdicts, refusal_of
+from _verdicts import SAME, TIMEOUT, counting_threads, execute, judge, print_outcomes, unusable
 
 from pydevmap.toolchain.wrapper import WRAPPER
 
@@ -38,7 +39,7 @@ class Build:
         self.variables |= {"CC": f"{WRAPPER} clang-19", "CXX": f"{WRAPPER} clang++-19"}
         self.variables |= {"CFLAGS": f"-O{args.level} -w", "CXXFLAGS": f"-O{args.level} -w"}
         self.variables["PYDEVMAP_FLAGS"] = shlex.join(replay_flags(args.work))
-        self.jobs = args.jobs
+        self.jobs, self.counting = args.jobs, counting_threads(args.work)
         shutil.rmtree(self.failures, ignore_errors=True)
         if not (args.reuse and (self.tree / self.package.linked).exists()):
             shutil.rmtree(self.tree, ignore_errors=True)
@@ -57,31 +58,32 @@ class Build:
             sys.exit(f"{self.name} does not build: see {self._keep('build', done.log)}")
 
     def _run(self, test, seconds, **variables):
-        run = execute(self.package.test, self.tree, self.variables | variables | test, seconds)
+        variables |= self.variables | self.counting | {"TEST": test}
+        run = execute(self.package.test, self.tree, variables, seconds)
         if not self.package.is_automake or run.status == TIMEOUT:
-            return Run(run.status, "", run.passed, run.log)  # The rest is timings.
+            return replace(run, output="")  # It holds timings.
         # A part that always fails does not make the others unusable.
         verdicts = sorted(set(AUTOMAKE_VERDICT.findall(run.output)))
         passed = any(each.startswith("PASS") for each in verdicts)
-        return Run((run.status, verdicts), "", passed, run.log)
+        return replace(run, status=(run.status, verdicts), output="", passed=passed)
 
-    def _compare(self, name):
-        test, start = {"TEST": name}, time.monotonic()
-        run_plain = partial(self._run, test, PLAIN_SECONDS, PYDEVMAP="off")
-        plain = run_plain()
-        verdict, log = refusal_of(plain), plain.log
-        if not verdict:
+    def _compare(self, test):
+        run_plain, start = partial(self._run, test, PLAIN_SECONDS, PYDEVMAP="off"), time.monotonic()
+        if (plain := run_plain()).passed:
             seconds = 60 + 10 * (time.monotonic() - start)
             applied = [self._run(test, seconds, PYDEVMAP_THREADS=str(k)) for k in THREADS]
-            verdict, log = judge(plain, applied, run_plain, seconds)
-        if verdict != SAME:
-            print(f"{name}: {verdict}: see {self._keep(name, log)}", file=sys.stderr, flush=True)
-        return verdict
+            outcome = judge(plain, applied, run_plain, seconds)
+        else:
+            outcome = unusable(plain)
+        if outcome.verdict != SAME:
+            kept = self._keep(test, outcome.log)
+            print(f"{test}: {outcome.verdict}: see {kept}", file=sys.stderr, flush=True)
+        return outcome
 
     def passes_tests(self):
         self._make(self.package.tests)
         names = (self.tree / "TESTS").read_text().split()
-        return print_verdicts(self.name, {name: self._compare(name) for name in names})
+        return print_outcomes(self.name, {name: self._compare(name) for name in names})
 
 
 def main():

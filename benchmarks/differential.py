@@ -69,7 +69,7 @@ def compare(seed, programs, cpp, args):
                 outcome.errors.append(str(error))
                 continue
             if (route, level) == ("replay", "-O2"):
-                outcome.errors += batch.wrong_carriers()
+                outcome.errors += batch.wrong_carriers()[:1]
                 outcome.changeable, outcome.threadless = batch.changeable(), batch.threadless()
         for error in outcome.errors:
             batch.log(error)

@@ -13,14 +13,23 @@ import sys
 import tempfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from _gcc_tests import unpack_gcc_tests
 from _inputs import add_failures_option, unpack_debian_source_part
 from _reach import print_causes, print_reach, regions_of, replay_flags
-from _verdicts import DIFFERS, PLAIN_VARIES, execute, judge, print_verdicts, refusal_of
+from _verdicts import (
+    DIFFERS,
+    PLAIN_VARIES,
+    Outcome,
+    counting_threads,
+    execute,
+    judge,
+    print_outcomes,
+    unusable,
+)
 
 from pydevmap.toolchain.wrapper import WRAPPER
 
@@ -92,8 +101,8 @@ def gcc_tests(suite, paths, flang):
         yield Test(f"{folder}/{name}", compiler, [*flags, *sources], variables)
 
 
-def _compare(test, folder):
-    """Return the verdict, the log and the regions."""
+def _compare(test, folder, counting):
+    """Return the outcome and the regions."""
     draw = zlib.crc32(test.name.encode())
     level, team, threads = f"-O{draw % 2 * 2}", 4 + draw % 3, 2 + draw // 6 % 2
     variables = {"OMP_NUM_THREADS": str(team), "OMP_WAIT_POLICY": "passive", **test.variables}
@@ -101,49 +110,53 @@ def _compare(test, folder):
 
     def run(name, seconds, **more):
         shutil.copy(folder / name, folder / "test")  # A test may print its own name.
-        return execute(["./test"], folder, variables | more, seconds)
+        return execute(["./test"], folder, variables | counting | more, seconds)
 
     built = execute([test.compiler, *arguments, "plain"], folder, LIBRARIES, BUILD_SECONDS)
     if not built.passed:
-        return NO_BUILD, built.log, []
+        return Outcome(NO_BUILD, built.log), []
     plain = run("plain", PLAIN_SECONDS)
-    if refusal := refusal_of(plain):
-        return refusal, plain.log, []
+    if not plain.passed:
+        return unusable(plain), []
     command = [WRAPPER, test.compiler, *replay_flags(folder), *arguments, "applied"]
     rebuilt = execute(command, folder, LIBRARIES, BUILD_SECONDS)
     if not rebuilt.passed:
-        return DIFFERS, built.log + rebuilt.log, []
+        return Outcome(DIFFERS, built.log + rebuilt.log), []
     applied = [run("applied", APPLIED_SECONDS, PYDEVMAP_THREADS=str(k)) for k in (1, threads)]
-    verdict, log = judge(plain, applied, partial(run, "plain", APPLIED_SECONDS), 10)
-    return verdict, built.log + rebuilt.log + log, regions_of(folder / "applied")
+    outcome = judge(plain, applied, partial(run, "plain", APPLIED_SECONDS), 10)
+    return replace(outcome, log=built.log + rebuilt.log + outcome.log), regions_of(
+        folder / "applied"
+    )
 
 
-def compare(test, failures):
+def compare(test, failures, counting):
     with tempfile.TemporaryDirectory() as folder:
-        verdict, log, regions = _compare(test, Path(folder))
+        outcome, regions = _compare(test, Path(folder), counting)
         kept = failures / test.name.replace("/", "-")
         shutil.rmtree(kept, ignore_errors=True)
-        if verdict in (DIFFERS, PLAIN_VARIES):
+        if outcome.verdict in (DIFFERS, PLAIN_VARIES):
             shutil.copytree(folder, kept)
             for source in (each for each in test.arguments if isinstance(each, Path)):
                 shutil.copy(source, kept)
-            (kept / "log.txt").write_text(log)
-            print(f"{test.name}: {verdict}: see {kept}/log.txt", file=sys.stderr, flush=True)
-    return verdict, regions
+            (kept / "log.txt").write_text(outcome.log)
+            print(
+                f"{test.name}: {outcome.verdict}: see {kept}/log.txt", file=sys.stderr, flush=True
+            )
+    return outcome, regions
 
 
-def check(suite, tests, args):
+def check(suite, tests, args, counting):
     tests = [each for each in tests if re.search(args.only, each.name)][:: args.every]
     if not tests and args.only:
         return None
     with ThreadPoolExecutor(args.jobs) as pool:
-        outcomes = list(pool.map(partial(compare, failures=args.failures), tests))
-    verdicts = {test.name: verdict for test, (verdict, _) in zip(tests, outcomes, strict=True)}
-    regions = [each for _, found in outcomes for each in found]
-    passed = print_verdicts(suite, verdicts)
-    print_reach(suite, regions)
+        found = list(pool.map(partial(compare, failures=args.failures, counting=counting), tests))
+    outcomes = {test.name: outcome for test, (outcome, _) in zip(tests, found, strict=True)}
+    regions = [each for _, own in found for each in own]
+    passed = print_outcomes(suite, outcomes)
+    print_reach(suite, regions, target=None)
     print_causes(regions, args.causes)
-    return passed and any(each.applied for each in regions)
+    return passed and any(each.saved_threads for each in outcomes.values())
 
 
 def main():
@@ -162,11 +175,12 @@ def main():
         args.sources = (args.sources or Path(scratch)).resolve()
         (gcc := args.sources / "gcc-tests").mkdir(parents=True, exist_ok=True)
         paths = unpack_gcc_tests("libgomp.", gcc) if GCC_FOLDERS.keys() & suites else []
+        counting = counting_threads(scratch)
         for suite in suites:
             tests = libomp_tests(args) if suite == "libomp" else gcc_tests(suite, paths, args.flang)
-            passed[suite] = check(suite, tests, args)
+            passed[suite] = check(suite, tests, args, counting)
     if False in passed.values() or not any(passed.values()):
-        sys.exit("a result changed, or no region of a suite was tried")
+        sys.exit("a result changed, or no test of a suite was replayed")
 
 
 if __name__ == "__main__":
