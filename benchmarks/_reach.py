@@ -42,7 +42,7 @@ def print_causes(regions, each_region=False):
     refused = [each for each in regions if each.needs]
     groups = Counter(tuple(each.obstacles or ()) for each in refused)
     for obstacles in sorted(groups, key=lambda key: (bool(_LEFT_OUT & {*key}), -groups[key])):
-        print(f"{groups[obstacles]:6} {', '.join(obstacles)}")
+        print(f"{groups[obstacles]:6} {', '.join(obstacles) or 'no kind is given'}")
         members = [each for each in refused if tuple(each.obstacles or ()) == obstacles]
         if each_region:
             for each in members:

@@ -69,7 +69,7 @@ def test_a_build_that_does_not_replay_is_noticed(tmp_path):
     assert not batch.threadless()
 
 
-@pytest.mark.parametrize(("cpp", "count"), [(False, 100), (True, 30)])
+@pytest.mark.parametrize(("cpp", "count"), [(False, 70), (True, 60)])
 def test_no_other_route_changes_a_result(cpp, count, tmp_path):
     batch = Batch(generate(1, count, cpp), cpp, tmp_path, [3, 6])
     harmless = {each.name for each in batch.programs if each.kind is None}
