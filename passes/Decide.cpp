@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Annotate.h"
+#include "CompareSides.h"
 #include "Flang.h"
 #include "Measure.h"
 #include "Options.h"
@@ -147,6 +148,7 @@ PreservedAnalyses decideAll(Module &M) {
 
   auto Reader = std::make_unique<KernelReader>(Given.Safety);
   readAll(Kernels, *Decides, Reader);
+  compareSides(M, Kernels);
   std::vector<Record> Records = decideEach(Kernels, *Decides);
   if (!ChangesCode) {
     for_each(Records, remark);

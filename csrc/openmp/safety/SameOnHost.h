@@ -6,12 +6,13 @@
 //   - all that it writes is copied back;
 //   - the device runs the same code, and that cannot tell where it is;
 //   - the numbers of teams and of threads do not matter.
-// Presence is tested at each launch, in runtime/offload.c.
+// Presence is tested at each launch, in runtime/offload.c. The two sides'
+// source is compared in dialects/target/DeviceCode.cpp.
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PYDEVMAP_SAFETY_SAMEONHOST_H
-#define PYDEVMAP_SAFETY_SAMEONHOST_H
+#ifndef PYDEVMAP_OPENMP_SAFETY_SAMEONHOST_H
+#define PYDEVMAP_OPENMP_SAFETY_SAMEONHOST_H
 
 #include "dialects/Dialect.h"
 
