@@ -68,7 +68,8 @@ def compare(seed, programs, cpp, args):
             except RuntimeError as error:
                 outcome.errors.append(str(error))
                 continue
-            if (route, level) == ("replay", "-O2"):
+            # One region that uses a worker's state rightly stops replay in the whole executable.
+            if (route, level) == ("replay", "-O2") and programs[0].kind != "worker-state":
                 outcome.errors += batch.wrong_carriers()[:1]
                 outcome.changeable, outcome.threadless = batch.changeable(), batch.threadless()
         for error in outcome.errors:

@@ -26,7 +26,7 @@ KINDS = {
     "unwinding": 1,
 }
 # These may protect a whole file, or on the source route all files, so they are kept out of the mix.
-APART = ["thread-data", "far-thread-data", "environment"]
+APART = ["thread-data", "far-thread-data", "environment", "worker-state"]
 _HARMLESS_SHARE = 0.35
 _FOREIGN_SHARE = 0.25
 _PROBE = "void probe(void) {\n#pragma omp parallel\nnote_carrier(omp_get_thread_num());\n}\n"
