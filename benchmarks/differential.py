@@ -37,13 +37,14 @@ def batches(first_seed, total):
 
 
 def builds(seed, routes):
-    """Yield route and level. Optimising is slow, so the rarer routes take turns at it."""
+    """Yield route and level. Optimising is slow, so the routes but replay take turns at it."""
     for turn, route in enumerate(routes, seed):
         if route == "replay":
             yield from [(route, "-O0"), (route, "-O2")]
+        elif route == "default model":
+            yield route, "-O2" if seed % 8 < 4 else "-O0"
         else:
-            optimised = route == "default model" or (turn % 7 == 0 and route != "source")
-            yield route, "-O2" if optimised else "-O0"
+            yield route, "-O2" if turn % 7 == 0 and route != "source" else "-O0"
 
 
 @dataclass
