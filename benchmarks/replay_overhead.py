@@ -45,6 +45,7 @@ int main(int count, char **words) {
 
 def nanoseconds(program: Path, team: int, barriers: int, calls: int) -> float:
     variables = os.environ | {"OMP_NUM_THREADS": str(team), "PYDEVMAP_THREADS": "1"}
+    variables["OMP_PROC_BIND"] = "spread"
     return float(subprocess.check_output([program, str(barriers), str(calls)], env=variables))
 
 

@@ -14,6 +14,8 @@
 #include "dialects/Dialect.h"
 #include "dialects/openmp/ConditionalForks.h"
 #include "openmp/patch/Exports.h"
+#include "openmp/patch/Redirect.h"
+#include "runtime/CallRuntime.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -195,6 +197,14 @@ PreservedAnalyses DecidePass::run(Module &M, ModuleAnalysisManager &) {
   PreservedAnalyses Preserved = decideAll(M);
   M.setSourceFileName(Compiled);
   return Shown.empty() ? Preserved : PreservedAnalyses::none();
+}
+
+PreservedAnalyses FinishPass::run(Module &M, ModuleAnalysisManager &) {
+  if (!M.getNamedMetadata(PatchedName))
+    return PreservedAnalyses::all();
+  redirectToReplay(M);
+  defineSharedFunctions(M);
+  return PreservedAnalyses::none();
 }
 
 } // namespace pydevmap

@@ -13,6 +13,12 @@ struct DecidePass : llvm::PassInfoMixin<DecidePass> {
   static bool isRequired() { return true; }
 };
 
+/// Completes DecidePass's changes, once the module is optimised.
+struct FinishPass : llvm::PassInfoMixin<FinishPass> {
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+};
+
 struct CarryPass : llvm::PassInfoMixin<CarryPass> {
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
   static bool isRequired() { return true; }

@@ -15,15 +15,21 @@ static void registerPasses(PassBuilder &Builder) {
         Passes.addPass(pydevmap::DecidePass());
         Passes.addPass(pydevmap::CarryPass());
       });
+  Builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &Passes, auto...) {
+        Passes.addPass(pydevmap::FinishPass());
+      });
   Builder.registerPipelineParsingCallback(
       [](StringRef Name, ModulePassManager &Passes,
          ArrayRef<PassBuilder::PipelineElement>) {
-        if (Name == "pydevmap")
+        if (Name == "pydevmap") {
           Passes.addPass(pydevmap::DecidePass());
-        else if (Name == "print<pydevmap>")
+          Passes.addPass(pydevmap::FinishPass());
+        } else if (Name == "print<pydevmap>") {
           Passes.addPass(pydevmap::ReadingPrinterPass());
-        else
+        } else {
           return false;
+        }
         return true;
       });
 }

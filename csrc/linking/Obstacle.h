@@ -45,7 +45,7 @@ inline constexpr char ForceRemedy[] =
     "if any team gives the same result, pin it with \"force\": true";
 
 inline constexpr char HeldLockCause[] =
-    "a lock may be held across a barrier, where another member takes over";
+    "a member may still hold a lock when another takes over";
 
 inline std::string harmlessRemedy(const std::string &Callee) {
   return "if the call does the same on any thread, add -fdevmap-harmless=" +

@@ -47,6 +47,18 @@ void buildLike(const Function &Caller, Function &F) {
     F.setUWTableKind(Caller.getUWTableKind());
 }
 
+/// Without these, a function is built for the -march of its file, whose code
+/// the program may run only after asking the processor.
+void buildForAnyProcessor(Function &F, const Triple &Target) {
+  if (Target.getArch() == Triple::x86_64) {
+    F.addFnAttr("target-cpu", "x86-64");
+    F.addFnAttr("target-features", "+sse2");
+  } else if (Target.getArch() == Triple::aarch64) {
+    F.addFnAttr("target-cpu", "generic");
+    F.addFnAttr("target-features", "+neon");
+  }
+}
+
 /// Each version of clang may give a static function other parameters, so files
 /// that different versions built share only the variables.
 std::string sharedFunctionFor(StringRef Name) {
@@ -77,9 +89,9 @@ AttributeList portable(AttributeList Attributes, LLVMContext &Context) {
 /// Moves parts of a private copy of the run-time code into Caller's module.
 class Importer {
 public:
-  explicit Importer(Function &Caller)
-      : Caller(Caller), M(*Caller.getParent()),
-        Runtime(cantFail(parseBitcodeFile(
+  Importer(Function &Caller, bool DefinesShared)
+      : Caller(Caller), M(*Caller.getParent()), DefinesShared(DefinesShared),
+        Runtime(cantFail(getLazyBitcodeModule(
             MemoryBufferRef(
                 StringRef(reinterpret_cast<const char *>(Bitcode), BitcodeSize),
                 "pydevmap"),
@@ -114,12 +126,18 @@ private:
                                  : PYDEVMAP_SHARED_PREFIX + Name.str();
   }
 
-  GlobalValue *substituteFor(const GlobalValue &Global) {
+  GlobalValue *substituteFor(GlobalValue &Global) {
     if (Triple(M.getTargetTriple()).getOS() == Triple::UnknownOS)
       if (GlobalValue *Bare = Runtime->getNamedValue(
               (Global.getName() + "_on_bare_metal").str()))
         return Bare;
     GlobalValue *Existing = M.getNamedValue(symbolOf(Global));
+    if (Existing && DefinesShared && Existing->isDeclaration() &&
+        !Global.isDeclaration()) {
+      Existing->replaceAllUsesWith(&Global);
+      Existing->eraseFromParent();
+      return nullptr;
+    }
     if (!Existing || !Global.isDeclaration() || !Existing->hasLocalLinkage())
       return Existing;
     // A static function of the user's has the name of one in the C library.
@@ -129,6 +147,9 @@ private:
 
   GlobalValue &move(GlobalValue &Global) {
     std::string Symbol = symbolOf(Global);
+    if (IsShared && !DefinesShared)
+      cast<Function>(Global).deleteBody();
+    cantFail(Global.materialize());
     Global.removeFromParent();
     Global.setName(Symbol);
     if (!Global.isDeclaration() && !Global.hasLocalLinkage())
@@ -152,6 +173,7 @@ private:
     if (IsShared) {
       copyAttributes(Caller, F, FrameAttributes);
       F.setUWTableKind(UWTableKind::Default);
+      buildForAnyProcessor(F, Triple(M.getTargetTriple()));
     } else {
       buildLike(Caller, F);
     }
@@ -173,6 +195,7 @@ private:
 
   Function &Caller;
   Module &M;
+  const bool DefinesShared;
   std::unique_ptr<Module> Runtime;
   /// Whether a SHARED function leads to what is being imported.
   bool IsShared = false;
@@ -185,7 +208,25 @@ Function &runtimeFunction(StringRef Name, Function &Caller) {
        {symbolFor(Name, Caller), sharedFunctionFor(Name)})
     if (Function *Imported = Caller.getParent()->getFunction(Symbol))
       return *Imported;
-  return Importer(Caller).importFunction(Name);
+  return Importer(Caller, /*DefinesShared=*/false).importFunction(Name);
+}
+
+void defineSharedFunctions(Module &M) {
+  std::optional<Importer> Imports;
+  SmallVector<std::string> Names;
+  for (Function &F : M)
+    if (StringRef Name = F.getName();
+        F.isDeclaration() && Name.consume_front(PYDEVMAP_SHARED_PREFIX))
+      for (User *U : F.users())
+        if (auto *Call = dyn_cast<CallBase>(U)) {
+          if (!Imports)
+            Imports.emplace(*Call->getFunction(), /*DefinesShared=*/true);
+          Names.emplace_back(Name.rsplit('.').first);
+          break;
+        }
+  for (StringRef Name : Names)
+    if (M.getFunction(sharedFunctionFor(Name))->isDeclaration())
+      Imports->importFunction(Name);
 }
 
 CallInst *callRuntime(IRBuilderBase &B, StringRef Name,

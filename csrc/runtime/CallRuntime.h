@@ -10,12 +10,16 @@ namespace pydevmap {
 /// Emits a call to the function Name of csrc/runtime. That function and all it
 /// uses are copied into the module once, as internal symbols "pydevmap.NAME",
 /// for the processor of the function that B is in. What is marked SHARED is
-/// built for any processor instead, and the linker keeps one copy.
+/// built for any processor instead, and the linker keeps one copy. It stays a
+/// declaration until defineSharedFunctions.
 llvm::CallInst *callRuntime(llvm::IRBuilderBase &B, llvm::StringRef Name,
                             llvm::ArrayRef<llvm::Value *> Arguments = {});
 
 /// The function that callRuntime would call from Caller.
 llvm::Function &runtimeFunction(llvm::StringRef Name, llvm::Function &Caller);
+
+/// They are optimised already, so this can come after the module's optimisers.
+void defineSharedFunctions(llvm::Module &M);
 
 bool isRuntimeCode(const llvm::Function &F);
 

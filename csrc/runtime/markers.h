@@ -1,7 +1,8 @@
 //===- markers.h - What one file tells the rest of its program ------------===//
 //
 // A file defines one of these symbols if its code does what the symbol says.
-// The run-time code refers to them weakly, so the linker gives the answer.
+// The run-time code refers to them weakly, so the linker and the loader give
+// the answer.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,6 +15,11 @@
 /// It counts on what the real worker threads hold, or changes how the OpenMP
 /// runtime or the C library works. Then only forced pins change a region.
 #define MARKER_NEEDS_THREADS pydevmap_needs_threads
+
+/// Where a program does both, its teams must not shrink. The runtime would lend
+/// the spare workers, with their data, to another thread's team.
+#define MARKER_STARTS_THREADS pydevmap_starts_threads
+#define MARKER_HAS_THREAD_DATA pydevmap_has_thread_data
 
 #define MARKER_QUOTE(Symbol) #Symbol
 #define MARKER_NAME(Marker) MARKER_QUOTE(Marker)

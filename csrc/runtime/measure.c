@@ -82,10 +82,13 @@ __attribute__((noinline)) int32_t measure_start(struct MeasuredRegion *Region,
   return start_tally(Mapped, Call, IsFirst, Size);
 }
 
-/// Called by each member of the team, with its id. It notes the real threads.
+/// Being SHARED, it gets no answer from a replay.
+SHARED int32_t real_threads(void) { return omp_get_num_threads(); }
+
+/// Called by each member of the team, with its id.
 void measure_team(struct MeasuredRegion *Region, const int32_t *Thread) {
   if (!*Thread)
-    __atomic_store_n(&Region->Team, omp_get_num_threads(), __ATOMIC_RELAXED);
+    __atomic_store_n(&Region->Team, real_threads(), __ATOMIC_RELAXED);
 }
 
 static void tally(struct MeasuredCall *Call, uint64_t Iterations,

@@ -5,7 +5,7 @@
 
 uint64_t kmp_get_stacksize_s(void);
 int32_t __cxa_atexit(void (*Handler)(void *), void *Argument, void *Library);
-extern char __attribute__((visibility("hidden"))) __dso_handle;
+extern char __attribute__((weak, visibility("hidden"))) __dso_handle;
 
 /// A multiple of any page size. It is the size of each stack's guard.
 enum { Granule = 64 << 10 };
@@ -36,7 +36,8 @@ static void unmap_spares(void *Unused) {
 /// Only the pages that members touch take up memory. Null if there is no room.
 COLD static struct Quarters *map_quarters(int32_t Size) {
   static bool HasHandler;
-  if (!__atomic_exchange_n(&HasHandler, true, __ATOMIC_RELAXED))
+  if (&__dso_handle &&
+      !__atomic_exchange_n(&HasHandler, true, __ATOMIC_RELAXED))
     __cxa_atexit(unmap_spares, 0, &__dso_handle);
   uint64_t Head =
       in_granules(sizeof(struct Quarters) + Size * sizeof(struct Member));

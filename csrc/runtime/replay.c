@@ -8,7 +8,7 @@ void __kmpc_fork_call(void *Location, int32_t Captures,
 int32_t omp_get_dynamic(void);
 int32_t omp_get_num_teams(void);
 int32_t omp_get_thread_limit(void);
-void *uselocale(void *Locale);
+void *__uselocale(void *Locale);
 char *strchr(const char *Text, int32_t Letter);
 __attribute__((weak)) void __sanitizer_set_report_path(const char *Path);
 
@@ -68,7 +68,7 @@ static bool would_get_team(int32_t Size) {
          (Size == 1 ||
           (omp_get_num_threads() == 1 && omp_get_num_teams() == 1 &&
            !omp_get_dynamic() && omp_get_max_active_levels() > 0 &&
-           Size <= omp_get_thread_limit() && uselocale(0) == GLOBAL_LOCALE));
+           Size <= omp_get_thread_limit() && __uselocale(0) == GLOBAL_LOCALE));
 }
 
 static void carry_share(int32_t *Thread, int32_t *Number, struct Team *Team) {
@@ -79,7 +79,8 @@ static void carry_share(int32_t *Thread, int32_t *Number, struct Team *Team) {
 /// nothing, where the region should run as it was written.
 SHARED bool replay(void *Location, RegionBody *Body, void *Captures,
                    int32_t Clause, uint32_t Threads) {
-  if (Clause < 0 || !program_can_replay())
+  if (Clause < 0 || !program_can_replay() ||
+      (Threads > 1 && !may_release_workers()))
     return false;
   int32_t *Errno = __errno_location(), Before = *Errno;
   int32_t Thread = __kmpc_global_thread_num(Location), Size = own_team(Clause);

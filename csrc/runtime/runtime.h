@@ -27,7 +27,7 @@
 #define SHARED __attribute__((visibility("hidden"), noinline))
 
 /// A symbol that some file of the program may define: see markers.h.
-#define MARKER extern const char __attribute__((weak, visibility("hidden")))
+#define MARKER extern const char __attribute__((weak))
 
 /// PYDEVMAP_THREADS, or NO_LIMIT; 0 if the program was started with
 /// PYDEVMAP=off. Once inlined, it costs one load and one branch.
@@ -35,6 +35,9 @@ uint32_t most_threads(void);
 #define NO_LIMIT UINT32_MAX
 
 static inline bool is_on(void) { return most_threads(); }
+
+/// Whether a team may have fewer threads, if it keeps more than one.
+static bool may_release_workers(void);
 
 char *getenv(const char *Name);
 int32_t *__errno_location(void);

@@ -32,6 +32,14 @@ static uint32_t read_limit(const char *Text) {
   return Count && !*Text ? Count : NO_LIMIT;
 }
 
+/// The runtime reads its settings and the thread's cores at the first region,
+/// and the program may change them later. So it starts then, without threads.
+static void start_runtime(void) {
+  int32_t Errno = *__errno_location();
+  omp_get_max_threads();
+  *__errno_location() = Errno;
+}
+
 COLD static uint32_t read_switch(void) {
   if (__atomic_load_n(&Switch.IsOff, __ATOMIC_RELAXED))
     return 0;
@@ -39,6 +47,7 @@ COLD static uint32_t read_switch(void) {
     __atomic_store_n(&Switch.IsOff, true, __ATOMIC_RELAXED);
     return 0;
   }
+  start_runtime();
   uint32_t Most = read_limit(getenv("PYDEVMAP_THREADS"));
   __atomic_store_n(&Switch.Most, Most, __ATOMIC_RELAXED);
   return Most;

@@ -9,11 +9,18 @@ void omp_set_max_active_levels(int32_t Levels);
 
 MARKER MARKER_READS_FLAGS;
 MARKER MARKER_NEEDS_THREADS;
+MARKER MARKER_STARTS_THREADS;
+MARKER MARKER_HAS_THREAD_DATA;
+
+static bool may_release_workers(void) {
+  return !(&MARKER_STARTS_THREADS && &MARKER_HAS_THREAD_DATA);
+}
 
 /// A serial copy raises the floating-point flags of all iterations on the
 /// calling thread, where the team would have raised only its first member's.
-bool may_resize(bool UsesFloats) {
-  return !&MARKER_NEEDS_THREADS && !(UsesFloats && &MARKER_READS_FLAGS);
+bool may_resize(bool UsesFloats, uint32_t Threads) {
+  return !&MARKER_NEEDS_THREADS && !(UsesFloats && &MARKER_READS_FLAGS) &&
+         (Threads == 1 || may_release_workers());
 }
 
 int32_t thread_number(void *Location) {

@@ -57,10 +57,8 @@ def build(tmp_path, linking_clang):
             output = subprocess.check_output([tmp_path / "program"], env=variables, text=True)
             return [int(word) for word in output.split()]
 
-        run.errors = lambda **environment: (
-            subprocess.run(
-                [tmp_path / "program"], env=os.environ | environment, capture_output=True, text=True
-            ).stderr
+        run.printed = lambda **environment: subprocess.check_output(
+            [tmp_path / "program"], env=os.environ | environment, text=True
         )
         return run, {
             record.id.split(":", 1)[1]: record for record in read_records(tmp_path / "program")
@@ -242,7 +240,7 @@ def test_a_serial_region_wakes_no_region_in_an_unseen_callee(build):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 @pytest.mark.parametrize("schedule", ["static", "static, 3", "dynamic", "guided"])
-def test_a_serial_copy_calls_no_runtime_and_ignores_the_team_around_it(build, level, schedule):
+def test_a_serial_copy_starts_no_team_and_ignores_the_team_around_it(build, level, schedule):
     source = f"""
     #include <stdio.h>
     static void add(int *sum, int n) {{
@@ -274,11 +272,11 @@ def test_a_serial_copy_calls_no_runtime_and_ignores_the_team_around_it(build, le
     run, records = build(source, {"region#0": 1}, flags=[level])
     assert records["region#0"].applied
     assert run() == [1, 7 * 135]
-    # The runtime prints its settings when it starts, which a serial copy never makes it do.
+    # The runtime shows each team that it starts.
     alone = source.replace("witness();", "").replace("#pragma omp parallel reduction", "//")
     run, _ = build(alone, {"region#0": 1}, flags=[level])
-    assert "OPENMP DISPLAY" in run.errors(OMP_DISPLAY_ENV="true", PYDEVMAP="off")
-    assert run.errors(OMP_DISPLAY_ENV="true") == ""
+    assert "thread 0" in run.printed(OMP_DISPLAY_AFFINITY="true", PYDEVMAP="off")
+    assert "thread 0" not in run.printed(OMP_DISPLAY_AFFINITY="true")
 
 
 def test_a_pointer_that_the_region_sets_as_an_element_is_not_followed_early(build):

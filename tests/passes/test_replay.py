@@ -186,6 +186,126 @@ def test_a_step_that_another_thread_sets_makes_a_waiting_loop(cc):
     assert run("applied") == ("done\n", 4)
 
 
+# Each would hang, crash or print something else if its regions took turns or shrank.
+NEED_CARE = {
+    "a search that ends the program": """
+    int main(void) {
+    #pragma omp parallel for
+      for (long key = 0; key < 1L << 60; key++)
+        if (key * key % 1000003 == 0 && key >> 58 == 3) puts("found"), fflush(stdout), _Exit(0);
+    }""",
+    "a loop that another member ends": """
+    static void end(int status) { puts("ended"), fflush(stdout), _Exit(status); }
+    int main(int count, char **words) {
+    #pragma omp parallel
+      for (;;)
+        if (omp_get_thread_num() == 3) end(count - 1);
+    }""",
+    "locks held from region to region": """
+    pthread_mutex_t locks[5];
+    int passed[5];
+    int main(void) {
+    #pragma omp parallel
+      pthread_mutex_lock(locks + omp_get_thread_num());
+    #pragma omp parallel
+      {
+        int id = omp_get_thread_num();
+        pthread_mutex_lock(locks + id + 1), pthread_mutex_unlock(locks + id + 1);
+        passed[id] = passed[id + 1] + 1;
+        pthread_mutex_unlock(locks + id);
+      }
+      printf("%d", passed[0]);
+    }""",
+    "workers that another thread could take": """
+    int mine, seen[4];
+    #pragma omp threadprivate(mine)
+    void *other(void *unused) {
+    #pragma omp parallel
+      mine = -1;
+      return 0;
+    }
+    int main(void) {
+      pthread_t thread;
+    #pragma omp parallel
+      mine = omp_get_thread_num();
+    #pragma omp parallel
+      seen[omp_get_thread_num()] = 1;
+      pthread_create(&thread, 0, other, 0), pthread_join(thread, 0);
+    #pragma omp parallel
+      seen[omp_get_thread_num()] = mine;
+      printf("%d %d", seen[2], seen[3]);
+    }""",
+    "settings changed after the first region": """
+    int a[9];
+    int main(void) {
+    #pragma omp parallel for
+      for (int i = 0; i < 9; i++) a[i] = i;
+      setenv("OMP_NUM_THREADS", "3", 1);
+      printf("%d", omp_get_max_threads());
+    }""",
+    "a query that the optimiser hoists": """
+    float x[8000], sums[4];
+    int main(void) {
+      for (int i = 0; i < 8000; i++) x[i] = 1.f / (i + 1);
+    #pragma omp parallel
+      {
+        float sum = omp_get_num_threads();
+    #pragma omp simd reduction(+ : sum)
+        for (int i = 0; i < 8000; i++) sum += x[i] / omp_get_num_threads();
+        sums[omp_get_thread_num()] = sum;
+      }
+      printf("%a", sums[3]);
+    }""",
+    "computed gotos in an inline function": """
+    long steps[4];
+    inline void interpret(const char *code) {
+      static void *labels[] = {&&step, &&end};
+      long *own = steps + omp_get_thread_num();
+      goto *labels[*code++];
+    step:
+      ++*own;
+      goto *labels[*code++];
+    end:;
+    }
+    char code[] = {0, 0, 1};
+    int main(void) {
+    #pragma omp parallel for
+      for (int i = 0; i < 100; i++) interpret(code);
+      printf("%ld", steps[3]);
+    }""",
+}
+
+
+@pytest.mark.parametrize("name", NEED_CARE)
+def test_programs_that_need_care_keep_their_results(cc, name):
+    source = f"#include <pthread.h>\n#include <stdlib.h>\n{NEED_CARE[name]}"
+    Path("main.cpp").write_text(HEAD + source)
+    cc("-fdevmap=off", "-Werror", "main.cpp", "-lstdc++", "-oplain")
+    cc(*APPLY, "-Werror", "main.cpp", "-lstdc++", "-oapplied")
+    for threads in (1, 2):
+        assert run("applied", 4, threads)[0] == run("plain")[0]
+
+
+def test_a_library_notices_that_its_program_reads_the_flags(cc):
+    Path("lib.c").write_text("""void invert(double *x) {
+    #pragma omp parallel for
+      for (int i = 0; i < 4; i++) x[i] = 1 / x[i];
+    }""")
+    cc(*APPLY, "-fPIC", "-shared", "-nostartfiles", "lib.c", "-olib.so")
+    source = """#include <fenv.h>
+    void invert(double *);
+    int main(void) { invert((double[]){1, 1, 1, 0}); printf("%d", fetestexcept(FE_DIVBYZERO)); }"""
+    build_both(cc, source, "./lib.so")
+    assert run("applied") == (run("applied", PYDEVMAP="off")[0], 1)
+
+
+def test_the_code_that_files_share_is_built_for_any_processor(cc):
+    Path("a.c").write_text(f"int omp_get_thread_num(void), printf(const char *, ...);{SLOTS}")
+    cc(*APPLY, "--target=x86_64-linux-gnu", "-march=skylake-avx512", "-DBEFORE=", "-S", "a.c")
+    shared = re.findall(r"^pydevmap\.1\.\S+:.*?cfi_endproc", Path("a.s").read_text(), re.M | re.S)
+    assert shared and not re.search(r"^\s+v[a-z]+\s", "".join(shared), re.M)
+
+
 CALLER = """
 int slots[16];
 void add(int *slots, int amount);
@@ -280,6 +400,16 @@ def test_a_weak_function_is_known_only_while_it_is_the_one_linked(cc, files):
     cc("-fdevmap=off", "-c", "other.c")
     cc(*APPLY, "main.c", "caller.c", "callee.c", "weak.c", "other.o", "-oapplied")
     assert run("applied") == (files("other.c"), 4)
+
+
+def test_a_library_name_does_not_vouch_for_a_function_of_the_programs_own(cc, files):
+    Path("own.c").write_text("int next(int *);\nlong random(void) { return next(0); }")
+    Path("next.c").write_text("long random(void);\nint first(int *slots) { return random(); }")
+    Path("callee.c").write_text(HEAD + CALLEE.replace("next", "first"))
+    sources = ["main.c", "caller.c", "callee.c", "next.c", "own.c", "other.c"]
+    cc("-fdevmap=off", *sources, "-oplain")
+    cc(*APPLY, *sources, "-oapplied")
+    assert run("applied") == run("plain")
 
 
 def test_a_wrapped_function_is_not_known(cc, files):

@@ -24,15 +24,6 @@ namespace {
 using namespace PatternMatch;
 using Blocks = SmallPtrSet<BasicBlock *, 16>;
 
-bool isSuccessfulExit(const Instruction &I) {
-  StringRef Name = calleeName(I);
-  return Name.contains("longjmp") || Name == "pthread_exit" ||
-         Name == "_FortranAStopStatementText" ||
-         ((Name.ends_with_insensitive("exit") ||
-           Name == "_FortranAStopStatement") &&
-          match(I.getOperand(0), m_Zero()));
-}
-
 bool startsCountedLoop(const BasicBlock &Header) {
   Value *Counter;
   auto *Branch = dyn_cast<BranchInst>(Header.getTerminator());
@@ -194,6 +185,15 @@ void updateInPlaceOfSwap(BasicBlock &Block) {
 }
 
 } // namespace
+
+bool isSuccessfulExit(const Instruction &I) {
+  StringRef Name = calleeName(I);
+  return Name.contains("longjmp") || Name == "pthread_exit" ||
+         Name == "_FortranAStopStatementText" ||
+         ((Name.ends_with_insensitive("exit") ||
+           Name == "_FortranAStopStatement") &&
+          match(I.getOperand(0), m_Zero()));
+}
 
 RegionBody::RegionBody(Function &Flat, Callees &Calls, const Flattener &Copier)
     : F(Flat), Calls(Calls), Copier(Copier) {

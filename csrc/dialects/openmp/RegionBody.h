@@ -57,6 +57,8 @@ private:
   void analyse();
 };
 
+bool isSuccessfulExit(const llvm::Instruction &I);
+
 /// The operands of a chain of && that are all true when Condition is, or of ||
 /// that are all false when it is.
 llvm::SmallVector<llvm::Value *, 4> impliedBy(llvm::Value *Condition,

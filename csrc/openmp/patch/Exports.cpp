@@ -30,6 +30,11 @@ constexpr StringLiteral RuntimeSettings =
     "kmp_set_library_serial omp_pause_resource omp_pause_resource_all "
     "omp_pause_resource_ omp_pause_resource_all_";
 
+constexpr StringLiteral ThreadStarters =
+    "pthread_create thrd_create "
+    "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_"
+    "deleteIS1_EEPFvvE";
+
 /// With --wrap=NAME, the linker sends the calls of NAME to this and NAME.
 constexpr StringLiteral WrapperPrefix = "__wrap_";
 
@@ -146,7 +151,7 @@ void Exports::readMarkers() {
     Name.consume_front(WrapperPrefix);
     std::optional<Effect> Named = effectByName(Name);
     return Named && Named < Effect::Harmless &&
-           (Reach.UsesTeam || !Reach.Found.empty());
+           (Reach.UsesTeam || !Reach.Found.empty() || !Reach.Links.empty());
   });
   bool UsesWorkerState =
       any_of(withCallers(usedAmong(M, WorkerState)),
@@ -156,6 +161,11 @@ void Exports::readMarkers() {
   if (ReplacesLibrary || UsesWorkerState ||
       !usedAmong(M, RuntimeSettings).empty())
     Markers.push_back(MARKER_NAME(MARKER_NEEDS_THREADS));
+  if (!usedAmong(M, ThreadStarters).empty())
+    Markers.push_back(MARKER_NAME(MARKER_STARTS_THREADS));
+  if (M.getFunction("__kmpc_threadprivate_cached") ||
+      any_of(M.globals(), std::mem_fn(&GlobalValue::isThreadLocal)))
+    Markers.push_back(MARKER_NAME(MARKER_HAS_THREAD_DATA));
 }
 
 void Exports::addSummary(GlobalValue &Function, const Summary &Reach) {
@@ -197,7 +207,8 @@ void Exports::write() {
   if (!canShareMarkers(M))
     return;
   for (StringRef Name : Markers)
-    defineShared(M, Name, ConstantInt::get(Type::getInt8Ty(M.getContext()), 0));
+    defineShared(M, Name, ConstantInt::get(Type::getInt8Ty(M.getContext()), 0))
+        .setVisibility(GlobalValue::DefaultVisibility);
   for (const auto &[Function, Reach] : Exported)
     addSummary(*Function, Reach);
   for (const GlobalValue *Function : make_first_range(Exported))
@@ -205,7 +216,7 @@ void Exports::write() {
         Name.consume_front(WrapperPrefix) && Function->hasExternalLinkage())
       markAsWrapped(Name);
   if (canReplayOn(Triple(M.getTargetTriple())))
-    redirectToReplay(M, Entries, Calls);
+    planRedirection(M, Entries, Calls);
   // Tools strip what starts with .debug, but only parse what starts with
   // .debug_.
   if (!Outlines.empty())

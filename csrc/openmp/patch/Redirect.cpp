@@ -15,6 +15,11 @@ using namespace llvm;
 namespace pydevmap {
 namespace {
 
+/// These mark a function of the runtime whose calls a replay answers, and the
+/// body of a region that is never replayed.
+constexpr StringLiteral AnsweredAttribute = "pydevmap-answered",
+                        AsWrittenAttribute = "pydevmap-as-written";
+
 SmallVector<CallBase *> callsOf(Function &Callee) {
   SmallVector<CallBase *> Found;
   for (Use &U : Callee.uses())
@@ -84,8 +89,7 @@ SetVector<Function *> withCallers(ArrayRef<Function *> Start) {
   return All;
 }
 
-void redirectToReplay(Module &M, ArrayRef<Function *> Exported,
-                      Callees &Calls) {
+void planRedirection(Module &M, ArrayRef<Function *> Exported, Callees &Calls) {
   SmallVector<Function *> Answered;
   for (Function &F : M)
     if (F.isDeclaration() && !F.use_empty() && dependsOnTeam(Calls.effectOf(F)))
@@ -97,17 +101,27 @@ void redirectToReplay(Module &M, ArrayRef<Function *> Exported,
   SetVector<Function *> Reached =
       reachLocally(Entries, withCallers(Answered), Calls);
   for (Function *Own : Answered)
-    for (CallBase *Call : callsOf(*Own)) {
-      Function &Caller = *Call->getFunction();
-      // A function that the user declares harmless must see the same ids as
-      // the others, so only the bodies that keep their threads are left out.
-      if (!isRuntimeCode(Caller) &&
-          (!isOutlined(Caller) || Reached.contains(&Caller)))
-        Call->setCalledOperand(&runtimeFunction(
-            ("replayed_" + runtimeName(Own->getName())).str(), Caller));
-    }
+    Own->addFnAttr(AnsweredAttribute);
+  // A function that the user declares harmless must see the same ids as the
+  // others, so only the bodies that keep their threads are left out.
+  for (Function &F : M)
+    if (isOutlined(F) && !Reached.contains(&F))
+      F.addFnAttr(AsWrittenAttribute);
   if (Function *ForkTeams = M.getFunction(TeamsCall))
     countLeagues(*ForkTeams);
+}
+
+void redirectToReplay(Module &M) {
+  for (Function &Own : M) {
+    if (!Own.hasFnAttribute(AnsweredAttribute))
+      continue;
+    Own.removeFnAttr(AnsweredAttribute);
+    std::string Answer = ("replayed_" + runtimeName(Own.getName())).str();
+    for (CallBase *Call : callsOf(Own))
+      if (Function &Caller = *Call->getFunction();
+          !Caller.hasFnAttribute(AsWrittenAttribute))
+        Call->setCalledOperand(&runtimeFunction(Answer, Caller));
+  }
 }
 
 } // namespace pydevmap

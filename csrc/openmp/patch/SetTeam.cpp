@@ -300,8 +300,9 @@ void Patcher::run(Value *Count, CountFrom Source) {
           : B.getTrue();
   Value *Resizes = both(B.getInt1(Facts.Resizes), AreKnown);
   if (Facts.Resizes && canShareMarkers(*Fork.getModule()))
-    Resizes = both(Resizes,
-                   callRuntime(B, "may_resize", {B.getInt1(Facts.UsesFloats)}));
+    Resizes =
+        both(Resizes, callRuntime(B, "may_resize",
+                                  {B.getInt1(Facts.UsesFloats), Threads}));
 
   bool Copies = Facts.IsPlain && MayBeOne && Facts.HasUsualForks;
   Value *IsForcedAlone = both(IsForced, B.CreateICmpEQ(Count, One));
@@ -313,8 +314,11 @@ void Patcher::run(Value *Count, CountFrom Source) {
       return runSerialCopy(IsHosted && Source == CountFrom::Model &&
                            K.Entry->hasOneUse());
     });
+  // Whatever else keeps a plain loop's team would stop its replay too.
+  Value *NeedsReplay =
+      Facts.Resizes && !Facts.UsesFloats ? B.getFalse() : B.CreateNot(Resizes);
   Value *Replays = both(both(B.getInt1(Facts.Replays), AreKnown),
-                        select(IsForced, B.getTrue(), B.CreateNot(Resizes)));
+                        select(IsForced, B.getTrue(), NeedsReplay));
   if (Replays != B.getFalse())
     tryIf(both(both(Replays, IsOn), B.CreateOr(B.CreateICmpNE(Threads, NoLimit),
                                                B.CreateICmpEQ(Clause, One))),

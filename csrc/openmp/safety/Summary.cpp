@@ -6,6 +6,7 @@
 #include "ir/canonical/Flattener.h"
 #include "openmp/safety/Waiting.h"
 
+#include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -27,6 +28,24 @@ bool hasLoop(const Function &F) {
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
   FindFunctionBackedges(F, BackEdges);
   return !BackEdges.empty();
+}
+
+/// The headers of the loops that only the end of the program can end. Such a
+/// loop may count on another member to end it.
+SmallVector<const BasicBlock *> lastLoopHeaders(const Function &F) {
+  df_iterator_default_set<const BasicBlock *> Returning;
+  for (const BasicBlock &Block : F)
+    if (isa<ReturnInst>(Block.getTerminator()))
+      for (const BasicBlock *Earlier :
+           inverse_depth_first_ext(&Block, Returning))
+        static_cast<void>(Earlier);
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
+  FindFunctionBackedges(F, BackEdges);
+  SmallVector<const BasicBlock *> Headers;
+  for (const BasicBlock *Header : make_second_range(BackEdges))
+    if (!F.doesNotReturn() && !Returning.contains(Header))
+      Headers.push_back(Header);
+  return Headers;
 }
 
 bool listens(const Instruction &I) {
@@ -169,6 +188,11 @@ void Summaries::add(Summary &Into, const Instruction &I,
   auto *Call = dyn_cast<CallBase>(&I);
   if (!Call)
     return;
+  // The others may be deep in a search that they would never finish. Fortran's
+  // STOP with a text reports an error, whatever its status.
+  if (isSuccessfulExit(I) && calleeName(I) != "_FortranAStopStatementText")
+    refuse(Into, Obstacle::Waiting, &I,
+           "one thread may end the program while the others still work");
   Effect Does = Calls.effectOf(*Call, Copier);
   if (Does == Effect::Pointer || Does == Effect::Assembly)
     return refuse(Into, Does, calleeName(I), I);
@@ -205,6 +229,11 @@ Summaries::Visit Summaries::visit(Function &F) {
   Made->Size = F.getInstructionCount();
   for (const Instruction &I : instructions(F))
     add(*Made, I, nullptr);
+  // It would need a local copy, and a table of its labels cannot follow there.
+  if (Made->UsesTeam && !F.hasLocalLinkage() && !F.hasExternalLinkage() &&
+      any_of(F, std::mem_fn(&BasicBlock::hasAddressTaken)))
+    refuse(*Made, Obstacle::Unsupported, nullptr,
+           "an inline function that uses OpenMP has computed gotos");
   size_t Reenters = Earliest;
   judgeLoopsAndLocks(*Made, F, /*IsRecursive=*/Reenters <= Place);
   Earliest = Reenters < Place ? std::min(OfCaller, Reenters) : OfCaller;
@@ -219,7 +248,8 @@ void Summaries::judgeLoopsAndLocks(Summary &Made, Function &F,
                                    bool IsRecursive) {
   bool Repeats = IsRecursive || hasLoop(F);
   Made.HasLoop |= Repeats;
-  bool MayWait = Repeats && (Made.Traits & Listens || !Made.Links.empty());
+  bool MayWait = Repeats && (Made.Traits & Listens || !Made.Links.empty() ||
+                             !lastLoopHeaders(F).empty());
   // A region may yet declare its calls through pointers harmless.
   Obstacles Final = Options.Harmless.empty() ? ~0u : ~only(Obstacle::Pointer);
   if ((!MayWait && !(Made.Traits & HoldsLock)) || Made.kinds() & Final)
@@ -254,6 +284,10 @@ void Summaries::judgeLoopsAndLocks(Summary &Made, Function &F,
   RegionBody Body(*Flat, Calls, *Copier);
   HeldLocks Locks = findHeldLocks(Body);
   DenseSet<const BasicBlock *> Polled = findPollingBlocks(Body);
+  for (const BasicBlock *Header : lastLoopHeaders(*Flat))
+    if (Polled.contains(Header))
+      refuse(Made, Obstacle::Waiting, Header->getTerminator(),
+             "a loop may run until another thread ends the program");
   // The copy has lost the atomic twins of reductions, and shows which locks
   // are given back.
   Made.Traits = (Made.Traits & Switches) | (Locks.AreBalanced ? 0 : HoldsLock);
@@ -282,7 +316,7 @@ Summary Summaries::ofRegion(Function &Body, StringRef Owner) {
     Named.Callees = {Indirect};
     Found->second = std::make_shared<Refusal>(Named);
   }
-  if (Whole.Traits & Switches && Whole.Traits & HoldsLock)
+  if (Whole.Traits & HoldsLock)
     refuse(Whole, Obstacle::Lock, nullptr, HeldLockCause);
   return Whole;
 }
