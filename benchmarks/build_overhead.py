@@ -1,7 +1,8 @@
 """CPU time and peak memory of compiles through the wrapper, beside plain clang -O2.
 
 First on small files, where fixed costs weigh most. Then on whole CMake projects with OpenMP, from
-Debian's source packages, whose loaded code must come out identical.
+Debian's source packages, whose loaded code must come out identical. Their `apply` row has every
+file, since each then says which of its functions are harmless.
 """
 
 import argparse
@@ -24,7 +25,7 @@ from pydevmap.toolchain.wrapper import WRAPPER
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 CLANG = "clang-19"
 PACKAGES = ["libimagequant", "libsoxr"]
-TARGETS = {"no kernels": 1.03, "OpenMP": 1.10, "apply": 1.3, "OpenCL": 1.5}
+TARGETS = {"no kernels": 1.03, "OpenMP": 1.10, "apply": 1.25, "OpenCL": 1.5}
 TARGET_MEGABYTES = 30
 
 
@@ -107,7 +108,7 @@ def whole_project(project, folder, rounds):
         has_regions = output.exists() and read_records(output)
         # Few files have regions, so noise would not average out over them.
         repeats = rounds * (5 if has_regions else 1)
-        for kind in ["OpenMP", "apply"] if has_regions else ["no kernels"]:
+        for kind in ["OpenMP" if has_regions else "no kernels", "apply"]:
             results[kind].append(compare([CLANG, *arguments], repeats, entry["directory"], kind))
     for kind, measured in results.items():
         if measured:
