@@ -77,6 +77,8 @@ def libomp_tests(args):
         first_run = re.split(r"%libomp\S*-run", script)[0].rpartition("env ")[2]
         words = re.findall(r"\b((?:OMP|KMP|LIBOMP)_\w+)=('[^']*'|\"[^\"]*\"|\S*)", first_run)
         variables = {key: value.strip("'\"") for key, value in words}
+        # With this, the runtime prints a line for each real team, which a replay is meant to save.
+        variables.pop("OMP_DISPLAY_AFFINITY", None)
         compiler = "clang++-19" if "cxx" in build[1] else "clang-19"
         yield Test(str(path.relative_to(root)), compiler, flags, variables)
 

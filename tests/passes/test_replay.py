@@ -287,7 +287,8 @@ def test_programs_that_need_care_keep_their_results(cc, name):
 
 
 def test_a_library_notices_that_its_program_reads_the_flags(cc):
-    Path("lib.c").write_text("""void invert(double *x) {
+    Path("lib.c").write_text("""_Thread_local int makes_a_marker;
+    void invert(double *x) {
     #pragma omp parallel for
       for (int i = 0; i < 4; i++) x[i] = 1 / x[i];
     }""")

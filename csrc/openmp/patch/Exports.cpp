@@ -206,9 +206,13 @@ void Exports::markAsWrapped(StringRef Symbol) {
 void Exports::write() {
   if (!canShareMarkers(M))
     return;
-  for (StringRef Name : Markers)
-    defineShared(M, Name, ConstantInt::get(Type::getInt8Ty(M.getContext()), 0))
-        .setVisibility(GlobalValue::DefaultVisibility);
+  for (StringRef Name : Markers) {
+    GlobalVariable &Marker = defineShared(
+        M, Name, ConstantInt::get(Type::getInt8Ty(M.getContext()), 0));
+    // A program and its libraries must see each other's.
+    Marker.setVisibility(GlobalValue::DefaultVisibility);
+    Marker.setDSOLocal(false);
+  }
   for (const auto &[Function, Reach] : Exported)
     addSummary(*Function, Reach);
   for (const GlobalValue *Function : make_first_range(Exported))

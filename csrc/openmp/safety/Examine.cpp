@@ -189,6 +189,8 @@ void RegionExaminer::examine(Kernel &K) {
   chooseWays(K, *Facts, readCopy(K, *Facts));
   Facts->MayUseThreadData =
       HasThreadData && (Facts->Kinds || !Facts->Reach.Links.empty());
+  if (Facts->Refused && !Facts->Kinds && !K.Language->Offloads)
+    Facts->Kinds = only(Obstacle::Unsupported);
   if (!Facts->Refused)
     erase_if(K.Reading.Doubts, [](StringRef Doubt) {
       return Doubt.starts_with(OpaqueCallsDoubt) || Doubt == TeamSizeDoubt;

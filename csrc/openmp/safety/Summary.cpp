@@ -138,7 +138,8 @@ void Summaries::refuse(Summary &Into, Effect Does, StringRef Symbol,
   case Effect::Forks:
     return IsOpenMP ? refuse(Into, Obstacle::Nested, &At,
                              "it contains a nested parallel region")
-                    : Calls(Obstacle::Nested, "sets up a nested region");
+                    : Calls(Obstacle::Nested,
+                            "changes the settings for a nested region");
   case Effect::Tasks:
     return refuse(Into, Obstacle::Tasks, &At, "it starts tasks");
   case Effect::Unsupported:
