@@ -26,12 +26,6 @@ static void resume(struct Member *Self) {
     machine_set_flags(Carrier->Flags);
 }
 
-static void clear_for_new_member(struct Carrier *Carrier) {
-  *Carrier->Errno = 0;
-  if (Carrier->Exceptions)
-    *Carrier->Exceptions = (struct Exceptions){0, 0};
-}
-
 /// The next member that has neither ended nor waits at a barrier.
 static struct Member *successor(struct Member *Self) {
   struct Carrier *Carrier = Self->Carrier;
@@ -41,15 +35,15 @@ static struct Member *successor(struct Member *Self) {
   return Self;
 }
 
-static char *next_stack(struct Carrier *Carrier) {
-  struct Quarters *Quarters = Carrier->Team->Quarters;
-  uint64_t Number = Carrier->First->Id + Carrier->StacksUsed++;
+/// No two members share a stack, even in turn, since a program may tell its
+/// threads apart by the addresses of their variables.
+static char *stack_of(struct Member *Self, struct Quarters *Quarters) {
+  uint64_t Number = Self - Quarters->Members;
   // Stacks that start at one offset in their pages would fight for the cache.
-  return Quarters->Stacks + (Number + 1) * Quarters->StackBytes -
-         Number % 64 * 320;
+  return Quarters->Stacks + Number * Quarters->StackBytes - Number % 64 * 320;
 }
 
-static void run_members(struct Carrier *Carrier);
+static void run_member(struct Carrier *Carrier);
 
 /// The switch comes last, here and in the callers. It then returns straight to
 /// the region's code, and the processor has few returns to predict.
@@ -60,32 +54,29 @@ hand_over(struct Member *Self, struct Member *Next) {
     return;
   suspend(Self);
   if (Next == Carrier->Unstarted) {
-    clear_for_new_member(Carrier);
-    machine_switch(&Self->Context, next_stack(Carrier), run_members, Carrier);
+    *Carrier->Errno = 0;
+    if (Carrier->Exceptions)
+      *Carrier->Exceptions = (struct Exceptions){0, 0};
+    machine_switch(&Self->Context, stack_of(Next, Carrier->Team->Quarters),
+                   run_member, Carrier);
   } else {
     resume(Next);
     machine_switch(&Self->Context, Next->Context, 0, 0);
   }
 }
 
-/// Members that end without waiting leave their stack to the next, except for
-/// the first. That one has the carrier's own, and returns when all have ended.
-__attribute__((noinline)) static void run_members(struct Carrier *Carrier) {
-  for (struct Team *Team = Carrier->Team;; clear_for_new_member(Carrier)) {
-    struct Member *Self = Carrier->Unstarted++;
-    Self->Carrier = Carrier;
-    Self->Id = Self - Team->Quarters->Members;
-    Self->Loop.IsOrdered = false;
-    Self->Barriers = Self->Claims = Self->Turns = 0;
-    *Carrier->Current = Self;
-    Team->Body(&Carrier->Thread, &Self->Id, Team->Captures);
-    Self->Barriers = UINT64_MAX;
-    struct Member *Next = --Carrier->Running ? successor(Self) : Carrier->First;
-    if (Self == Carrier->First || Next != Carrier->Unstarted) {
-      hand_over(Self, Next);
-      return;
-    }
-  }
+/// Only the carrier's first member returns, when all have ended.
+__attribute__((noinline)) static void run_member(struct Carrier *Carrier) {
+  struct Team *Team = Carrier->Team;
+  struct Member *Self = Carrier->Unstarted++;
+  Self->Carrier = Carrier;
+  Self->Id = Self - Team->Quarters->Members;
+  Self->Loop.IsOrdered = false;
+  Self->Barriers = Self->Claims = Self->Turns = 0;
+  *Carrier->Current = Self;
+  Team->Body(&Carrier->Thread, &Self->Id, Team->Captures);
+  Self->Barriers = UINT64_MAX;
+  hand_over(Self, --Carrier->Running ? successor(Self) : Carrier->First);
 }
 
 __attribute__((noinline)) static void pass_barrier(struct Member *Self) {
@@ -136,6 +127,6 @@ __attribute__((noinline)) static void carry(struct Team *Team, int32_t Thread,
                             .Errno = __errno_location(),
                             .Exceptions =
                                 __cxa_get_globals ? __cxa_get_globals() : 0};
-  run_members(&Carrier);
+  run_member(&Carrier);
   *Carrier.Current = Outer;
 }

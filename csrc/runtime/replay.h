@@ -76,7 +76,7 @@ struct Team {
 struct Carrier {
   struct Team *Team;
   struct Member *First, *Unstarted, *End;
-  int32_t Members, Running, AtBarrier, StacksUsed;
+  int32_t Members, Running, AtBarrier;
   /// Those that all of its members have passed.
   uint64_t Barriers;
   /// The runtime's number for the real thread.

@@ -235,6 +235,16 @@ NEED_CARE = {
       seen[omp_get_thread_num()] = mine;
       printf("%d %d", seen[2], seen[3]);
     }""",
+    "members told apart by their addresses": """
+    size_t places[4];
+    int main(void) {
+    #pragma omp parallel
+      {
+        int own;
+        places[omp_get_thread_num()] = (size_t)&own;
+      }
+      printf("%d", places[2] == places[3]);
+    }""",
     "settings changed after the first region": """
     int a[9];
     int main(void) {
