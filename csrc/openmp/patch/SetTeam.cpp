@@ -83,11 +83,12 @@ CallInst &isolate(const Kernel &K, CallBase *Fork,
 }
 
 /// The body's own frame must not become part of its caller's.
-void callWithoutInlining(IRBuilder<> &B, Function &Body, Value *Callee,
-                         ArrayRef<Value *> Arguments) {
+CallInst *callWithoutInlining(IRBuilder<> &B, Function &Body, Value *Callee,
+                              ArrayRef<Value *> Arguments) {
   CallInst *Call = B.CreateCall(Body.getFunctionType(), Callee, Arguments);
   Call->setCallingConv(Body.getCallingConv());
   Call->addFnAttr(Attribute::NoInline);
+  return Call;
 }
 
 /// A function (thread, id, captures) that calls Body.
@@ -229,8 +230,18 @@ Value *Patcher::runSerialCopy(bool IsShort) {
   Function &Copy = makeSerialCopy(*K.Entry, HidesConstants);
   if (IsShort)
     holdLockOnce(Copy);
-  callWithoutInlining(B, Copy, HidesConstants ? hideValue(B, &Copy) : &Copy,
-                      bodyArguments(nullptr));
+  CallInst *Call =
+      callWithoutInlining(B, Copy, HidesConstants ? hideValue(B, &Copy) : &Copy,
+                          bodyArguments(nullptr));
+  // On a small core the call, and the cache lines that it spreads the code
+  // over, cost several percent. Without arrays, only registers need room.
+  if (!IsHosted && Facts.Examined &&
+      none_of(instructions(*Facts.Examined),
+              [](const Instruction &I) { return isa<AllocaInst>(I); })) {
+    Call->removeFnAttr(Attribute::NoInline);
+    if (!Copy.hasOptNone())
+      Copy.removeFnAttr(Attribute::NoInline);
+  }
   if (Facts.Resizes && !HidesConstants && Facts.Reach.Links.empty())
     bypassFalseClauses(K, Copy);
   return B.getTrue();
