@@ -40,6 +40,8 @@ struct RegionFacts {
   bool IsPlain = false;
   bool UsesFloats = false, HasUsualForks = false, MayUseThreadData = false;
   Summary Reach;
+  /// The body's parameters that are the only way to a captured variable.
+  llvm::SmallVector<unsigned> Unaliased;
   /// The exact copy that was examined, or null.
   llvm::Function *Examined = nullptr;
 

@@ -13,7 +13,7 @@ using namespace llvm;
 namespace pydevmap {
 namespace {
 
-constexpr unsigned ThreadOperand = 1, LockOperand = 2, MaxDepth = 3;
+constexpr unsigned LockOperand = 2, MaxDepth = 3;
 
 bool onlyComputes(const Instruction &I, unsigned Depth = 0) {
   auto *Call = dyn_cast<CallBase>(&I);
@@ -33,11 +33,8 @@ bool onlyComputes(const Instruction &I, unsigned Depth = 0) {
              });
 }
 
-/// Moves a call, and the query of the thread that it takes, before Place.
-void moveWithThread(CallInst &Call, Instruction &Place) {
-  for (auto *Part : {cast<Instruction>(Call.getArgOperand(ThreadOperand)),
-                     cast<Instruction>(&Call)})
-    Part->moveBefore(*Place.getParent(), Place.getIterator());
+void moveBefore(CallInst &Call, Instruction &Place) {
+  Call.moveBefore(*Place.getParent(), Place.getIterator());
 }
 
 } // namespace
@@ -71,17 +68,14 @@ void holdLockOnce(Function &Copy) {
     B.SetInsertPoint(Take);
     Value *IsFirst = B.CreateNot(B.CreateLoad(B.getInt1Ty(), IsHeld));
     B.CreateStore(B.getTrue(), IsHeld);
-    moveWithThread(*Take, *SplitBlockAndInsertIfThen(IsFirst, Take, false));
+    moveBefore(*Take, *SplitBlockAndInsertIfThen(IsFirst, Take, false));
   }
   B.SetInsertPoint(Returns[0]);
-  moveWithThread(*Gives.pop_back_val(),
-                 *SplitBlockAndInsertIfThen(B.CreateLoad(B.getInt1Ty(), IsHeld),
-                                            Returns[0], false));
-  for (CallInst *Give : Gives) {
-    auto *Thread = cast<Instruction>(Give->getArgOperand(ThreadOperand));
+  moveBefore(*Gives.pop_back_val(),
+             *SplitBlockAndInsertIfThen(B.CreateLoad(B.getInt1Ty(), IsHeld),
+                                        Returns[0], false));
+  for (CallInst *Give : Gives)
     Give->eraseFromParent();
-    Thread->eraseFromParent();
-  }
 }
 
 } // namespace pydevmap

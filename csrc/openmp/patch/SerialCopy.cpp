@@ -48,16 +48,19 @@ void removeRuntimeCalls(Function &F, bool HidesStart) {
     if (answerAlone(calleeName(*Block.getTerminator())))
       changeToCall(cast<InvokeInst>(Block.getTerminator()));
   SmallPtrSet<Function *, 4> Markers;
+  Value *Thread = nullptr;
   for (Instruction &I : make_early_inc_range(instructions(F))) {
     StringRef Name = calleeName(I);
     if (Name.starts_with("__kmpc_critical") || Name == "__kmpc_end_critical") {
       // Other teams' threads may use the same lock.
-      IRBuilder<> B(&I);
+      IRBuilder<> B(&F.getEntryBlock().front());
       Value *Location = I.getOperand(0);
-      I.setOperand(1, B.CreateCall(F.getParent()->getOrInsertFunction(
-                                       "__kmpc_global_thread_num",
-                                       B.getInt32Ty(), Location->getType()),
-                                   Location));
+      if (!Thread)
+        Thread = B.CreateCall(F.getParent()->getOrInsertFunction(
+                                  "__kmpc_global_thread_num", B.getInt32Ty(),
+                                  Location->getType()),
+                              Constant::getNullValue(Location->getType()));
+      I.setOperand(1, Thread);
     }
     std::optional<int> Answer = answerAlone(Name);
     if (!Answer && !isLoopMarker(I))

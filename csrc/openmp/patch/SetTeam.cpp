@@ -228,6 +228,9 @@ Value *Patcher::runSerialCopy(bool IsShort) {
   // Constants would let the compiler fold a * b + c, which rounds otherwise.
   bool HidesConstants = IsHosted && Facts.UsesFloats;
   Function &Copy = makeSerialCopy(*K.Entry, HidesConstants);
+  // Otherwise a store of an integer may change a loop's bound.
+  for (unsigned Parameter : Facts.Unaliased)
+    Copy.addParamAttr(Parameter, Attribute::NoAlias);
   if (IsShort)
     holdLockOnce(Copy);
   CallInst *Call =

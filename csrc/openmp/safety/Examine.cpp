@@ -187,6 +187,11 @@ void RegionExaminer::examine(Kernel &K) {
   if (!K.Language->Offloads)
     Facts->Reach = Functions.ofRegion(*K.Entry, K.Name);
   chooseWays(K, *Facts, readCopy(K, *Facts));
+  if (Facts->IsPlain && Facts->HasUsualForks && K.Forks.size() == 1)
+    for (unsigned N = FirstCapturedParameter; N < K.Entry->arg_size(); ++N)
+      if (Value *Given = argumentFor(*K.Forks[0], N);
+          isOnlyCaptured(*Given) && count(K.Forks[0]->args(), Given) == 1)
+        Facts->Unaliased.push_back(N);
   Facts->MayUseThreadData =
       HasThreadData && (Facts->Kinds || !Facts->Reach.Links.empty());
   if (Facts->Refused && !Facts->Kinds && !K.Language->Offloads)
