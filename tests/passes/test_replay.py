@@ -21,9 +21,9 @@ def cc(tmp_path, monkeypatch, linking_clang):
     Path("none.json").write_text('{"decisions": []}')
 
     def compile(*arguments):
-        if "-fuse-ld=lld" in arguments:
-            if not Path(linking_clang).resolve().with_name("lld").exists():
-                pytest.skip("needs this version's lld")
+        has_lld = Path(linking_clang).resolve().with_name("lld").exists()
+        if "-fuse-ld=lld" in arguments and not has_lld:
+            pytest.skip("needs this version's lld")
         command = [WRAPPER, linking_clang, "-O2", "-fopenmp", *arguments]
         result = subprocess.run(command, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
@@ -115,7 +115,8 @@ def test_floating_point_reductions_keep_their_bits(cc):
     int main(int count, char **words) {
       float sum = 0.1f;
     #pragma omp parallel for reduction(+ : sum)
-      for (int i = 0; i < 999 + count; i++) sum += (i % 7 ? 1e-3f : -1e4f) / (i + 1) + i % 97 * 1e3f;
+      for (int i = 0; i < 999 + count; i++)
+        sum += (i % 7 ? 1e-3f : -1e4f) / (i + 1) + i % 97 * 1e3f;
       printf("%a\\n", sum);
     }"""
     build_both(cc, source)

@@ -150,7 +150,8 @@ void Exports::readMarkers() {
     StringRef Name = Defined->getName();
     Name.consume_front(WrapperPrefix);
     std::optional<Effect> Named = effectByName(Name);
-    return Named && Named < Effect::Harmless &&
+    // Only a tool takes the place of the OpenMP runtime's private functions.
+    return Named && Named < Effect::Harmless && !Name.starts_with("__kmpc_") &&
            (Reach.UsesTeam || !Reach.Found.empty() || !Reach.Links.empty());
   });
   bool UsesWorkerState =
