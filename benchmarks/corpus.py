@@ -92,7 +92,7 @@ def check_program(name, folder, clang, level):
     run(WRAPPER, *command, "-o", "annotated.o")
     dumps = []
     for built in ("plain.o", "annotated.o"):
-        run("llvm-objcopy-19", "--remove-section=.pydevmap", built, "rest.o")
+        run("llvm-objcopy-19", "--remove-section=.debug.pydevmap", built, "rest.o")
         dumps.append(run("llvm-objdump-19", "--full-contents", "--reloc", "rest.o"))
     if dumps[0] != dumps[1]:
         sys.exit(f"{name}: annotate changed the object")

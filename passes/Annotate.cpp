@@ -10,6 +10,7 @@
 
 #include "Annotate.h"
 #include "Options.h"
+#include "linking/Outline.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
@@ -28,23 +29,8 @@ std::string assemblyFor(const Triple &Target, const std::string &Record) {
   if (!Target.isOSBinFormatELF() || Target.isSPIR() || Target.isSPIRV() ||
       Target.getArch() == Triple::UnknownArch)
     return "";
-  return ".pushsection .pydevmap,\"\",%progbits\n.asciz \"" + Record +
-         "\"\n.popsection";
-}
-
-void removeRecords(Module &M, const Triple &Target) {
-  NamedMDNode *Old = M.getNamedMetadata(RecordsName);
-  if (!Old)
-    return;
-  std::string Assembly = M.getModuleInlineAsm();
-  for (StringRef Text : storedTexts(M)) {
-    std::string Lines = assemblyFor(Target, Text.str());
-    size_t At = Assembly.find(Lines + '\n');
-    if (!Lines.empty() && At != std::string::npos)
-      Assembly.erase(At, Lines.size() + 1);
-  }
-  M.setModuleInlineAsm(Assembly);
-  Old->eraseFromParent();
+  return std::string(".pushsection ") + StrippedSection +
+         ",\"\",%progbits\n.asciz \"" + Record + "\"\n.popsection";
 }
 
 MDNode *nodeOf(Module &M, StringRef Text) {
@@ -61,6 +47,20 @@ std::vector<StringRef> storedTexts(const Module &M) {
         if (auto *Text = dyn_cast_or_null<MDString>(Operand.get()))
           Texts.push_back(Text->getString());
   return Texts;
+}
+
+void removeRecords(Module &M) {
+  Triple Target(M.getTargetTriple());
+  std::string Assembly = M.getModuleInlineAsm();
+  for (StringRef Text : storedTexts(M)) {
+    std::string Lines = assemblyFor(Target, Text.str());
+    size_t At = Assembly.find(Lines + '\n');
+    if (!Lines.empty() && At != std::string::npos)
+      Assembly.erase(At, Lines.size() + 1);
+  }
+  M.setModuleInlineAsm(Assembly);
+  if (NamedMDNode *Old = M.getNamedMetadata(RecordsName))
+    Old->eraseFromParent();
 }
 
 void storeText(Module &M, const std::string &Text) {
@@ -102,7 +102,7 @@ bool forgetTrackedLocations(Module &M) {
 }
 
 void annotate(Module &M, ArrayRef<Record> Records) {
-  removeRecords(M, Triple(M.getTargetTriple()));
+  removeRecords(M);
   if (!settingsLine().empty())
     storeText(M, settingsLine().str());
   for (const Record &R : Records) {

@@ -14,6 +14,7 @@ bool hasRecords(const llvm::Module &M);
 /// The module's records, and its line of settings.
 std::vector<llvm::StringRef> storedTexts(const llvm::Module &M);
 void storeText(llvm::Module &M, const std::string &Text);
+void removeRecords(llvm::Module &M);
 
 /// Replaces the module's records. Nothing that a program loads is changed.
 void annotate(llvm::Module &M, llvm::ArrayRef<Record> Records);

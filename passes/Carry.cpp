@@ -35,6 +35,8 @@ PreservedAnalyses CarryPass::run(Module &M, ModuleAnalysisManager &) {
         Out << Source << Text << '\n';
     Out.flush();
     Out.clear_error();
+    // The GPU's code is loaded data to the host, where strip cannot reach.
+    removeRecords(M);
   } else if (auto Sent = MemoryBuffer::getFileAsStream(Channel)) {
     for (StringRef Line : split((*Sent)->getBuffer(), '\n'))
       if (Line.consume_front(Source) && !is_contained(storedTexts(M), Line))

@@ -2,6 +2,7 @@
 
 #include "decision/Pins.h"
 #include "dialects/Dialect.h"
+#include "model/FileLimits.h"
 #include "model/JsonNesting.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -19,7 +20,6 @@ using namespace llvm;
 namespace pydevmap {
 namespace {
 
-constexpr uint64_t MaxFileBytes = 64 << 20;
 constexpr unsigned MaxNesting = 32;
 
 Error fail(const Twine &Cause) { return createStringError(Cause); }
@@ -379,9 +379,8 @@ Expected<Pins> Pins::load(StringRef Path) {
     return fail(Path + ": " + Problem.message());
   if (!sys::fs::is_regular_file(Status))
     return fail(Path + ": a pin file must be a regular file");
-  if (Status.getSize() > MaxFileBytes)
-    return fail(Path + ": a pin file may hold at most " +
-                Twine(MaxFileBytes >> 20) + " MiB");
+  if (Status.getSize() > PinsLimit.Bytes)
+    return fail(Path + ": " + PinsLimit.Refusal);
   auto Buffer = MemoryBuffer::getFile(Path);
   if (!Buffer)
     return fail(Path + ": " + Buffer.getError().message());

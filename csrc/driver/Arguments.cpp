@@ -197,6 +197,10 @@ Arguments readArguments(const Words &Given, Options &Own) {
       Result.PrefixMaps.push_back(Word.substr(Word.find('=') + 1));
     OptionsEnded = Word == "--";
     Result.OnlyPreprocesses |= Word == "-E";
+    Result.IsOnlyForDevice |=
+        isOneOf(Word, {"--cuda-device-only", "--offload-device-only"});
+    Result.WritesDependencies |=
+        isOneOf(Word, {"-MD", "-MMD"}) || startsWith(Word, "-Wp,-M");
     Result.MayLink &= !isOneOf(Word, {"-c", "-S", "-E", "-M", "-MM", "-###",
                                       "-fsyntax-only", "--precompile"});
     if (startsWith(Word, "-Wl,"))

@@ -42,6 +42,8 @@ struct Arguments {
   Words ForLinker;
   /// CUDA or HIP, whose kernels are compiled apart from the host's code.
   bool HasGpuSource = false;
+  bool IsOnlyForDevice = false;
+  bool WritesDependencies = false;
   std::string Output;
   /// The first GPU that is named.
   std::string OffloadArch;

@@ -87,6 +87,12 @@ bool writeAll(int Descriptor, std::string_view Bytes) {
   return true;
 }
 
+uint64_t fileSize(const std::string &Path) {
+  struct stat Status = {};
+  stat(Path.c_str(), &Status);
+  return Status.st_size;
+}
+
 std::string fileIdentity(const std::string &Path) {
   struct stat Status = {};
   stat(Path.c_str(), &Status);

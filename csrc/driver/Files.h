@@ -55,6 +55,8 @@ std::string readAll(int Descriptor);
 std::optional<std::string> readFile(const std::string &Path);
 bool writeAll(int Descriptor, std::string_view Bytes);
 
+uint64_t fileSize(const std::string &Path);
+
 /// Changes when the file is replaced, without reading it.
 std::string fileIdentity(const std::string &Path);
 

@@ -2,16 +2,17 @@
 
 #include "driver/Invocation.h"
 
+#include "driver/Dependencies.h"
 #include "driver/Linking.h"
 #include "driver/Process.h"
 #include "driver/RecordChannel.h"
 #include "driver/ResponseFile.h"
 #include "driver/Settings.h"
+#include "model/FileLimits.h"
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -45,10 +46,6 @@ void sendCommand(const Compiler &Real, const Words &Arguments) {
   // Half a command must not pass for a whole one.
   if (!writeAll(openChannel(CommandChannelName), Text))
     unsetenv(CommandChannelName);
-}
-
-std::string lineMarker(const std::string &File) {
-  return "# 1 \"" + File + "\"\n";
 }
 
 } // namespace
@@ -91,12 +88,14 @@ Invocation::Invocation(const Words &Given) {
 
 void Invocation::checkNamedFiles() {
   auto Require = [&](const std::string &Path, const std::string &Role,
-                     const std::string &Hint) {
+                     const std::string &Hint, FileLimit Limit) {
     bool Readable = access(Path.c_str(), R_OK) == 0;
     std::string Cause = Readable ? "not a regular file" : std::strerror(errno);
     if (!Readable || !isRegularFile(Path))
       throw Failure("cannot read the " + Role + " '" + Path + "': " + Cause +
                     Hint);
+    if (fileSize(Path) > Limit.Bytes)
+      throw Failure(Path + ": " + Limit.Refusal);
     NamedFiles.push_back(Path);
   };
   for (const std::string &Model : Own.Models) {
@@ -105,10 +104,10 @@ void Invocation::checkNamedFiles() {
     std::string Hint;
     for (const std::string &Name : Installed.shippedModels())
       Hint += (Hint.empty() ? "; the shipped models are " : ", ") + Name;
-    Require(Model, "model", Hint);
+    Require(Model, "model", Hint, ModelLimit);
   }
   if (!Own.Decisions.empty())
-    Require(Own.Decisions, "pin file", "");
+    Require(Own.Decisions, "pin file", "", PinsLimit);
 }
 
 std::string Invocation::findObstacle() const {
@@ -120,7 +119,14 @@ std::string Invocation::findObstacle() const {
   if (!isRegularFile(Installed.plugin(What.Major)))
     return Real.Path +
            (What.Family == Identity::Flang ? " is flang " : " is clang ") +
-           Major + ", for which no plugin was built" + Remedy;
+           Major +
+           (Installed.supports(What.Major)
+                ? ", for which no plugin was built" + Remedy
+                : ", which this pydevmap does not support (upgrade pydevmap, "
+                  "or "
+                  "name version " +
+                      std::to_string(PYDEVMAP_DEFAULT_MAJOR) +
+                      " in PYDEVMAP_CC, PYDEVMAP_CXX or PYDEVMAP_FC)");
   std::string Llvm = neededLlvm(Installed.plugin(What.Major));
   if (What.Llvm != Llvm)
     return Real.Path + " does not use the plugin's shared library " + Llvm +
@@ -134,7 +140,8 @@ std::string Invocation::findObstacle() const {
 std::string Invocation::stamp() const {
   std::string State = fileIdentity(realPath(Real.Path)) +
                       fileIdentity(Installed.plugin(What.Major));
-  State += joinWords({Own.Mode, Own.Transfer, Own.WorkGroupSize}) +
+  State += joinWords(Real.Command) +
+           joinWords({Own.Mode, Own.Transfer, Own.WorkGroupSize}) +
            joinWords(Own.Models) + joinWords(Own.Harmless) +
            joinWords(Own.Remarks);
   for (const std::string &Name : Installed.shippedModels())
@@ -220,6 +227,10 @@ Words Invocation::command() const {
   append(Command, pluginFlags());
   if (Rest.MayLink && Own.Mode != "off" && Obstacle.empty())
     append(Command, hideWrappedSummaries(Rest.ForLinker));
+  if (What.Family == Identity::Clang && !Rest.OtherDriver &&
+      Rest.WritesDependencies && isBehindCcacheInDependMode())
+    append(Command,
+           {"-Xclang", std::string("-fdepfile-entry=") + UnhashableFile});
   append(Command, fitForExec(Forwarded));
   return Command;
 }
@@ -242,23 +253,25 @@ void Invocation::printPlan() const {
 
 /// A ccache in front of the wrapper knows a compile only by its arguments and
 /// preprocessed text, so the text gets line markers for the rest. ccache's
-/// direct mode would skip even that, and miss a change of PYDEVMAP_FLAGS; the
-/// marker file turns it off for the compiles that can hold regions.
+/// direct mode would skip even that, and miss a change of our variables.
 int Invocation::preprocessForCcache() const {
   if (int Status = runAndWait(Real.Program, command()))
     return Status;
-  std::string Markers = lineMarker("<pydevmap " + stamp() + ">");
-  if (Rest.MayHoldKernels)
-    Markers += lineMarker(Installed.ccacheMarker());
-  for (const std::string &Path : NamedFiles)
-    Markers += lineMarker(Path);
-  int Output = Rest.Output.empty() || Rest.Output == "-"
-                   ? STDOUT_FILENO
-                   : open(Rest.Output.c_str(), O_WRONLY | O_APPEND);
-  if (!writeAll(Output, Markers))
-    throw Failure("cannot write '" + Rest.Output +
-                  "': " + std::strerror(errno));
+  Words Included = {"<pydevmap " + stamp() + ">", UnhashableFile};
+  append(Included, NamedFiles);
+  appendLineMarkers(Rest.Output, Included);
   return 0;
+}
+
+/// Under Ninja, CMake learns a source's dependencies from its preprocessed
+/// text.
+int Invocation::runFlangWithNamedFiles() const {
+  int Status = runAndWait(Real.Program, command());
+  if (!Status && Rest.OnlyPreprocesses)
+    appendLineMarkers(Rest.Output, NamedFiles);
+  else if (!Status)
+    addToCMakeMakefile(Rest.Output, NamedFiles);
+  return Status;
 }
 
 int Invocation::run() const {
@@ -267,12 +280,14 @@ int Invocation::run() const {
     return 0;
   }
   // For a user's own -E, ccache execs the wrapper and so is not its parent.
-  if (Rest.OnlyPreprocesses && parentName() == "ccache")
+  if (Rest.OnlyPreprocesses && baseName(parentProgram()) == "ccache")
     return preprocessForCcache();
-  if (Rest.HasGpuSource)
+  if (Rest.HasGpuSource && !Rest.IsOnlyForDevice)
     openRecordChannel();
   if (Own.Mode != "off" && Obstacle.empty() && needsPlugin())
     sendCommand(Real, fitForExec(Rest.Forwarded));
+  if (What.Family == Identity::Flang && !Rest.MayLink && !NamedFiles.empty())
+    return runFlangWithNamedFiles();
   if (!Rest.MayLink || Own.Mode != "apply" || Own.Decisions.empty())
     execute(Real.Program, command());
   int Status = runAndWait(Real.Program, command());

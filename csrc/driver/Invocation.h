@@ -30,6 +30,7 @@ private:
   Words command() const;
   void printPlan() const;
   int preprocessForCcache() const;
+  int runFlangWithNamedFiles() const;
 
   Package Installed = Package::locate();
   Options Own;

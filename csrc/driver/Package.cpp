@@ -26,7 +26,7 @@ Package Package::locate() {
   Package Result;
   for (const std::string &Candidate : Candidates) {
     Result.Folder = Candidate;
-    if (isRegularFile(Result.ccacheMarker()))
+    if (isRegularFile(Result.majorsFile()))
       return Result;
   }
   throw Failure("cannot find the pydevmap package from " + Self +
@@ -43,6 +43,12 @@ std::vector<unsigned> Package::majors() const {
            std::pair(B == PYDEVMAP_DEFAULT_MAJOR, B);
   });
   return Majors;
+}
+
+bool Package::supports(unsigned Major) const {
+  std::string Listed = ' ' + readFile(majorsFile()).value_or("");
+  std::replace(Listed.begin(), Listed.end(), '\n', ' ');
+  return contains(Listed, ' ' + std::to_string(Major) + ' ');
 }
 
 Words Package::toolNames(const std::string &Tool, unsigned Major) const {

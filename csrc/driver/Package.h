@@ -15,6 +15,8 @@ public:
   /// The LLVM majors that have a plugin, the Python extension's and then the
   /// newest first.
   std::vector<unsigned> majors() const;
+  /// Whether a plugin can be built for it.
+  bool supports(unsigned Major) const;
   /// Where to look for a program of that LLVM.
   Words toolNames(const std::string &Tool, unsigned Major) const;
   std::string plugin(unsigned Major) const;
@@ -22,10 +24,11 @@ public:
   Words shippedModels() const;
   std::string shippedModel(const std::string &Name) const;
 
-  /// A text file that holds __TIME__, which ends ccache's direct mode.
-  std::string ccacheMarker() const { return Folder + "/cmake/ccache-marker.h"; }
-
 private:
+  std::string majorsFile() const {
+    return Folder + "/toolchain/llvm-majors.txt";
+  }
+
   std::string Folder;
 };
 

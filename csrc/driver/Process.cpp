@@ -75,8 +75,8 @@ int runAndWait(const std::string &Program, const Words &Command,
   return WIFEXITED(Status) ? WEXITSTATUS(Status) : 128 + WTERMSIG(Status);
 }
 
-std::string parentName() {
-  return baseName(realPath("/proc/" + std::to_string(getppid()) + "/exe"));
+std::string parentProgram() {
+  return realPath("/proc/" + std::to_string(getppid()) + "/exe");
 }
 
 } // namespace pydevmap::driver

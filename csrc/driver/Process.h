@@ -23,8 +23,8 @@ findProgram(const std::string &Name,
 int runAndWait(const std::string &Program, const Words &Command,
                std::string *Output = nullptr);
 
-/// The name of the program that started this one.
-std::string parentName();
+/// The path of the program that started this one.
+std::string parentProgram();
 
 } // namespace pydevmap::driver
 

@@ -15,6 +15,10 @@
 
 namespace pydevmap {
 
+/// Tools strip what starts with .debug, but only parse what starts with
+/// .debug_. Outlines and decision records both go there.
+inline constexpr char StrippedSection[] = ".debug.pydevmap";
+
 /// A function that other files can call, or a region that calls other files.
 struct Outline {
   struct Call {

@@ -2,6 +2,7 @@
 
 #include "model/Model.h"
 #include "ir/features/FeatureList.h"
+#include "model/FileLimits.h"
 #include "model/Formula.h"
 #include "model/Guard.h"
 #include "model/ModelFile.h"
@@ -18,7 +19,6 @@ using namespace llvm;
 
 namespace pydevmap {
 
-static constexpr uint64_t MostFileBytes = uint64_t(1) << 30;
 static constexpr size_t MostChoices = 1024, MostInputs = 4096;
 
 static const std::vector<std::string> ProfileChoices = {"cpu", "gpu"};
@@ -40,8 +40,8 @@ Expected<std::unique_ptr<Model>> Model::load(StringRef Path) {
     return Fail("cannot read the model: " + Code.message());
   if (!sys::fs::is_regular_file(Status))
     return Fail("a model must be a regular file");
-  if (Status.getSize() > MostFileBytes)
-    return Fail("a model file may have at most 1 GiB");
+  if (Status.getSize() > ModelLimit.Bytes)
+    return Fail(ModelLimit.Refusal);
   // Volatile, so not mapped: a mapped file that shrinks would crash the build.
   auto Buffer = MemoryBuffer::getFile(Path, /*IsText=*/false,
                                       /*RequiresNullTerminator=*/true,

@@ -6,6 +6,7 @@ One that takes a command after `--` sets `TAKES_BUILD_OPTIONS`, and gets `args.b
 """
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -119,6 +120,8 @@ def _fail(message: object) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.encoding.startswith("utf"):
+        sys.stdout.reconfigure(errors="backslashreplace")
     name = _top_parser().parse_args(arguments[:1]).command
     try:
         return _run(name, arguments[1:])

@@ -17,6 +17,7 @@ from pydevmap.cli.sweep_options import (
     watching_the_load,
 )
 from pydevmap.data.table_writer import require_writable
+from pydevmap.decisions.pin_file import EarlierPins
 from pydevmap.decisions.records import first_of
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.measure.growing_table import GrowingTable, Row
@@ -27,7 +28,9 @@ from pydevmap.measure.opencl.options import unknown_options
 from pydevmap.measure.openmp.constructs import SIDES, ConstructTimer
 from pydevmap.measure.openmp.program import NO_REGION, ProgramTimer, total_seconds
 from pydevmap.measure.openmp.rapl import EnergyMeter, find_energy_meter
+from pydevmap.toolchain.guardian import guarded
 from pydevmap.toolchain.processes import run_timed, signals_as_interruptions
+from pydevmap.toolchain.replayed_input import replaying_input
 
 TAKES_BUILD_OPTIONS = True
 
@@ -244,7 +247,10 @@ def run(args: argparse.Namespace) -> int:
         _refuse(args, (*_ONLY_OPENMP, "accept_status"), "a command")
     else:
         _refuse(args, _ONLY_FILES, ".cl files")
-    measured = [measure_files(args)] if are_files else _measure_command(args)
+    if args.pins:
+        EarlierPins(args.pins)  # A file that holds something else is refused before the wait.
+    with guarded([args.output.parent]), replaying_input():
+        measured = [measure_files(args)] if are_files else _measure_command(args)
     for table, left_out in measured:
         _note_failures(table.rows)
         for kernel, reason in left_out.items():

@@ -11,7 +11,7 @@ from pydevmap.data.costs import OBJECTIVES, Objective
 from pydevmap.data.table import read_table
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import Decision
-from pydevmap.decisions.pin_file import pins_of_table, write_pins
+from pydevmap.decisions.pin_file import EarlierPins, pins_of_table
 from pydevmap.emit.header import render_header
 from pydevmap.errors import PydevmapError
 
@@ -56,7 +56,7 @@ def pin_tables(
             pins.append(pin)
         machines[table.card.get("hardware", "")] = None
     if output:
-        write_pins(output, pins, "; ".join(filter(None, machines)) or None)
+        EarlierPins(output).update(pins, "; ".join(filter(None, machines)) or None, note)
     return pins
 
 

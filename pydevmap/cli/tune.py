@@ -22,6 +22,7 @@ from pydevmap.data.row_kernels import Progress
 from pydevmap.data.table_writer import require_writable
 from pydevmap.data.text import printable
 from pydevmap.errors import UsageError
+from pydevmap.toolchain.replayed_input import replaying_input
 from pydevmap.tune.race import FEWEST_FOR_AN_INTERVAL, LEAST_ROUNDS
 from pydevmap.tune.result import Region, Result
 from pydevmap.tune.tuner import Tuner
@@ -101,7 +102,7 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("give the command that runs the program after --")
     if args.html:
         require_writable(args.html)
-    result = Tuner(
+    tuner = Tuner(
         args.build,
         runs,
         args.output,
@@ -113,7 +114,9 @@ def run(args: argparse.Namespace) -> int:
         compared=args.compare or (),
         note=note,
         stage=_stage,
-    ).tune()
+    )
+    with replaying_input():
+        result = tuner.tune()
     if args.json:
         print_json(result.to_json())
     else:

@@ -12,7 +12,7 @@ from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.cli.pin import add_consent_options, consent_from
 from pydevmap.cli.table_options import at_least
 from pydevmap.data.table_writer import require_writable
-from pydevmap.decisions.pin_file import EarlierPins, write_pins
+from pydevmap.decisions.pin_file import EarlierPins
 from pydevmap.decisions.rules import summarise
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.pulp.energy import read_energy_table
@@ -164,10 +164,7 @@ def run(args: argparse.Namespace) -> int:
             f"no teams meet the deadline of {args.deadline:,} cycles: the fastest take {longest:,}"
         )
     machine = f"PULP cluster with {layout.cluster}, simulated"
-    kept, replaced = earlier.split(tuned.pins, machine)
-    write_pins(args.output, tuned.pins, machine, kept)
-    if replaced:
-        note(f"{args.output}: measured pins have replaced {len(replaced)} written by hand")
+    earlier.update(tuned.pins, machine, note)
     if args.json:
         print_json({"pins": str(args.output), **report})
     else:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from pydevmap.data.text import MAX_BYTES, read_text
@@ -17,6 +17,7 @@ _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 100
 _KERNEL_COLUMNS = frozenset({"file", "benchmark"})
 _COMMENT = re.compile(r"#(?: |$)|```")
+_UNIT = re.compile(r"\D{0,24}")
 # A spreadsheet runs text that starts like this as a formula, unless an apostrophe comes first.
 FORMULA = re.compile(r"'*[=+@-]")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -94,14 +95,39 @@ def _rows(path: Path, text: str, skipped: int, delimiter: str) -> Iterator[tuple
     raise PydevmapError(f"{path}:{start}: a quote is never closed")
 
 
+def _holds_units(names: list[str], cells: list[str]) -> bool:
+    """Profilers put such a row under the header. It names no file, and has no number."""
+    by_name = dict(zip(names, cells, strict=False))
+    names_kernel = any(by_name.get(name, "").strip("-") for name in _KERNEL_COLUMNS)
+    return not names_kernel and all(_UNIT.fullmatch(cell) for cell in cells)
+
+
+def _with_units(names: list[str], units: list[str], place: str) -> list[str]:
+    """A cost's unit joins its name, where it is compared with the other costs' units."""
+    renamed = []
+    for name, cell in zip_longest(names, units[: len(names)], fillvalue=""):
+        unit = column_name(cell.strip("()[]-"))
+        if name == "transfer" and unit not in ("", "b", "byte", "bytes"):
+            raise PydevmapError(f"{place}: `transfer` must be in bytes, not {cell[:40]!r}")
+        is_bare_cost = name.startswith(("runtime_", "energy_")) and name[-1] not in ")]"
+        renamed.append(f"{name}({unit})" if unit and is_bare_cost else name)
+    return renamed
+
+
 def read_sheet(path: Path) -> Sheet:
-    """Read the rows below the header, less blank ones, comments and repeats of the header."""
+    """Read the rows below the header, less blank ones, units, comments and its repeats."""
     text = read_text(path)
     csv.field_size_limit(MAX_BYTES)
     skipped, delimiter = _find_header(path, text)
     rows = _rows(path, text, skipped, delimiter)
     header_line, header = next(rows, (1, []))
     names = [column_name(cell) for cell in header]
+    units: list[str] = []
+    first = next(rows, None)
+    if first and _holds_units(names, first[1]):
+        names = _with_units(names, units := first[1], f"{path}:{first[0]}")
+    elif first:
+        rows = chain([first], rows)
     columns: dict[str, list[str]] = {}
     for name in filter(None, names):
         if name in columns:
@@ -110,7 +136,7 @@ def read_sheet(path: Path) -> Sheet:
     targets = [(index, columns[name]) for index, name in enumerate(names) if name]
     lines: list[int] = []
     for line, cells in rows:
-        if cells == header:
+        if cells in (header, units):
             continue
         if any(cells[len(names) :]):
             raise PydevmapError(

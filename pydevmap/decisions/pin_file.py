@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,7 @@ class EarlierPins:
     """What a pin file holds before it is written anew. It need not exist."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
         self.content = path.read_bytes() if path.is_file() else None
         self.entries: list[Entry] = []
         self.machine: str | None = None
@@ -93,7 +95,9 @@ class EarlierPins:
     def forced(self) -> list[str]:
         return [pin["id"] for pin in self._pins.entries() if pin.get("force")] if self._pins else []
 
-    def split(self, pins: Sequence[Decision], machine: str) -> tuple[list[Entry], list[Entry]]:
+    def split(
+        self, pins: Sequence[Decision], machine: str | None
+    ) -> tuple[list[Entry], list[Entry]]:
         """Return the entries that stay beside `pins`, and those made by hand that give way."""
         if not self._pins:
             return [], []
@@ -108,3 +112,16 @@ class EarlierPins:
             elif _field(entry, "model") != "measured":
                 replaced.append(entry)
         return kept, replaced
+
+    def write_with(self, pins: Sequence[Decision], machine: str | None, path: Path) -> None:
+        write_pins(path, pins, machine, self.split(pins, machine)[0])
+
+    def update(
+        self, pins: Sequence[Decision], machine: str | None, note: Callable[[str], None]
+    ) -> None:
+        """Add `pins` to the file. If any made by hand give way, keep a copy of the old file."""
+        if self.content and (replaced := self.split(pins, machine)[1]):
+            names = (Path(f"{self._path}.old{number or ''}") for number in count())
+            write_atomically(backup := next(n for n in names if not n.exists()), self.content)
+            note(f"{len(replaced)} of your pins gave way to measured ones; see {backup}")
+        self.write_with(pins, machine, self._path)

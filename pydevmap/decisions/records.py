@@ -19,6 +19,7 @@ from pydevmap.data.region import Refusal
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.staleness import Setting, parse_settings, why_stale
 from pydevmap.errors import PydevmapError
+from pydevmap.toolchain.versions import LLVM_MAJORS, SUPPORTED
 from pydevmap.toolchain.wrapper import plugin_majors
 
 Bytes = bytes | mmap.mmap
@@ -54,13 +55,17 @@ class Findings:
                 "passes through; use pydevmap annotate --emit source"
             )
         for major in sorted(self.clang_majors - set(plugin_majors())):
-            yield f"clang {major} has no plugin here and is passed through; see pydevmap add-plugin"
+            remedy = "see pydevmap add-plugin" if major in LLVM_MAJORS else f"use LLVM {SUPPORTED}"
+            yield f"clang {major} has no plugin here and is passed through; {remedy}"
         for path, settings in self.settings.items():
             if reason := why_stale(path, settings):
                 yield f"the build is stale: {path}: {reason}; clean it and build again"
                 break
         if empty:
-            yield "no decisions found: only kernels and -fopenmp code built by pydevmap-cc have any"
+            yield (
+                "no decisions found: only kernels and -fopenmp code built by pydevmap-cc have any, "
+                "and strip removes them"
+            )
 
 
 def first_of(names: Sequence[object]) -> str:

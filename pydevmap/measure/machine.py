@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
 from pydevmap.errors import PydevmapError
@@ -24,8 +25,10 @@ def cpu_quota(root: Path = Path("/")) -> float:
             _, controllers, name = line.split(":", 2)
             files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
             group = Path(name.lstrip("/"))
-            for level in (group, *group.parents):
-                folder = root / "sys/fs/cgroup" / controllers / level
+            # Some kernels list a mount's controllers in another order than its name does.
+            mounts = {controllers, ",".join(sorted(controllers.split(",")))}
+            for mount, level in product(mounts, (group, *group.parents)):
+                folder = root / "sys/fs/cgroup" / mount / level
                 with suppress(OSError, ValueError):
                     allowed, period = " ".join((folder / f).read_text() for f in files).split()
                     if int(allowed) > 0:

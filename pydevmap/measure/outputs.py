@@ -14,7 +14,7 @@ from pydevmap.toolchain.processes import Ending, run_timed
 
 STDOUT = "the output"
 
-_MOST_BYTES = 32 << 20
+_MOST_BYTES, _MOST_BYTES_IN_ALL = 32 << 20, 512 << 20
 _SHOWN_LENGTH = 60
 _NUMBER = re.compile(r"([-+]?(?:\d+\.\d*|\.\d+|\d+(?=[eE][-+]?\d))(?:[eE][-+]?\d+)?)")
 _LIKELY_ROUNDING = 1e-3
@@ -27,19 +27,19 @@ class Outcome(NamedTuple):
     outputs: dict[str, bytes]
 
 
-def _content(stream: IO[bytes]) -> bytes:
+def _content(stream: IO[bytes], most_bytes: int = _MOST_BYTES) -> bytes:
     """Return the start of what `stream` holds, and a digest of any rest."""
     stream.seek(0)
-    start, rest = stream.read(_MOST_BYTES), hashlib.sha256()
+    start, rest = stream.read(most_bytes), hashlib.sha256()
     while block := stream.read(1 << 20):
         rest.update(block)
-    return start + rest.digest() * (len(start) == _MOST_BYTES)
+    return start + rest.digest() * (len(start) == most_bytes)
 
 
-def _file_content(path: Path) -> bytes:
+def _file_content(path: Path, most_bytes: int) -> bytes:
     try:
         with path.open("rb") as stream:
-            return _content(stream)
+            return _content(stream, most_bytes)
     except OSError:
         return b""
 
@@ -118,7 +118,8 @@ class CheckedCommand:
     def run(self, variables: Mapping[str, str], timeout: float | None) -> Outcome:
         with tempfile.TemporaryFile() as output:
             ending = run_timed(self.words, variables, timeout, output)
-            files = {str(path): _file_content(path) for path in self.files}
+            each = min(_MOST_BYTES, _MOST_BYTES_IN_ALL // max(len(self.files), 1))
+            files = {str(path): _file_content(path, each) for path in self.files}
             return Outcome(ending, {STDOUT: _content(output), **files})
 
     def _differences(self, outcome: Outcome) -> Iterator[Difference]:

@@ -17,6 +17,7 @@ from pydevmap.errors import PydevmapError
 from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
 from pydevmap.pulp.library import INSTALL_HINT, find_library
 from pydevmap.pulp.program import Program
+from pydevmap.toolchain.cache import cache_folder
 from pydevmap.toolchain.compiler import find_clang
 from pydevmap.toolchain.wrapper import WRAPPER, check_own_flags, first_error
 
@@ -119,8 +120,7 @@ def _prebuilt(make: Callable[..., None], *arguments: str) -> bytes:
     digest.update(os.fsencode(f"{clang} {clang.stat().st_mtime_ns}"))
     for source in [Path(__file__), *sorted(RUNTIME.rglob("*.[chS]"))]:
         digest.update(source.read_bytes())
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    kept = Path(home, "pydevmap", f"runtime-{digest.hexdigest()[:24]}.o")
+    kept = cache_folder() / f"runtime-{digest.hexdigest()[:24]}.o"
     with suppress(OSError):
         if content := kept.read_bytes():
             return content

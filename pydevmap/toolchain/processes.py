@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 from pydevmap.errors import PydevmapError
+from pydevmap.toolchain.replayed_input import input_for_a_run
 
 _TAIL_BYTES = 4096
 _LAST_LINE_LENGTH = 200
@@ -69,14 +70,14 @@ def signals_as_interruptions() -> Iterator[None]:
 
 
 @contextmanager
-def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+def started(
+    command: Sequence[str], stdin: int = subprocess.DEVNULL, **options: Any
+) -> Iterator["subprocess.Popen[bytes]"]:
     """Start a command in a process group of its own, and end that group on leaving."""
     with ExitStack() as on_exit:
         with _interruptions_put_off():
             try:
-                process = subprocess.Popen(
-                    command, stdin=subprocess.DEVNULL, start_new_session=True, **options
-                )
+                process = subprocess.Popen(command, stdin=stdin, start_new_session=True, **options)
             except OSError as error:
                 raise PydevmapError(f"{command[0]}: cannot run: {error.strerror}") from error
             on_exit.enter_context(process)
@@ -110,9 +111,9 @@ def run_timed(
 ) -> Ending:
     """Run a command with more environment variables."""
     environment = {**os.environ, **variables}
-    with tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() as log, input_for_a_run() as stdin:
         start = time.perf_counter()
-        with started(command, env=environment, stdout=stdout, stderr=log) as process:
+        with started(command, stdin, env=environment, stdout=stdout, stderr=log) as process:
             # Popen.wait with a timeout polls, and would add up to 50 ms.
             ended = threading.Event()
 

@@ -10,7 +10,6 @@ from pydevmap.measure.outputs import STDOUT, CheckedCommand, Comparison, Outcome
 from pydevmap.tune.tree import changed_since, files_below
 
 _SHORTEST_SECONDS = 0.01
-_MOST_FILES_COMPARED = 100
 _CANNOT_RUN = (126, 127)
 
 
@@ -40,7 +39,7 @@ class Baseline:
 
         before, dates = files_below([Path()]), {path: _date(path) for path in compared}
         endings = [self._run({}).ending]
-        written = changed_since(before, [Path()])[:_MOST_FILES_COMPARED]
+        written = changed_since(before, [Path()])
         compared = [path for path, date in dates.items() if _date(path) != date]
         self._required = [STDOUT, *map(str, compared)]
         self._command.files = list(dict.fromkeys([*compared, *written]))

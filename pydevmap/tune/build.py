@@ -1,7 +1,5 @@
 """Run the user's build through the wrappers, so that it compiles its OpenMP code anew.
 
-No build tool notices that the wrapper's mode has changed. But each remakes a file that is older
-than its sources, so the outputs that hold OpenMP code are dated back. No source is touched.
 Where a region calls into other files, those are remade too, to say what their functions do.
 """
 
@@ -10,21 +8,19 @@ import re
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.openmp.region_counts import FOLDER_VARIABLE
+from pydevmap.toolchain.guardian import Orders
 from pydevmap.toolchain.processes import describe_exit, started
 from pydevmap.toolchain.wrapper import WRAPPER
+from pydevmap.tune.dates import RECORD, SUMMARIES, date_back, dates_of, mark_stale, restore_dates
 from pydevmap.tune.tree import build_folders, changed_since, compiler_outputs, files_below
 
-_RECORD, _INSTRUMENTED = b"pydevmap-record:", FOLDER_VARIABLE.encode()
-_CALLS_OTHER_FILES, _SUMMARIES = b"'linked':[", b".debug.pydevmap"
+_INSTRUMENTED, _CALLS_OTHER_FILES = FOLDER_VARIABLE.encode(), b"'linked':["
 _OPENMP = (b"__kmpc_fork_call", b"GOMP_parallel")
-# Make and Ninja give the very first seconds special meanings.
-_LONG_AGO_NS = 100 * 10**9
 # CMake gives the cause on the line after one that ends in a colon.
 _ERROR_LINE = re.compile(r"(?im)^.*(\berror\b|undefined reference|not found|\*{3}).*((?<=:)\n.*)?")
 _MOST_LOG_BYTES = 1 << 20
@@ -47,24 +43,6 @@ def wrapper_variables() -> dict[str, str]:
     return variables
 
 
-def _with_libtool_files(outputs: Iterable[Path]) -> set[Path]:
-    """Make sees only the text file that libtool writes for an object."""
-    paths = set(outputs)
-    for path in [path for path in paths if path.suffix == ".o"]:
-        folder = path.parent.parent if path.parent.name == ".libs" else path.parent
-        paths.update(filter(Path.is_file, [folder / f"{path.stem}.lo"]))
-    return paths
-
-
-def _date_back(outputs: Iterable[Path]) -> dict[Path, os.stat_result]:
-    earlier = {}
-    for path in _with_libtool_files(outputs):
-        with suppress(OSError):
-            earlier[path] = status = path.stat()
-            os.utime(path, ns=(status.st_atime_ns, _LONG_AGO_NS))
-    return earlier
-
-
 class Build:
     """A shell command that builds the program.
 
@@ -75,8 +53,10 @@ class Build:
 
     def __init__(self, command: str) -> None:
         self.command = command
+        self._log_folder = tempfile.gettempdir()
         self.remade: list[Path] = []
         self.flags: Sequence[str] = ()
+        self.tell_guardian: Callable[[Orders], None] = lambda orders: None
         self._ever_remade: set[Path] = set()
 
     def _execute(self, flags: Sequence[str]) -> None:
@@ -94,7 +74,7 @@ class Build:
             account = f"{account.partition(':')[0]}: {' '.join(cause[0].split())[:300]}"
         remedy = f"run it yourself with CC={variables['CC']} to see why"
         if said:
-            file, name = tempfile.mkstemp(".log", "pydevmap-build-")
+            file, name = tempfile.mkstemp(".log", "pydevmap-build-", self._log_folder)
             with os.fdopen(file, "wb") as kept:
                 kept.write(said)
             remedy = f"all that it printed is in {name}"
@@ -103,26 +83,28 @@ class Build:
     def _run(self, flags: Sequence[str], *marks: bytes) -> None:
         self.flags = flags
         folders = build_folders(self.command)
-        dated = _date_back(compiler_outputs(files_below(folders), *marks))
+        # Once a build has shown which outputs are its own, the others are left alone.
+        known = self._ever_remade if marks and self._ever_remade else files_below(folders)
+        dates = dates_of(compiler_outputs(known, *marks))
+        self.tell_guardian({"dates": dates})
+        date_back(dates)
         before = files_below(folders)
         try:
             self._execute(flags)
         finally:
             self.remade = changed_since(before, build_folders(self.command))
             self._ever_remade.update(self.remade)
-            for path in dated.keys() - {*self.remade}:
-                with suppress(OSError):
-                    os.utime(path, ns=(dated[path].st_atime_ns, dated[path].st_mtime_ns))
+            restore_dates(dates)
 
     def run(self, *flags: str) -> None:
         """Build with -fdevmap flags that overrule the build's own; with none, as it would alone."""
-        self._run(flags, _RECORD, *_OPENMP)
+        self._run(flags, RECORD, *_OPENMP)
 
     def run_first(self, *flags: str) -> None:
         """As `run`. An earlier build by another compiler may have left OpenMP out altogether."""
         had_outputs = any(compiler_outputs(files_below(build_folders(self.command))))
         self.run(*flags)
-        if had_outputs and not any(compiler_outputs(self.remade, _RECORD, *_OPENMP)):
+        if had_outputs and not any(compiler_outputs(self.remade, RECORD, *_OPENMP)):
             self._run(flags)
 
     def run_instrumented(self, *flags: str) -> None:
@@ -133,14 +115,14 @@ class Build:
             self.run(*flags)
 
     def restore(self, *flags: str) -> None:
-        self._run(flags, _RECORD, _SUMMARIES, *_OPENMP)
+        self._run(flags, RECORD, SUMMARIES, *_OPENMP)
 
     def instrumented_files(self) -> list[Path]:
         return sorted(compiler_outputs(self._ever_remade, _INSTRUMENTED))
 
     def mark_stale(self) -> None:
         """Make the user's next build remake what these builds have changed."""
-        _date_back(compiler_outputs(self._ever_remade, _RECORD, _INSTRUMENTED, _SUMMARIES))
+        mark_stale(self._ever_remade)
 
     def why_no_region_ran(self) -> str:
         """Give the cause and the remedy, after an instrumented build."""

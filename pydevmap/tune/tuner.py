@@ -1,21 +1,21 @@
 """The steps of `tune`, and what is undone when one fails."""
 
+import hashlib
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 
-from pydevmap.atomic import write_atomically
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.knobs import ALL, Choice
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.table import Table, read_table
 from pydevmap.data.table_writer import require_writable
 from pydevmap.decisions.consent import Consent
-from pydevmap.decisions.pin_file import EarlierPins, changes_the_run, write_pins
+from pydevmap.decisions.pin_file import EarlierPins, changes_the_run
 from pydevmap.decisions.pins import pin_for
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.growing_table import GrowingTable
@@ -30,6 +30,8 @@ from pydevmap.measure.openmp.constructs import SIDES, ConstructTimer
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
 from pydevmap.measure.openmp.program import ProgramTimer
 from pydevmap.measure.outputs import Comparison
+from pydevmap.toolchain.cache import cache_folder
+from pydevmap.toolchain.guardian import guarded
 from pydevmap.toolchain.processes import signals_as_interruptions
 from pydevmap.tune import search
 from pydevmap.tune.baseline import Baseline
@@ -37,6 +39,7 @@ from pydevmap.tune.build import Build
 from pydevmap.tune.race import LEAST_ROUNDS, Race
 from pydevmap.tune.result import Region, Result, RunTimes, regions_by_time
 from pydevmap.tune.search import Pins
+from pydevmap.tune.tree import build_folders
 from pydevmap.tune.trial import DEFAULT, TUNED, Trial
 
 Tables = dict[str, Table]
@@ -44,6 +47,8 @@ Tables = dict[str, Table]
 _PLAIN = ("-fdevmap=annotate",)
 _MEASURE = ("-fdevmap=measure",)
 _MEASURING_ROUNDS = 3
+_COARSE_CLOCK = 5
+"""Linux's CLOCK_REALTIME_COARSE."""
 
 
 @dataclass
@@ -78,14 +83,14 @@ class Tuner:
         self._earlier = EarlierPins(self.output)
         self._consent = replace(self.consent, forced=[*self.consent.forced, *self._earlier.forced])
         self._apply = ("-fdevmap=apply", f"-fdevmap-decisions={self.output.absolute()}")
-        backups = (Path(f"{self.output}.old{number or ''}") for number in count())
-        self._backup = next(path for path in backups if not path.exists())
+        # Dependency files name it, so it must outlive a run that is killed.
+        name = hashlib.sha256(os.fsencode(self.output.resolve())).hexdigest()[:16]
+        self._unchecked = cache_folder() / "unchecked-pins" / f"{name}.json"
         self._build = Build(self.command)
         self._machine = machine_cells()["hardware"]
         self._baselines: list[Baseline] = []
         self._timers: list[ProgramTimer] = []
         self._construct_timers: list[ConstructTimer] = []
-        self._has_written = False
 
     @property
     def _programs(self) -> list[InstrumentedProgram]:
@@ -199,18 +204,12 @@ class Tuner:
                 by_region[search.identity(kernel)] = pin_for(kernel, steps, self._consent)
         return list(by_region.values())
 
-    def _write(self, pins: Pins) -> None:
-        """The build that is checked reads the very file that the user's builds will."""
-        if self._earlier.content and not self._has_written:
-            write_atomically(self._backup, self._earlier.content)
-        self._has_written = True
-        write_pins(self.output, pins, self._machine, self._earlier.split(pins, self._machine)[0])
-
     def _settle(self, pins: Pins, had_choice: bool) -> tuple[Pins, Race[str | int]]:
         """Build with `pins`, and again with every team as it was if they are no sure gain."""
-        self._write(pins)
+        self._unchecked.parent.mkdir(parents=True, exist_ok=True)
+        self._earlier.write_with(pins, self._machine, self._unchecked)
         with self.stage("Building with the pins"):
-            self._build.run(*self._apply)
+            self._build.run("-fdevmap=apply", f"-fdevmap-decisions={self._unchecked}")
         trial = Trial(self._baselines, self._fewer, self.rounds)
         with self.stage("Checking and timing whole runs") as progress:
             trial.run(progress)
@@ -258,12 +257,6 @@ class Tuner:
         )
 
     def _undo(self, may_rebuild: bool) -> None:
-        if self._has_written and self._earlier.content is not None:
-            write_atomically(self.output, self._earlier.content)
-            self._backup.unlink(missing_ok=True)
-        elif self._has_written:
-            # Until the next build, dependency files name it.
-            write_pins(self.output, [], None)
         if self._build.flags in ((), _PLAIN):
             if self._earlier.content:
                 # The user's own build may apply them.
@@ -284,12 +277,14 @@ class Tuner:
                     "the tree may still be instrumented, or built with unchecked pins: run your "
                     "build again, which remakes those files below this folder"
                 )
-            elif self._has_written and self._earlier.content is None:
-                self.output.unlink()
 
     @contextmanager
     def _undoing_on_failure(self) -> Iterator[None]:
-        with signals_as_interruptions():
+        folders = build_folders(self.command)
+        with guarded(folders, "pydevmap.tune.recovery") as order, signals_as_interruptions():
+            self._build.tell_guardian = order
+            # A file's date comes from a clock that lags by up to a tick.
+            order({"command": self.command, "start": time.clock_gettime_ns(_COARSE_CLOCK)})
             try:
                 yield
             except BaseException as error:
@@ -297,7 +292,7 @@ class Tuner:
                 raise
 
     def tune(self) -> Result:
-        """Leave the tree built with the pins. After an error the pin file is as it was."""
+        """Leave the tree built with the pins. The pin file changes only once they are checked."""
         with self._undoing_on_failure(), tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
             self._prepare()
             with noting_the_load(self.note):
@@ -311,10 +306,9 @@ class Tuner:
                 pins, had_choice = self._choose(tables)
                 pins, race = self._settle(self._for_all_regions(pins), had_choice)
             result = self._result(tables, pins, race)
-        if replaced := len(self._earlier.split(pins, self._machine)[1]):
-            self.note(f"{replaced} of your pins gave way to measured ones; see {self._backup}")
-        elif self._earlier.content:
-            self._backup.unlink(missing_ok=True)
+            self._earlier.update(pins, self._machine, self.note)
+            with self.stage(f"Building with {self.output}"):
+                self._build.run(*self._apply)
         for path in self._build.instrumented_files():
             self.note(f"{os.path.relpath(path)} is still instrumented: the build did not remake it")
         return result

@@ -16,7 +16,7 @@ def test_annotate_keeps_the_code(cpp, flags, tmp_path):
     contents = []
     for compiler in (["clang-19"], [WRAPPER, "clang-19"]):
         batch.run(*compiler, "-fopenmp", "-w", *flags, "-c", batch.sources[0], "-o", "a.o")
-        batch.run("llvm-objcopy-19", "--strip-debug", "--remove-section=.pydevmap", "a.o", "b.o")
+        batch.run("llvm-objcopy-19", "--strip-debug", "a.o", "b.o")
         contents.append(batch.run("llvm-objdump-19", "--full-contents", "--reloc", "-h", "b.o"))
     assert contents[0] == contents[1]
     records = read_records(tmp_path / "a.o")

@@ -222,11 +222,9 @@ void Exports::write() {
       markAsWrapped(Name);
   if (canReplayOn(Triple(M.getTargetTriple())))
     planRedirection(M, Entries, Calls);
-  // Tools strip what starts with .debug, but only parse what starts with
-  // .debug_.
   if (!Outlines.empty())
-    M.appendModuleInlineAsm(".pushsection .debug.pydevmap,\"\",%progbits\n" +
-                            Outlines + ".popsection");
+    M.appendModuleInlineAsm(std::string(".pushsection ") + StrippedSection +
+                            ",\"\",%progbits\n" + Outlines + ".popsection");
 }
 
 Value *emitCalleesCheck(IRBuilder<> &B, const Summary &Reach) {

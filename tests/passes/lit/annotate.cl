@@ -5,7 +5,7 @@
 // RUN: %decide -pydevmap-decisions=%t.json -pydevmap-transfer=101 %t.ll \
 // RUN:   | FileCheck %s --check-prefix=SIZED --implicit-check-not=max_transfer
 
-// RULE: module asm {{.*}}.pushsection .pydevmap
+// RULE: module asm {{.*}}.pushsection .debug.pydevmap
 // RULE: !"pydevmap-record:1:{'id':'annotate.cl:copy#0',{{.*}}'decision':null,{{.*}}'max_transfer':100
 
 // SIZED: define {{.*}}@copy({{.*}} !pydevmap.decision ![[CHOICE:[0-9]+]]
