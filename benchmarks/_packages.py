@@ -14,12 +14,12 @@ class Package:
     is_automake: bool = False  # Whether that prints a verdict for each part of the test.
 
 
-def _automake(build, linked, folder=".", keep="cat"):
+def _automake(build, linked, folder="."):
     names = f"make -s --no-print-directory -C {folder} --eval 'names: ; @echo $(TESTS)' names"
     return Package(
         build,
         linked,
-        f"make check TESTS= && {names} | xargs -n1 | {keep} > TESTS",
+        f"make check TESTS= && {names} | xargs -n1 > TESTS",
         f'make -C {folder} check-TESTS VERBOSE=1 TESTS="$TEST"',
         is_automake=True,
     )
@@ -34,9 +34,10 @@ _CTEST = 'ctest --test-dir out --output-on-failure --no-tests=error -R "^$TEST\\
 
 PACKAGES = {
     "graphicsmagick": _automake(f"{_MAGICK} && make", "utilities/gm"),
-    # The three tests of file formats corrupt the heap, also with PYDEVMAP=off.
+    # Left alone, it links GCC's runtime too, and then all of its threads get the id 0.
     "imagemagick": _automake(
-        f"{_MAGICK} --disable-docs && make", "utilities/convert", keep="grep -v formats"
+        f"{_MAGICK} --disable-docs ac_cv_lib_gomp_GOMP_parallel_start=no && make",
+        "utilities/convert",
     ),
     "apophenia": _automake(
         "ACLOCAL_PATH=/usr/share/gnulib/m4 autoreconf -fi "

@@ -48,6 +48,8 @@ int32_t omp_get_num_threads(void);
 int32_t omp_get_active_level(void);
 int32_t omp_get_max_active_levels(void);
 int32_t __kmpc_global_thread_num(void *Location);
+void __kmpc_serialized_parallel(void *Location, int32_t Thread);
+void __kmpc_end_serialized_parallel(void *Location, int32_t Thread);
 void __kmpc_push_num_threads(void *Location, int32_t Thread, int32_t Count);
 
 /// Clause is the value of the region's num_threads, or 0.

@@ -3,8 +3,6 @@
 #include "markers.h"
 #include "runtime.h"
 
-void __kmpc_serialized_parallel(void *Location, int32_t Thread);
-void __kmpc_end_serialized_parallel(void *Location, int32_t Thread);
 void omp_set_max_active_levels(int32_t Levels);
 
 MARKER MARKER_READS_FLAGS;

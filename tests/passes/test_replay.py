@@ -168,6 +168,14 @@ def test_a_team_that_cannot_be_foretold_runs_as_written(cc, before, environment)
     assert run("applied", **environment) == run("plain", **environment)
 
 
+def test_a_program_that_asks_gccs_runtime_for_its_ids_runs_as_written(cc):
+    source = SLOTS.replace("[omp_get_thread_num()] += i", "[i] = omp_get_thread_num()")
+    build_both(cc, source.replace("63 + count", "1 + count"), "-DBEFORE=", "-l:libgomp.so.1")
+    assert run("plain")[0] == "0 0\n"
+    for threads in (1, 3):
+        assert run("applied", 4, threads) == run("plain")
+
+
 def test_a_step_that_another_thread_sets_makes_a_waiting_loop(cc):
     source = """
     int main(void) {
