@@ -12,7 +12,7 @@ _MOVED = {
     "emit.database": "toolchain.database",
     "emit.drift": "decisions.drift",
     "emit.ir": "decisions.plugin",
-    "emit.lexer": "emit.source.lexer",
+    "emit.lexer": "toolchain.lexer",
     "emit.libclang": "toolchain.libclang",
     "emit.loop_bounds": "emit.source.loop_bounds",
     "emit.records": "decisions.records",

@@ -12,6 +12,10 @@ void *__uselocale(void *Locale);
 char *strchr(const char *Text, int32_t Letter);
 __attribute__((weak)) void __sanitizer_set_report_path(const char *Path);
 
+/// Only GCC's runtime has this. A program that links it too may get its omp_
+/// functions, which know nothing of these teams.
+__attribute__((weak)) int32_t acc_get_num_devices(int32_t Kind);
+
 MARKER MARKER_NEEDS_THREADS;
 
 #define GLOBAL_LOCALE ((void *)-1)
@@ -44,33 +48,18 @@ COLD static bool runtime_is_as_modelled(void) {
          !(Counts && strchr(Counts, ','));
 }
 
-/// LLVM takes two such queries in one function to give one answer.
-COLD static int32_t level_now(void) { return omp_get_level(); }
-
-/// A program that also links GCC's runtime may get that one's omp_ functions,
-/// which know nothing of these teams.
-COLD static bool has_one_runtime(void *Location) {
-  int32_t Thread = __kmpc_global_thread_num(Location), Outer = level_now();
-  __kmpc_serialized_parallel(Location, Thread);
-  bool Agree = level_now() == Outer + 1;
-  __kmpc_end_serialized_parallel(Location, Thread);
-  return Agree;
-}
-
-static bool program_can_replay(void *Location) {
+static bool program_can_replay(void) {
   enum { Unasked, Can, Cannot };
   static int32_t Known;
   int32_t Answer = __atomic_load_n(&Known, __ATOMIC_RELAXED);
   if (Answer == Unasked) {
-    int32_t Errno = *__errno_location();
     // Sanitizers and shadow stacks must know of every stack, and a search for
     // races needs the real threads.
     Answer = !&MARKER_NEEDS_THREADS && !__sanitizer_set_report_path &&
                      !machine_has_shadow_stack() && runtime_is_as_modelled() &&
-                     has_one_runtime(Location)
+                     !acc_get_num_devices
                  ? Can
                  : Cannot;
-    *__errno_location() = Errno;
     __atomic_store_n(&Known, Answer, __ATOMIC_RELAXED);
   }
   return Answer == Can;
@@ -95,7 +84,7 @@ static void carry_share(int32_t *Thread, int32_t *Number, struct Team *Team) {
 /// nothing, where the region should run as it was written.
 SHARED bool replay(void *Location, RegionBody *Body, void *Captures,
                    int32_t Clause, uint32_t Threads) {
-  if (Clause < 0 || !program_can_replay(Location) ||
+  if (Clause < 0 || !program_can_replay() ||
       (Threads > 1 && !may_release_workers()))
     return false;
   int32_t *Errno = __errno_location(), Before = *Errno;

@@ -57,7 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--clamp",
         action="store_true",
-        help="with --emit source, keep each count at or below omp_get_max_threads()",
+        help="has no effect: no count is ever above omp_get_max_threads()",
     )
     add_details_option(parser)
 
@@ -104,7 +104,7 @@ def _emit_ir(jobs: list[Compile], args: argparse.Namespace) -> None:
 
 def _emit_source(jobs: list[Compile], args: argparse.Namespace) -> None:
     with progress_bar("Compiling") as progress:
-        results, changes = rewrite_all(jobs, args.clamp, progress)
+        results, changes = rewrite_all(jobs, progress)
     sys.stderr.writelines(result.warnings for result in results)
     skipped = []
     for decision, reason in (pair for change in changes for pair in change.skipped):

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from pydevmap.errors import PydevmapError
 from pydevmap.toolchain.compiler import Compiled, read_or_compile
+from pydevmap.toolchain.lexer import without_comments
 
 _Result = TypeVar("_Result")
-_COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 _LANGUAGES = {
     ".ll": re.compile(r"^\s*(define|declare)\s.*@|^\s*target triple\s*=", re.M),
     ".hip": re.compile(r"#\s*include\s*.hip/"),
@@ -52,7 +52,7 @@ def compile_text(
     """
     if name:
         return _compile(text, flags, Path(name).name, read)
-    code = _COMMENTS.sub("", text)
+    code = without_comments(text)
     suffix = next((suffix for suffix, sign in _LANGUAGES.items() if sign.search(code)), ".c")
     try:
         return _compile(text, flags, f"source{suffix}", read)

@@ -6,12 +6,13 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TypeVar
 
 from pydevmap.errors import PydevmapError
 from pydevmap.toolchain.compiler import find_clang, language_of, plain_flags
+from pydevmap.toolchain.lexer import tokens_of
 
 _Result = TypeVar("_Result")
 
@@ -26,13 +27,7 @@ _KERNEL = re.compile(
         b"~", _BLANKS
     )
 )
-_TOKEN = re.compile(
-    rb'^# (?P<line>\d+) (?P<file>".*")[ \d]*$'
-    rb'|\b(?:u8)?R"(?P<fence>[^\s()\\]{0,16})\((?P<raw>(?s:.*?))\)(?P=fence)"'
-    rb'|(?:\bu8)?"(?P<plain>(?:[^"\\\n]|\\.)*)"'
-    rb"|\b\d\w*(?:'\w+)+|'(?:\\.|[^'\\\n])+'",
-    re.M,
-)
+_NARROW_STRING = re.compile(rb'(?:u8)?(?:R"([^(]*)\((?P<raw>.*)\)\1"|"(?P<plain>.*)")', re.DOTALL)
 # Python's own decoder differs from C in \x, \u and \?.
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([\da-fA-F]+)|(u[\da-fA-F]{4}|U[\da-fA-F]{8})|(.))")
 _CONTROLS = bytes.maketrans(b"abeEfnrtv", b"\a\b\x1b\x1b\f\n\r\t\v")
@@ -77,23 +72,30 @@ def _literal(token: re.Match[bytes], line: int | None) -> _Text:
 def _runs(preprocessed: bytes) -> Iterator[list[_Text]]:
     """Yield each run of strings that may be joined when the program runs."""
     run: list[_Text] = []
-    main, file, line, end, between = b"", b"", 1, 0, b""
-    for token in _TOKEN.finditer(preprocessed):
-        skipped, end = preprocessed[end : token.start()], token.end()
-        line += skipped.count(b"\n")
-        between += skipped
-        if token["file"]:
-            main, file, line = main or token["file"], token["file"], int(token["line"]) - 1
-        elif token["raw"] is not None or token["plain"] is not None:
-            text = _literal(token, line if file == main else None)
-            if run and not between.strip():
+    between = bytearray()
+    main, file, shift = "", "", 0  # A token's line plus `shift` is its line in `file`.
+    for directive, group in groupby(tokens_of(preprocessed), lambda token: token.directive):
+        if directive is not None:
+            opening, *words = group
+            if words[1:] and words[0].text.isdecimal():
+                file, shift = words[1].text, int(words[0].text) - opening.line - 1
+                main = main or file
+            continue
+        for token in group:
+            spelling = preprocessed[token.start : token.end]
+            if not (string := _NARROW_STRING.fullmatch(spelling)):
+                between += spelling
+                continue
+            text = _literal(string, token.line + shift if file == main else None)
+            shift -= spelling.count(b"\n")  # Clang repeats a raw string's line ends after it.
+            if run and not between:
                 run[-1].append(text)
             elif _JOINT.fullmatch(between):
                 run.append(text)
             else:
                 yield run
                 run = [text]
-            between = b""  # Clang repeats a raw string's line ends after it, so they count then.
+            between.clear()
     yield run
 
 

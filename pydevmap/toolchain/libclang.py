@@ -5,22 +5,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from pydevmap import _core
 from pydevmap.errors import PydevmapError
 from pydevmap.toolchain.compiler import find_clang
-from pydevmap.toolchain.versions import LLVM_MAJORS
-
-_LIBRARIES = (*(f"libclang-{major}.so.1" for major in LLVM_MAJORS), "libclang.so.13", "libclang.so")
 
 
 @cache
 def bindings() -> Any:
-    """Return `clang.cindex`, bound to an installed libclang."""
+    """Return `clang.cindex`, bound to the libclang of the clang that reads source."""
     from clang import cindex
 
     if cindex.Config.loaded:
         return cindex
-    beside_clang = Path(find_clang()).resolve().parents[1] / "lib" / "libclang.so"
-    for library in (*_LIBRARIES, str(beside_clang)):
+    beside_clang = (Path(find_clang()).resolve().parents[1] / "lib").glob("libclang.so*")
+    for library in (f"libclang-{_core.LLVM_MAJOR}.so.1", *map(str, beside_clang)):
         try:
             CDLL(library)
         except OSError:
@@ -29,5 +27,6 @@ def bindings() -> Any:
         cindex.Config.set_library_file(library)
         return cindex
     raise PydevmapError(
-        "this needs libclang: on Debian or Ubuntu, run apt-get install libclang1-19"
+        "this needs libclang: on Debian or Ubuntu, run "
+        f"apt-get install libclang1-{_core.LLVM_MAJOR}"
     )

@@ -56,3 +56,25 @@ def test_users_own_preprocessing_is_unchanged(run):
     assert (
         run("ccache pydevmap-cc -fopenmp -E a.c").stdout == run("clang-19 -fopenmp -E a.c").stdout
     )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"CCACHE_DEPEND": "1"}, {"CCACHE_DEPEND": "1", "CCACHE_SLOPPINESS": "time_macros"}],
+    ids=" ".join,
+)
+@pytest.mark.parametrize("order", ["ccache pydevmap-cc", "pydevmap-cc"])
+def test_a_new_compiler_or_new_flags_miss(order, settings, run):
+    Path("scale.c").write_text("int main(void) { return SCALE; }")
+    for name in ("a.c", "scale.c"):
+        os.utime(name, (5000, 5000))
+    sloppy = {"CCACHE_SLOPPINESS": f"include_file_ctime,{settings.get('CCACHE_SLOPPINESS', '')}"}
+    behind = "" if "ccache" in order else "ccache "
+    for scale, mode in [(1, "annotate"), (2, "annotate"), (2, "apply")]:
+        ours = {"PYDEVMAP_CC": f"{behind}clang-19 -DSCALE={scale}"}
+        ours["PYDEVMAP_FLAGS"] = f"-fdevmap={mode}"
+        for source in ("scale.c", "a.c"):
+            run(f"{order} -MD -fopenmp -c {source}", env=settings | sloppy | ours)
+        run("clang-19 scale.o -o scale")
+        run("./scale", status=scale)
+        assert [each.mode for each in read_records("a.o")] == [mode]

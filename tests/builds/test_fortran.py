@@ -163,3 +163,26 @@ def test_cmake_builds_the_example_under_its_own_name(generator, run):
     assert [(each.id, each.applied) for each in read_records("b/heat")] == [
         ("heat.f90:rods::step#0", True)
     ]
+
+
+@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
+def test_cmake_follows_a_change_of_pins(generator, flang, run):
+    Path("lib").mkdir()
+    Path("lib/p.f90").write_text(
+        f"module m\ncontains\nsubroutine f(x)\ninteger :: x(:)\n!$omp {INDEPENDENT['plain']}\n"
+        "end subroutine\nend module\n"
+    )
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.20)\nproject(p Fortran)\nadd_subdirectory(lib)\n"
+    )
+    Path("lib/CMakeLists.txt").write_text(
+        "add_library(p OBJECT p.f90)\n"
+        "target_compile_options(p PRIVATE -fopenmp\n"
+        "  -fdevmap-decisions=${CMAKE_SOURCE_DIR}/pins.json)"
+    )
+    run(["cmake", "-B", "build", "-G", generator], env={"FC": "pydevmap-fc"})
+    for count in (1, 2):
+        pin([("f#0", count)])
+        run("cmake --build build")
+        assert [each.decision for each in read_records("build")] == [count]
+    assert "Building" not in run("cmake --build build").stdout

@@ -25,6 +25,7 @@ RULE = [
     {"decision": 3},
 ]
 SERIAL_IF_SMALL = RULE[:1]
+OMP = "#include <omp.h>\n"
 STRICT = "-fopenmp -Wall -Wextra -Werror -c"
 LOOP = "  for (int i = 0; i < n; i++) x[i] = 1;\n"
 
@@ -52,8 +53,8 @@ int main(void) {{ {calls} }}
 
 @pytest.mark.parametrize("name", ["w.c", 'é "w" x.c'])
 def test_diff_and_in_place_keep_all_other_bytes(name, run, pydevmap, write_pins):
-    command = [*EMIT.split(), name, write_pins({f"{name}:f#0": 2})]
-    expected = AWKWARD.replace(b"(static)", b"(static) num_threads(2)")
+    command = [*EMIT.split(), name, write_pins({f"{name}:f#0": 1})]
+    expected = AWKWARD.replace(b"(static)", b"(static) /* pydevmap */ if(0)")
     Path(name).write_bytes(AWKWARD)
     diff = pydevmap(command).out
     assert Path(name).read_bytes() == AWKWARD
@@ -125,17 +126,16 @@ void hidden_bounds(int *x, int n) {
 
 def test_the_default_model_needs_no_flag_and_no_header(pydevmap):
     assert re.search(r"parallel for /\* pydevmap \*/ if\(n > \d+\)\n", pydevmap(f"{EMIT} a.c").out)
-    assert "num_threads(" in pydevmap(f"{EMIT} a.c -fdevmap-model=pulp-8c4f").out
 
 
 def test_template_instances_must_agree(pydevmap, write_pins):
     Path("t.cpp").write_text(
-        "template <class T> void f(T *x) {\n#pragma omp parallel for\n"
+        f"{OMP}template <class T> void f(T *x) {{\n#pragma omp parallel for\n"
         "  for (int i = 0; i < 9; i++) x[i] = 1;\n}\n"
         "template void f(int *);\ntemplate void f(float *);\n"
     )
     pins = {"t.cpp:f<int>#0": 2, "t.cpp:f<float>#0": 2}
-    assert pydevmap(f"{EMIT} t.cpp {write_pins(pins)}").out.count("num_threads(2)") == 1
+    assert pydevmap(f"{EMIT} t.cpp {write_pins(pins)}").out.count("num_threads(") == 1
     result = pydevmap(f"{EMIT} t.cpp {write_pins({**pins, 't.cpp:f<int>#0': 3})}")
     assert result.out == "" and "different decisions" in result.err
 
@@ -144,27 +144,70 @@ def test_rules_pick_the_count_in_a_gcc_build(teams, pydevmap, write_pins):
     loops = ["i = 0; i < n; i++", "i = 1; i <= n; ++i", "i = n; i < 3 * n; i += 2"]
     pragma = "#if 1\n#pragma omp parallel for\n#else\n#pragma omp simd\n#endif"
     regions = "".join(f"{pragma}\n  for (int {loop}) x[i] = 1;\n" for loop in loops)
-    Path("r.c").write_text(f"void f(int *x, int n) {{\n{regions}}}\n")
+    Path("r.c").write_text(f"{OMP}void f(int *x, int n) {{\n{regions}}}\n")
     pydevmap(f"{EMIT} r.c -i {write_pins({f'r.c:f#{i}': RULE for i in range(3)})}")
     assert teams("r.c", "f(0, 10); f(0, 11); f(0, 20); f(0, 21);") == "111222222333"
 
 
-def test_code_that_heeds_the_thread_limit_is_clamped(pydevmap, write_pins):
-    pins = write_pins({"a.c:scale#0": 4})
+def test_no_count_is_above_the_programs_own_team(teams, pydevmap, write_pins):
+    pins = write_pins({"a.c:scale#0": 9})
     assert "#include <omp.h>" in pydevmap(f"{EMIT} a.c --clamp {pins}").err
-    heeding = "#include <omp.h>\nint slots(void) { return omp_get_max_threads(); }\n"
-    Path("slots.c").write_text(heeding)
-    assert "#include <omp.h>" in pydevmap(f"{EMIT} a.c slots.c {pins}").err
-    Path("a.c").write_text(heeding + Path("a.c").read_text())
-    pydevmap(f"{EMIT} a.c {pins} -o b.c")
-    assert "omp_get_max_threads() < 4 ? omp_get_max_threads() : 4" in Path("b.c").read_text()
+    Path("a.c").write_text(OMP + Path("a.c").read_text())
+    pydevmap(f"{EMIT} a.c {pins} -i")
+    assert teams("a.c", "scale(0, 99);") == "6"
+
+
+NESTED = "  for (int i = 0; i < n; i++) for (int k = 0; k < {}; k++) x[i] += k;\n"
+
+
+@pytest.mark.parametrize(
+    ("head", "parameters", "loop", "is_written"),
+    [
+        ("", "int m", NESTED.format("m"), True),
+        ("int m;", "int other", NESTED.format("m"), True),
+        ("struct s { int m; };", "struct s *p", NESTED.format("p->m"), False),
+        (
+            "struct s { int m, n; };",
+            "struct s *p",
+            NESTED.format("p->m").replace("< n", "< p->n"),
+            True,
+        ),
+        ("int m; static int bound(void) { return m; }", "int m", NESTED.format("bound()"), False),
+        ("", "long m", NESTED.format("(m & 7)"), False),
+    ],
+)
+def test_a_clause_reads_only_what_is_safe_and_meant(head, parameters, loop, is_written, pydevmap):
+    text = function("f", loop=loop).replace("int n)", f"int n, {parameters})")
+    Path("r.c").write_text(f"{head}\n{text}")
+    result = pydevmap(f"{EMIT} r.c")
+    assert (bool(result.out), "left r.c:f#0" in result.err) == (is_written, not is_written)
+
+
+@pytest.mark.parametrize(
+    ("header", "is_written"),
+    [
+        ("#define STEP 1", True),
+        ("#define STEP 1\n#ifdef __clang__\n#define UNUSED\n#endif", True),
+        (
+            "#ifdef __clang__\n#define STEP 1\n#else\n#define STEP omp_get_thread_num()\n#endif",
+            False,
+        ),
+        ("#define STEP (__GNUC__ > 4 ? omp_get_thread_num() : 1)", False),
+        ("#if _OPENMP > 201700\n#define STEP 1\n#else\n#define STEP 2\n#endif", False),
+    ],
+)
+def test_code_that_gcc_compiles_otherwise_is_left_alone(header, is_written, pydevmap):
+    Path("step.h").write_text(f"{OMP}#include <assert.h>\n{header}\n")
+    Path("r.c").write_text('#include "step.h"\n' + function("f", loop=LOOP.replace("1", "STEP")))
+    result = pydevmap(f"{EMIT} r.c")
+    assert (bool(result.out), "step.h has other code" in result.err) == (is_written, not is_written)
 
 
 def test_abstained_step_keeps_the_default_team(pydevmap, write_pins):
     pins = write_pins({"a.c:scale#0": [{"max_iterations": 10, "decision": 2}]})
     assert "#include <omp.h>" in pydevmap(f"{EMIT} a.c {pins}").err
     Path("a.c").write_text("#include <omp.h>\n" + Path("a.c").read_text())
-    assert "num_threads(n <= 10 ? 2 : omp_get_max_threads())" in pydevmap(f"{EMIT} a.c {pins}").out
+    assert " : 2) : omp_get_max_threads())" in pydevmap(f"{EMIT} a.c {pins}").out
 
 
 def test_flags_come_from_a_gcc_compilation_database(folder, pydevmap, write_pins):
@@ -181,8 +224,8 @@ def test_flags_come_from_a_gcc_compilation_database(folder, pydevmap, write_pins
     )
     entry = {"directory": str(folder / "build"), "file": "../a.c", "command": command}
     Path("build/compile_commands.json").write_text(json.dumps([entry]))
-    diff = pydevmap(f"{EMIT} -p build {write_pins({'a.c:scale#0': 2})}").out
-    assert re.search(r"^\+#pragma omp parallel for num_threads\(2\)$", diff, re.M)
+    diff = pydevmap(f"{EMIT} -p build {write_pins({'a.c:scale#0': 1})}").out
+    assert "+#pragma omp parallel for /* pydevmap */ if(0)\n" in diff
     assert sorted(path.name for path in Path("build").iterdir()) == ["compile_commands.json", "inc"]
 
     assert "not in build" in pydevmap(f"{EMIT} -p build main.c", status=1).err
@@ -258,9 +301,7 @@ CUBIC = {"formula": "5 + b0 * b0 * b0", "bounds": ["n"], "exact": True, "follows
         ("", {"demand": CUBIC}, [Step({"demand": 1005}, 1), Step({}, ALL)], "100 1"),
         ("", {"demand": CUBIC}, [Step({"demand": 1005}, 1), Step({}, 4)], "144 1"),
         ("", {}, [Step({"iterations": 10}, ALL), Step({"iterations": 11}, 1)], "010 0"),
-        ("", {"only_if": QUIET}, [Step({}, 1)], "111 0"),
-        ("", {"only_if": QUIET}, [Step({"iterations": 10}, 1), Step({}, ALL)], "100 0"),
-        ("", {"only_if": QUIET}, [Step({"iterations": 10}, 2), Step({}, 3)], "233 6"),
+        ("", {"only_if": QUIET}, [Step({}, 1)], "000 0"),
         ("", {"force": True}, [Step({"iterations": 10}, 2), Step({}, 9)], "266 2"),
         ("num_threads(3)", {"force": True}, [Step({"iterations": 10}, 1), Step({}, ALL)], "133 1"),
         (
@@ -282,7 +323,8 @@ def test_demand_conditions_and_force(clauses, fields, steps, expected, run, team
 
 def test_a_bound_with_no_name_is_reported():
     Path("r.c").write_text(function("f"))
-    decision = replace(REGION, decision=1, only_if={"formula": "b0 == 0", "bounds": [None]})
+    decision = replace(REGION, demand=CUBIC | {"bounds": [None]})
+    decision = decision.with_steps([Step({"demand": 9}, 1), Step({}, ALL)])
     change = rewrite(Path("r.c"), [decision])
     assert change.after == change.before and "no name" in change.skipped[0][1]
 
@@ -302,7 +344,7 @@ def test_git_applies_the_diff_of_any_edits(run):
 
 def test_thread_data_in_one_file_keeps_the_teams_of_all(run, pydevmap, write_pins):
     Path("slot.c").write_text("static _Thread_local int mine;\nint *slot(void) { return &mine; }\n")
-    Path("fill.c").write_text(function("two") + function("one"))
+    Path("fill.c").write_text(OMP + function("two") + function("one"))
     Path("main.c").write_text("""\
 int omp_get_thread_num(void), *slot(void), x[9];
 void two(int *, int), one(int *, int);
@@ -317,8 +359,8 @@ int main(void) {
 }
 """)
     pins = write_pins({"fill.c:two#0": 2, "fill.c:one#0": 1})
-    assert "num_threads(2)" in pydevmap(f"{EMIT} fill.c slot.c {pins}").out
-    assert "data that main.c uses" in pydevmap(f"{EMIT} -i fill.c slot.c main.c {pins}").err
+    assert "num_threads(" in pydevmap(f"{EMIT} fill.c {pins}").out
+    assert "data that slot.c has" in pydevmap(f"{EMIT} -i fill.c slot.c main.c {pins}").err
     assert "if(0)" in Path("fill.c").read_text()
     run("gcc -fopenmp fill.c slot.c main.c -o program")
     run("./program", env={"OMP_NUM_THREADS": "6"})
@@ -327,7 +369,6 @@ int main(void) {
 SHAPES = """\
 #include <stddef.h>
 struct image { int rows, columns; };
-void show(int);
 int x[1 << 24];
 void f(int n, int m, int loud) {
   struct image shape = {n, m}, *volatile hidden = &shape, *p = hidden;
@@ -344,16 +385,12 @@ void f(int n, int m, int loud) {
 #pragma omp for
   for (int i = n * m; i > 0; i -= 3) x[i]++;
 #pragma omp parallel for
-  for (int i = 0; i < n * m; i++) {
-    x[i]++;
-    if (loud) show(i);
-  }
+  for (int i = 0; i < n * m; i++) x[i] += loud;
 }
 """
 COUNTER = """\
 #include <stdio.h>
 void f(int, int, int);
-void show(int i) {}
 void __wrap_GOMP_parallel(void *body, void *data, unsigned count) { if (!count) putchar('F'); }
 void __wrap___kmpc_fork_call(void) { putchar('F'); }
 int main(void) {
@@ -369,15 +406,14 @@ def test_gcc_forks_exactly_where_an_apply_build_does(name, run, pydevmap):
     Path("counter.c").write_text(COUNTER)
     run("gcc -c counter.c")
     wrap = "-Wl,--wrap=GOMP_parallel,--wrap=__kmpc_fork_call -lstdc++"
-    harmless = "-fdevmap-harmless=show"
-    run(f"pydevmap-cc -O1 -fopenmp -fdevmap=apply {harmless} {name} counter.o {wrap} -o applied")
-    assert not pydevmap(f"{EMIT} {harmless} {name} -i --json").json["skipped"]
+    run(f"pydevmap-cc -O1 -fopenmp -fdevmap=apply {name} counter.o {wrap} -o applied")
+    assert not pydevmap(f"{EMIT} {name} -i --json").json["skipped"]
     run(f"gcc {STRICT} {name}")
     run(f"gcc s.o counter.o -fopenmp {wrap} -o annotated")
     forks = run("./applied", env={"OMP_NUM_THREADS": "4"}).stdout
     assert run("./annotated").stdout == forks
     assert {len(each) for each in forks.split(" ")} >= {0, 1, 5}
-    assert pydevmap(f"{EMIT} {harmless} {name}").out == ""
+    assert pydevmap(f"{EMIT} {name}").out == ""
 
 
 def test_only_a_forced_pin_shrinks_a_team_that_would_need_a_replay(pydevmap, write_pins):

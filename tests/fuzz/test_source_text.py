@@ -8,10 +8,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pydevmap.emit.source.clauses import OutOfReach, Pragma, edited, without_own_clauses
-from pydevmap.emit.source.lexer import lex
 from pydevmap.measure.opencl import options
 from pydevmap.toolchain import embedded
 from pydevmap.toolchain.compiler import find_clang
+from pydevmap.toolchain.lexer import tokens_of
 
 from .mutation import cases, texts_of
 
@@ -89,7 +89,7 @@ def test_the_lexer_finds_the_names_and_directives_that_clang_does(source):
             in_directive, starts_line = in_directive or (starts_line and kind == "hash"), False
         if kind == "raw_identifier":
             expected.append((text, in_directive))
-    tokens = lex(Path("a.cpp"), source.encode())
+    tokens = list(tokens_of(source.encode()))
     assert [(t.text, t.directive is not None) for t in tokens if t.is_name] == expected
 
 
@@ -103,10 +103,10 @@ CLAUSES += [" num_threads(n /* ) */)", " num_threads(1'0)", " private(a, b)", " 
 @example(" num_threads(n /* ) */)", "n", True)
 def test_a_written_clause_is_taken_out_again(clauses, expression, is_count):
     def words(content):
-        return [token.text for token in lex(Path("a.c"), content)]
+        return [token.text for token in list(tokens_of(content))]
 
     content = f"#pragma omp parallel{clauses} // (\nf(')');\n".encode()
-    pragma = Pragma([t for t in lex(Path("a.c"), content) if t.directive is not None], content)
+    pragma = Pragma([t for t in list(tokens_of(content)) if t.directive is not None], content)
     try:
         edit = (
             pragma.with_count(expression, True) if is_count else pragma.with_condition(expression)

@@ -1,6 +1,7 @@
 """`measure` on programs that care about their teams."""
 
 import json
+import os
 
 import pandas
 import pytest
@@ -95,3 +96,28 @@ def test_the_program_sees_its_own_team_at_each_count(measure):
     main = "asks(); return a[0] != 3;"
     teams, _ = measure(f"void tell(int *);\n{source}int main(void) {{ {main} }}")
     assert teams == {"asks": (1, 2)}
+
+
+@pytest.mark.parametrize("is_pipe", [False, True])
+def test_every_run_gets_the_input_and_an_ascii_terminal_gets_the_table(
+    is_pipe, cli, build, tmp_path
+):
+    source = "int n;\n" + region("rows", "a[i % 64] = 1;", count="n")
+    (tmp_path / "a.c").write_text(f'{HEAD}{source}int main(void) {{ scanf("%d", &n); rows(); }}')
+    program = build(tmp_path / "a.c", tmp_path / "a", "-fdevmap=measure")
+    (tmp_path / "input").write_text("777")
+    in_ascii = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    with (tmp_path / "input").open() as file:
+        given = {"input": "777"} if is_pipe else {"stdin": file}
+        cli("measure", *QUICK, "-o", tmp_path / "t.csv", "--", program, env=in_ascii, **given)
+    assert pandas.read_csv(tmp_path / "t.csv")["iterations"].tolist() == [777]
+
+
+def test_pin_keeps_the_other_pins_in_its_file(measure, pin, tmp_path):
+    measure(region("f", "a[i]++;") + "int main(void) { f(); }")
+    own = [{"id": "other.c:mine#0", "function": "mine", "decision": 2}]
+    text = json.dumps([*own, {"id": "a.c:f#0", "decision": 2}])
+    (tmp_path / "p.json").write_text(text)
+    entries, notes = pin()
+    assert ([entries["mine"]], entries["f"]["decision"]) == (own, 1)
+    assert "p.json.old" in notes and (tmp_path / "p.json.old").read_text() == text

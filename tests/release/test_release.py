@@ -32,7 +32,7 @@ COMMANDS, FLAGS, NAMES, READINGS = (
     for name in ("commands", "flags", "names", "readings")
 )
 # No manual showed these, so they were free to change.
-NEVER_DOCUMENTED = {"RegionCounts"}
+NEVER_DOCUMENTED = {"RegionCounts", "lex", "rewrite"}
 
 
 @pytest.fixture(scope="module")

@@ -1,15 +1,21 @@
 import json
 import os
+import random
 import shutil
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from pydevmap import PydevmapError
 from pydevmap.decisions.records import read_records
+from pydevmap.measure.outputs import Comparison
+from pydevmap.toolchain.guardian import guarded
+from pydevmap.tune.baseline import Baseline
 from pydevmap.tune.build import Build
 from pydevmap.tune.tree import build_folders
 from pydevmap.tune.tuner import Tuner
@@ -56,6 +62,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     for name in ("CC", "CXX", "MAKEFLAGS"):
         monkeypatch.delenv(name, raising=False)
 
@@ -191,3 +198,49 @@ def test_a_late_failure_brings_the_earlier_pins_back():
         Tuner(build, [["./naps", "8"]], Path("pins.json"), rounds=2).tune()
     assert Path("pins.json").read_text() == OWN_PINS
     assert not is_instrumented("naps") and not Path("pins.json.old").exists()
+
+
+def test_every_file_that_a_run_writes_is_compared():
+    script = "for n in $(seq 150); do echo same > $n.txt; done; echo $SEED > last.txt"
+    baseline = Baseline(["sh", "-c", script], Comparison(), [], None, print)
+    assert len(baseline.program.command.files) == 151
+    assert "last.txt" in baseline.program.command.fault(
+        baseline.program.command.run({"SEED": "2"}, 9)
+    )
+
+
+def test_a_second_run_in_the_tree_is_refused(cli, tmp_path):
+    Path("inner").mkdir()
+    with guarded([tmp_path]):
+        tune = ["tune", "--build=touch built", "-o", "p.json", "--", "true"]
+        assert "another pydevmap" in cli(*tune, status=1, cwd="inner").stderr
+    assert not Path("inner/built").exists()
+
+
+def programs_running_in(folder):
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "cwd").readlink() == folder:
+                yield (process / "cmdline").read_bytes()
+
+
+KILLS = int(os.environ.get("PYDEVMAP_TEST_KILLS", 3))
+
+
+@pytest.mark.parametrize("seed", range(KILLS))
+def test_after_a_kill_the_users_own_build_makes_the_tree_right(seed, tmp_path):
+    subprocess.run(["make", "CC=clang-19"], check=True)
+    plain = Path("naps").read_bytes()
+    os.utime(shutil.copy("naps", "bought"), (5000, 5000))
+    Path("pins.json").write_text(OWN_PINS)
+    stages = ["building as", "running as", "building with timers", "timing", "building with the"]
+    command = [sys.executable, "-m", "pydevmap", "tune", "--build=make", "-o", "pins.json"]
+    with subprocess.Popen([*command, "./naps", "8"], stderr=subprocess.PIPE, text=True) as tune:
+        assert any(stages[2 * seed % len(stages)] in line for line in tune.stderr)
+        time.sleep(random.Random(seed).uniform(0, 0.3))
+        tune.kill()
+    with guarded([tmp_path]):  # It waits for the guardian.
+        assert not [each for each in programs_running_in(tmp_path) if b"naps" in each]
+    subprocess.run(["make", "CC=clang-19"], check=True)
+    assert Path("naps").read_bytes() == plain
+    assert (Path("pins.json").read_text(), Path("bought").stat().st_mtime) == (OWN_PINS, 5000)

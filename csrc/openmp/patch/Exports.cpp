@@ -30,6 +30,8 @@ constexpr StringLiteral RuntimeSettings =
     "kmp_set_library_serial omp_pause_resource omp_pause_resource_all "
     "omp_pause_resource_ omp_pause_resource_all_";
 
+constexpr StringLiteral ThreadDataReaders =
+    "__kmpc_threadprivate_cached pthread_getspecific tss_get";
 constexpr StringLiteral ThreadStarters =
     "pthread_create thrd_create "
     "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_"
@@ -164,7 +166,7 @@ void Exports::readMarkers() {
     Markers.push_back(MARKER_NAME(MARKER_NEEDS_THREADS));
   if (!usedAmong(M, ThreadStarters).empty())
     Markers.push_back(MARKER_NAME(MARKER_STARTS_THREADS));
-  if (M.getFunction("__kmpc_threadprivate_cached") ||
+  if (!usedAmong(M, ThreadDataReaders).empty() ||
       any_of(M.globals(), std::mem_fn(&GlobalValue::isThreadLocal)))
     Markers.push_back(MARKER_NAME(MARKER_HAS_THREAD_DATA));
 }

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pydevmap.data.region import Expression
-from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.expressions import as_operand, bound_names, in_c
-from pydevmap.emit.source.lexer import Token
 from pydevmap.emit.source.loop_bounds import Loop, repeatable_text
+from pydevmap.toolchain.lexer import Token, tokens_of
 
 LIMIT = "omp_get_max_threads()"
 # Stands before whatever a later run replaces.
@@ -16,9 +16,6 @@ _REAL_NUMBER = re.compile(r"\b\d+\.\d+\b")
 _DOUBLE_CAST = re.compile(r"(?<=[(<])double(?=[)>])")
 _MARK = " /* pydevmap */ "
 _MARKED = re.compile(rb"[ \t]*/\* pydevmap \*/[\s\\]*(?:(if|num_threads)\s*\(|&&|>)")
-_PARENTHESIS = re.compile(
-    rb"""/\*(?s:.*?)\*/|\b\d[\w']*|'(?:\\.|[^'\n])*'|"(?:\\.|[^"\n])*"|[()]"""
-)
 # In a combined pragma, an `if` clause with no modifier governs these too.
 _ALSO_TAKE_IF = {"simd", "target", "teams", "taskloop"}
 
@@ -48,10 +45,11 @@ def without_own_clauses(content: bytes) -> bytes:
     removals = []
     for mark in _MARKED.finditer(content):
         depth = 1
-        for found in _PARENTHESIS.finditer(content, mark.end()):
-            depth += (found[0] == b"(") - (found[0] == b")")
+        for token in tokens_of(content[mark.end() :]):
+            depth += (token.text == "(") - (token.text == ")")
             if not depth:
-                removals.append(Edit(mark.start(), found.end() if mark[1] else found.start(), b""))
+                end = mark.end() + (token.end if mark[1] else token.start)
+                removals.append(Edit(mark.start(), end, b""))
                 break
     return edited(content, removals)
 
@@ -95,11 +93,11 @@ class Pragma:
                 return self._extended(argument[2 * has_modifier :], f"&& {_enclosed(condition)}")
         return self._added(f"{_MARK}if({'parallel: ' * is_combined}{condition})")
 
-    def with_count(self, count: str, marked: bool) -> Edit:
+    def with_count(self, count: str) -> Edit:
         if own := self.own_count():
             cap = _enclosed(count)
             return self._extended(dict(self._clauses)["num_threads"], f"> {cap} ? {cap} : {own}")
-        return self._added(f"{_MARK if marked else ' '}num_threads({count})")
+        return self._added(f"{_MARK}num_threads({count})")
 
     def _added(self, text: str) -> Edit:
         return Edit(self._end, self._end, text.encode(errors="surrogateescape"))
@@ -132,6 +130,8 @@ class Wording:
     """Writes a decision's tests over the variables at its pragma.
 
     Attributes:
+        can_read: whether an operand's text means at the pragma what it does in the region, and is
+            safe to evaluate there.
         in_doubles: compare even plain loop bounds as doubles, which no integer type can make
             always true, and so worth a warning.
         lacks_double: the target has hardware only for float, so estimates are made in that.
@@ -139,6 +139,7 @@ class Wording:
 
     decision: Decision
     loop: Loop | None
+    can_read: Callable[[str], bool]
     is_cxx: bool
     in_doubles: bool
     lacks_double: bool = False
@@ -150,19 +151,13 @@ class Wording:
             is_serial = step.choice == 1
             test = self._test(step.bounds, negated=is_serial)
             runs_team = _both(test, runs_team) if is_serial else _either(test, runs_team)
-        return _either(barred, runs_team) if (barred := self._barred()) else runs_team
+        return runs_team
 
     def count(self, steps: Sequence[Step], count_of: Callable[[Step], str]) -> str:
-        barred = self._barred()
-        cases = [(barred, Step({}, ALL))] if barred else []
-        cases += [(self._test(step.bounds), step) for step in steps[:-1]]
+        cases = [(self._test(step.bounds), step) for step in steps[:-1]]
         return "".join(f"{test} ? {count_of(step)} : " for test, step in cases) + count_of(
             steps[-1]
         )
-
-    def _barred(self) -> str | None:
-        only_if = self.decision.only_if
-        return only_if and self._formula(only_if, "the condition for it", negated=True)
 
     def _test(self, bounds: Mapping[str, int], negated: bool = False) -> str:
         limits = [self._limit(size, bound) for size, bound in bounds.items()]
@@ -172,6 +167,9 @@ class Wording:
     def _limit(self, size: str, bound: int) -> tuple[str, str]:
         if size == "iterations" and self.loop:
             value, limit = self.loop.limit_for(bound)
+            if value != self.loop.last:  # The difference of two integers could overflow.
+                ends = map(self._double, (self.loop.last, self.loop.first))
+                return " - ".join(ends), f"{limit}.0"
             return (self._double(value), f"{limit}.0") if self.in_doubles else (value, str(limit))
         meaning = "its trip count" if size == "iterations" else "its work"
         value, most = self._formula(self.decision.formula_for(size), meaning), f"{bound}.0"
@@ -179,10 +177,15 @@ class Wording:
             return _REAL_NUMBER.sub(r"\g<0>f", _DOUBLE_CAST.sub("float", value)), f"{most}f"
         return value, most
 
-    def _formula(self, expression: Expression | None, meaning: str, negated: bool = False) -> str:
+    def _formula(self, expression: Expression | None, meaning: str) -> str:
         if expression is None or (names := bound_names(expression)) is None:
             raise OutOfReach(f"{meaning} depends on a value that has no name at the pragma")
-        return in_c(expression["formula"], [*map(self._double, names)], negated)
+        if "(long long)" in expression["formula"]:
+            raise OutOfReach(f"{meaning} depends on bits or remainders, which a double would lose")
+        for name in names:
+            if not self.can_read(name):
+                raise OutOfReach(f"{meaning} depends on {name}, which the pragma may not read")
+        return in_c(expression["formula"], [*map(self._double, names)])
 
     def _double(self, value: str) -> str:
         return f"static_cast<double>({value})" if self.is_cxx else f"(double){as_operand(value)}"

@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cached_property, partial
 from pathlib import Path
 
 from pydevmap.decisions.decision import ALL, Decision, Step
-from pydevmap.decisions.model import load_model, shipped_models
 from pydevmap.decisions.plugin import Annotated, Progress, annotate, on_all_cores
 from pydevmap.decisions.rules import describe, trusted_steps
 from pydevmap.emit.comments import comment_text
@@ -22,16 +21,19 @@ from pydevmap.emit.source.clauses import (
     without_own_clauses,
 )
 from pydevmap.emit.source.diff import diff_of
-from pydevmap.emit.source.lexer import Token, lex
-from pydevmap.emit.source.loop_bounds import read_loop
-from pydevmap.emit.source.program import Program, References, references_in
+from pydevmap.emit.source.loop_bounds import objects_read_by, read_loop
+from pydevmap.emit.source.program import Program, markers_in
+from pydevmap.emit.source.scope import Scopes
 from pydevmap.emit.source.trial import Trial, temporary_copy
+from pydevmap.emit.source.under_gcc import difference_under_gcc
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.toolchain.compiler import check_readable, is_ir
 from pydevmap.toolchain.database import Compile
+from pydevmap.toolchain.lexer import Token, tokens_of
 
 _OWN_COMMENT = re.compile(rb"/\* pydevmap: (?:(?!\*/).)*\*/(?=\s*\Z)", re.DOTALL)
-_USES_LIMIT = re.compile(rb"\bomp_(get_max|set_num)_threads\b")
+_NAME = re.compile(r"(?<![\w.])(?!\d)[\w$]+(?:(?:->|\.|::)\w+)*")
+_MEMBER = re.compile(r"(\w+(?:->|\.))\w+")
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 _LONGEST_LOOP_HEADER = 256
 _MOST_TRIALS = 5
@@ -78,31 +80,17 @@ def decide_for_source(job: Compile) -> Annotated:
             return annotate(job.adding("-fdevmap=annotate"), track_lines=True)
 
 
-@cache
-def _default_team(model: str | None) -> str | None:
-    """A shipped model of counts describes one fixed cluster, whose default is all of its cores."""
-    largest = load_model(model).choices[-1] if model in shipped_models() else ALL
-    return None if largest == ALL else str(largest)
-
-
-def _heeds_limit(files: Iterable[Path]) -> bool:
-    """Such a program may size its arrays by the limit, so a larger team would overrun them."""
-    return any(_USES_LIMIT.search(file.read_bytes()) for file in files)
-
-
 def _name_in_source(decision: Decision) -> str:
     return decision.function.partition("<")[0].rpartition("::")[2]
 
 
 class _Source:
-    def __init__(
-        self, jobs: Sequence[Compile], content: bytes, program: Program, clamp: bool
-    ) -> None:
-        self._content, self._program = content, program
+    def __init__(self, jobs: Sequence[Compile], content: bytes, program: Program) -> None:
+        self._jobs, self._content, self._program = jobs, content, program
         self._is_cxx = jobs[0].file.suffix not in (".c", ".i")
         self._lacks_double = any("riscv32" in flag for flag in jobs[0].flags)
         self._trial = Trial(content, jobs)
-        self._tokens = lex(jobs[0].file, content)
+        self._tokens = list(tokens_of(content))
         self._by_line: dict[int, list[int]] = defaultdict(list)
         self._directives: dict[int, list[Token]] = defaultdict(list)
         for index, token in enumerate(self._tokens):
@@ -112,7 +100,23 @@ class _Source:
         self._renumbers_lines = any(
             re.match(r"line|\d", each[1].text) for each in self._directives.values() if each[1:]
         )
-        self._clamp = clamp
+
+    @cached_property
+    def _scopes(self) -> list[Scopes]:
+        return [Scopes(job, self._content) for job in self._jobs]
+
+    @cached_property
+    def _difference_under_gcc(self) -> str | None:
+        return next(filter(None, map(difference_under_gcc, self._jobs)), None)
+
+    def _can_read(self, line: int, objects: set[str], operand: str) -> bool:
+        """A pointer, an array or a function is no plain integer, so none of them is followed."""
+        return all(
+            member[1] in objects
+            if (member := _MEMBER.fullmatch(name))
+            else all(name in each.plain_integers(line) for each in self._scopes)
+            for name in set(_NAME.findall(operand)) - {"double"}
+        )
 
     def propose(self, decision: Decision, is_last_in_function: bool) -> _Proposal:
         is_region = decision.kind == "threads"
@@ -207,13 +211,19 @@ class _Source:
             )
         if "metadirective" in pragma.words:
             raise OutOfReach("its pragma is a metadirective")
-        if trusted_steps(decision.steps) == [Step({}, 1)] and not (decision.only_if or is_last):
+        if decision.only_if:
+            raise OutOfReach("its decision holds only on the calls that skip a callee")
+        if not decision.force and self._difference_under_gcc:
+            raise OutOfReach(self._difference_under_gcc)
+        if trusted_steps(decision.steps) == [Step({}, 1)] and not is_last:
             # Clang drops a region under if(0), which would change the ids of those after it.
-            return _Proposal([pragma.with_count("1", marked=True)], pragma.lines)
+            return _Proposal([pragma.with_count("1")], pragma.lines)
         following = self._past_other_branches(opening + len(tokens))
-        is_one_loop = "for" in pragma.words and "collapse" not in pragma.words
-        header = self._tokens[following : following + _LONGEST_LOOP_HEADER] if is_one_loop else []
-        plain = Wording(decision, read_loop(header), self._is_cxx, False, self._lacks_double)
+        length = _LONGEST_LOOP_HEADER if "for" in pragma.words else 0
+        header = self._tokens[following : following + length]
+        loop = None if "collapse" in pragma.words else read_loop(header)
+        can_read = partial(self._can_read, pragma.lines.start, objects_read_by(header))
+        plain = Wording(decision, loop, can_read, self._is_cxx, False, self._lacks_double)
         edits = [self._edit(pragma, each) for each in (plain, replace(plain, in_doubles=True))]
         return _Proposal([*dict.fromkeys(edits)], pragma.lines)
 
@@ -231,28 +241,24 @@ class _Source:
             return pragma.with_condition(wording.condition(steps))
         if not decision.force and (file := self._program.thread_data_file):
             raise OutOfReach(
-                f"a smaller team would lose the threadprivate or thread-local data that {file} uses"
+                f"a smaller team would lose the threadprivate or thread-local data that {file} has"
             )
-        count = wording.count(steps, lambda step: self._count(step, decision, pragma))
-        return pragma.with_count(count, marked=decision.force)
+        count = wording.count(steps, lambda step: self._count(step, pragma))
+        return pragma.with_count(count)
 
-    def _count(self, step: Step, decision: Decision, pragma: Pragma) -> str:
+    def _count(self, step: Step, pragma: Pragma) -> str:
+        """No count is above the team that the region would have had."""
         if own := pragma.own_count():
             return own if step.choice == ALL else str(step.choice)
-        clamp = self._clamp or decision.force
-        if step.choice == 1 or (step.choice != ALL and not clamp):
-            return str(step.choice)
-        if pragma.lines.start >= self._trial.first_line_with_limit:
-            clamped = f"({LIMIT} < {step.choice} ? {LIMIT} : {step.choice})"
-            return LIMIT if step.choice == ALL else clamped
-        if not clamp and (team := _default_team(decision.model)):
-            return team
-        raise OutOfReach(f"its clause needs {LIMIT}: add #include <omp.h> above it")
+        if step.choice == 1:
+            return "1"
+        if pragma.lines.start < self._trial.first_line_with_limit:
+            raise OutOfReach(f"its clause needs {LIMIT}: add #include <omp.h> above it")
+        clamped = f"({LIMIT} < {step.choice} ? {LIMIT} : {step.choice})"
+        return LIMIT if step.choice == ALL else clamped
 
 
-def _rewrite(
-    jobs: Sequence[Compile], decisions: Sequence[Decision], program: Program, clamp: bool
-) -> Rewrite:
+def _rewrite(jobs: Sequence[Compile], decisions: Sequence[Decision], program: Program) -> Rewrite:
     content = jobs[0].file.read_bytes()
     result = Rewrite(jobs[0].file, content, content)
     groups = [each for each in decisions if each.kind == "wgsize"]
@@ -266,7 +272,7 @@ def _rewrite(
     if not decisions:
         return result
     original = without_own_clauses(content)
-    source = _Source(jobs, original, program, clamp)
+    source = _Source(jobs, original, program)
     by_place: dict[object, list[tuple[Decision, _Proposal | str]]] = defaultdict(list)
     last_ids = {
         each.function: each.id for each in decisions if each.kind == "threads" and not each.advice
@@ -298,28 +304,26 @@ def _rewrite(
     return result
 
 
-def rewrite(path: Path, decisions: Sequence[Decision], clamp: bool = False) -> Rewrite:
+def rewrite(path: Path, decisions: Sequence[Decision]) -> Rewrite:
     """Annotate one file. `decisions` may come from several compiles of it, or from templates."""
     decisions = [each.for_resizing() for each in decisions]
-    return _rewrite(
-        [Compile(path, [])], decisions, Program(decisions), clamp or _heeds_limit([path])
-    )
+    return _rewrite([Compile(path, [])], decisions, Program(decisions))
 
 
 def rewrite_all(
-    jobs: Sequence[Compile], clamp: bool = False, progress: Progress | None = None
+    jobs: Sequence[Compile], progress: Progress | None = None
 ) -> tuple[list[Annotated], list[Rewrite]]:
     """Annotate the files of one program. Return each compile's result, without its IR, too."""
 
-    def decide(job: Compile) -> tuple[Annotated, tuple[str, References]]:
+    def decide(job: Compile) -> tuple[Annotated, tuple[str, set[str]]]:
         result = decide_for_source(job)
         resized = [each.for_resizing() for each in result.decisions]
-        return replace(result, ir=b"", decisions=resized), (str(job.file), references_in(result.ir))
+        return replace(result, ir=b"", decisions=resized), (str(job.file), markers_in(result.ir))
 
     outcomes = on_all_cores(decide, jobs, progress)
     results = [result for result, _ in outcomes]
     everything = [decision for result in results for decision in result.decisions]
-    program = Program(everything, [file for _, file in outcomes])
+    program = Program(everything, dict(file for _, file in outcomes))
     compiles: dict[Path, list[Compile]] = defaultdict(list)
     decisions: dict[Path, list[Decision]] = defaultdict(list)
     for job, result in zip(jobs, results, strict=True):
@@ -327,10 +331,8 @@ def rewrite_all(
         compiles[path].append(job)
         decisions[path] += result.decisions
 
-    clamp = clamp or _heeds_limit(compiles)
-
     def rewrite_one(path: Path) -> Rewrite:
-        return replace(_rewrite(compiles[path], decisions[path], program, clamp), path=path)
+        return replace(_rewrite(compiles[path], decisions[path], program), path=path)
 
     return results, on_all_cores(rewrite_one, [*compiles], progress)
 

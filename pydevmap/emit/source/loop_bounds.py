@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pydevmap.emit.source.lexer import Token
+from pydevmap.toolchain.lexer import Token
 
 _CHANGES_STATE = re.compile(r"\+\+|--|([-+*/%&|^]|<<|>>)?=|,|\{|new|throw|co_\w+")
 _PURE_CALLS = {"size", "length", "sizeof", "omp_get_max_threads", "omp_get_num_procs"}
@@ -70,6 +70,19 @@ def _stride(words: list[str], counter: str) -> int | None:
     if words[:2] == [counter, "+="] and re.fullmatch(r"[1-9]\d*", "".join(words[2:])):
         return int(words[2])
     return None
+
+
+def objects_read_by(tokens: Sequence[Token]) -> set[str]:
+    """Return each `p->` and `s.` that the loop's header always evaluates, and so the pragma may."""
+    clauses = _clauses(tokens[2:]) if [each.text for each in tokens[:2]] == ["for", "("] else []
+    words = ["(", *(token.text for clause in clauses[:2] for token in clause)]
+    if {"?", "&&", "||", "sizeof", "&"}.intersection(words):
+        return set()
+    triples = zip(words, words[1:], words[2:], strict=False)
+    members = ("->", ".")
+    return {
+        name + sign for before, name, sign in triples if sign in members and before not in members
+    }
 
 
 def read_loop(tokens: Sequence[Token]) -> Loop | None:

@@ -1,7 +1,7 @@
 """DeepTune (Cummins et al., 2017): two LSTM layers over a kernel's source tokens."""
 
 import re
-from itertools import islice
+from itertools import chain, islice
 
 import torch
 from torch import Tensor, nn
@@ -10,12 +10,11 @@ from torch.nn.utils.rnn import pad_sequence
 from pydevmap.data.table import Table
 from pydevmap.errors import PydevmapError
 from pydevmap.methods.networks.peer import Peer
+from pydevmap.toolchain.lexer import tokens_of
 
-_TOKEN = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)
-    |(?P<kept>[A-Za-z_]\w*|<<=?|>>=?|\+\+|--|&&|\|\||->|[-+*/%&|^<>=!]=|\S)""",
-    re.VERBOSE | re.DOTALL,
-)
+# The paper has no token for a literal, so one falls apart into words and single characters.
+_PART = re.compile(r"[A-Za-z_]\w*|\S")
+_OPERATOR = re.compile(r"[-+*/%&|^<>=!]+")
 _PADDING, _UNKNOWN, _FIRST_KNOWN = range(3)
 
 
@@ -25,10 +24,12 @@ def source_tokens(source: str, function: str, limit: int) -> tuple[str, ...]:
     Where `function` is defined in the source, only what follows its name is read, to its end.
     """
     definition = re.search(rf"\b{re.escape(function)}(?=\s*\([^;{{}}]*\)\s*{{)", source)
-    matches = _TOKEN.finditer(source, definition.end() if definition else 0)
+    code = source[definition.end() if definition else 0 :].encode(errors="surrogateescape")
+    words = (token.text for token in tokens_of(code))
+    parts = chain.from_iterable([w] if _OPERATOR.fullmatch(w) else _PART.findall(w) for w in words)
     tokens = []
     depth = 0
-    for token in islice(filter(None, (match["kept"] for match in matches)), limit):
+    for token in islice(parts, limit):
         tokens.append(token)
         depth += (token == "{") - (token == "}")
         if definition and token == "}" and depth == 0:

@@ -4,8 +4,8 @@ libclang gives the same tokens, but through its bindings takes longer than a com
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 _SPLICE = rb"(?:\\[ \t]*(?:\r\n|\n|\r))"
 _TOKEN = rb"""
@@ -38,10 +38,9 @@ class Token:
     """The index of the `#` that opens the directive around this token."""
 
 
-def lex(path: Path, content: bytes) -> list[Token]:
-    """Return the tokens as written, without comments: no macro is expanded, no branch left out."""
-    tokens: list[Token] = []
-    line, starts_line, directive = 1, True, None
+def tokens_of(content: bytes) -> Iterator[Token]:
+    """Yield the tokens as written, without comments: no macro is expanded, no branch left out."""
+    count, line, starts_line, directive = 0, 1, True, None
     for found in _TOKENS.finditer(content):
         if found["line_end"]:
             line, starts_line, directive = line + 1, True, None
@@ -50,9 +49,18 @@ def lex(path: Path, content: bytes) -> list[Token]:
             spelling = re.sub(_SPLICE, b"", found[0]) if b"\\" in found[0] else found[0]
             text = spelling.decode(errors="surrogateescape")
             if starts_line and text in ("#", "%:"):
-                directive = len(tokens)
-            starts_line = False
+                directive = count
+            count, starts_line = count + 1, False
             is_name = bool(found["name"]) and text not in _KEYWORDS
-            tokens.append(Token(text, found.start(), found.end(), line, is_name, directive))
+            yield Token(text, found.start(), found.end(), line, is_name, directive)
         line += len((found[0] + b" ").splitlines()) - 1
-    return tokens
+
+
+def without_comments(source: str) -> str:
+    """Keep each token on its line, and apart from those that it was apart from."""
+    pieces: list[str] = []
+    line, end = 1, 0
+    for token in tokens_of(source.encode(errors="surrogateescape")):
+        pieces += "\n" * (token.line - line) or " " * (token.start > end), token.text
+        line, end = token.line, token.end
+    return "".join(pieces)
