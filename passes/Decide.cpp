@@ -12,6 +12,7 @@
 #include "Passes.h"
 #include "Unseen.h"
 #include "dialects/Dialect.h"
+#include "dialects/openmp/Captures.h"
 #include "dialects/openmp/ConditionalForks.h"
 #include "openmp/patch/Exports.h"
 #include "openmp/patch/Redirect.h"
@@ -74,6 +75,7 @@ bool survives(function_ref<void()> Reading) {
 
 void readAll(MutableArrayRef<Kernel> Kernels, Decider &Decides,
              std::unique_ptr<KernelReader> &Reader) {
+  RememberCaptures WhileReading;
   if (survives([&] {
         for (Kernel &K : Kernels)
           Reader->read(K, Decides.partsFor(K));

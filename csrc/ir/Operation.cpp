@@ -230,6 +230,8 @@ bool usesDouble(const Instruction &I) {
 }
 
 bool mayBeReplaced(const GlobalValue &Defined) {
+  if (Defined.hasLocalLinkage())
+    return false;
   const Module &M = *Defined.getParent();
   bool MayBeInLibrary = M.getPICLevel() != PICLevel::NotPIC &&
                         M.getPIELevel() == PIELevel::Default;

@@ -38,7 +38,7 @@ Argument *receiver(CallBase &Call, unsigned Operand) {
 }
 
 /// Collects the values stored to Variable. False if it might get others.
-bool findStores(Value &Variable, SmallVectorImpl<Value *> &Stored) {
+bool searchStores(Value &Variable, SmallVectorImpl<Value *> &Stored) {
   SmallVector<Value *> Aliases = {&Variable};
   SmallPtrSet<Value *, 8> Seen;
   unsigned Uses = 0;
@@ -71,6 +71,22 @@ bool findStores(Value &Variable, SmallVectorImpl<Value *> &Stored) {
     }
   }
   return true;
+}
+
+using Searches = DenseMap<Value *, std::optional<SmallVector<Value *, 1>>>;
+thread_local std::optional<Searches> Remembered;
+
+bool findStores(Value &Variable, SmallVectorImpl<Value *> &Stored) {
+  if (!Remembered)
+    return searchStores(Variable, Stored);
+  auto [Entry, IsNew] = Remembered->try_emplace(&Variable);
+  auto &Found = Entry->second;
+  if (IsNew && !searchStores(Variable, Found.emplace()))
+    Found.reset();
+  // Callers only ask whether there is just one.
+  if (Found)
+    append_range(Stored, ArrayRef(*Found).take_front(2));
+  return Found.has_value();
 }
 
 ConstantInt *fold(Value &V, unsigned Depth);
@@ -114,6 +130,9 @@ ConstantInt *fold(Value &V, unsigned Depth) {
 }
 
 } // namespace
+
+RememberCaptures::RememberCaptures() { Remembered.emplace(); }
+RememberCaptures::~RememberCaptures() { Remembered.reset(); }
 
 Value *argumentFor(const CallBase &Fork, unsigned Parameter) {
   bool Forks = calleeName(Fork) == ForkCall;

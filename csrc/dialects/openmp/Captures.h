@@ -12,6 +12,13 @@ class Value;
 
 namespace pydevmap {
 
+/// While one lives, each variable is searched once, however many regions
+/// capture it. The module must not change meanwhile.
+struct RememberCaptures {
+  RememberCaptures();
+  ~RememberCaptures();
+};
+
 /// What a fork, or a plain call, passes for that parameter of the body. Null
 /// for a thread's id.
 llvm::Value *argumentFor(const llvm::CallBase &Fork, unsigned Parameter);
