@@ -27,9 +27,15 @@ def many_regions(regions):
     return "".join(f"void f{n}(float *a, int n) {{\n{loop.format(n)}}}\n" for n in range(regions))
 
 
+def regions_in_a_function(regions):
+    loop = "#pragma omp parallel for\nfor (int i = 0; i < n; i++) a[i] += {0};\n"
+    return f"void f(int *a, int n) {{\n{''.join(map(loop.format, range(regions)))}}}\n"
+
+
 CASES = [
     ("instructions in a kernel", long_kernel, 20_000, "k.cl", ["--target=spir64", "-emit-llvm"]),
     ("regions in a file", many_regions, 200, "r.c", ["-fopenmp"]),
+    ("regions in a function", regions_in_a_function, 200, "r.c", ["-fopenmp"]),
 ]
 
 

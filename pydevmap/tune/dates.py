@@ -12,6 +12,8 @@ from pathlib import Path
 from pydevmap.tune.tree import compiler_outputs
 
 RECORD, SUMMARIES = b"pydevmap-record:", b".debug.pydevmap"
+# A stripped program still names the variable that our code reads.
+_ADDED_CODE = b"PYDEVMAP"
 # Make and Ninja give the very first seconds special meanings.
 _LONG_AGO_NS = 100 * 10**9
 
@@ -53,4 +55,4 @@ def restore_dates(dates: Dates) -> None:
 
 def mark_stale(remade: Iterable[Path]) -> None:
     """Make the user's next build remake what the plugin has changed among these."""
-    date_back(dates_of(compiler_outputs(remade, RECORD, SUMMARIES)))
+    date_back(dates_of(compiler_outputs(remade, RECORD, SUMMARIES, _ADDED_CODE)))

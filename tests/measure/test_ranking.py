@@ -69,6 +69,7 @@ def test_hardware_threads_of_one_core_count_once(tmp_path, monkeypatch):
         ("0::/a/b", {"a/cpu.max": "250000 100000", "a/b/cpu.max": "max 100000"}, 2.5),
         ("0::/", {"cpu.max": "max 100000"}, math.inf),
         ("3:cpu,x:/docker/1", {"cpu,x/cpu.cfs_quota_us": 400, "cpu,x/cpu.cfs_period_us": 100}, 4),
+        ("3:x,cpu:/job", {"cpu,x/job/cpu.cfs_quota_us": 2, "cpu,x/job/cpu.cfs_period_us": 1}, 2),
         ("3:cpu:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100}, math.inf),
     ],
 )

@@ -74,6 +74,7 @@ def rewritten(lines, change):
             "header case": CLEAN.replace(HEADER, HEADER.upper().replace("_", " ")),
             "value case": CLEAN.replace("edge", "Edge").replace("é bar,10485", "É\xa0bar,10485"),
             "units": CLEAN.replace("_cpu", "_cpu (ms)").replace("_gpu", "_gpu (ms)"),
+            "a row of units": CLEAN.replace(HEADER, f"{HEADER},,,bytes,,[ms],ms\n"),
             "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,,,,\n"),
             "title": f'sep=,\nTimings, "May\nFile,t.csv\n\n{CLEAN}# the end\n',
             "joined files": CLEAN.replace("two.ll", f"\ufeff{HEADER}two.ll"),
@@ -93,6 +94,14 @@ def test_each_way_of_saving_reads_the_same(folder, content):
     assert table.sizes["transfer"].tolist() == [1024, 1048576, 65536]
     assert table.costs.tolist() == [[0.25, 1.5], [1234.5, 12.75], [3.125, 2.5]]
     assert table.labels.tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("units", "cause"), [("byte,,usecond,msecond", "one unit"), ("Kbyte,,s,s", "must be in bytes")]
+)
+def test_a_row_of_units_that_would_change_the_numbers_is_refused(folder, units, cause):
+    with pytest.raises(PydevmapError, match=cause):
+        read(folder, CLEAN.replace(HEADER, f"{HEADER},,,{units}\n"))
 
 
 @pytest.mark.parametrize(
