@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <cstring>
 #include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace pydevmap::driver {
@@ -55,13 +57,28 @@ void addToCMakeMakefile(const std::string &Object, const Words &Files) {
   size_t NameStart = Rules.rfind('\n', NameEnd) + 1;
   std::string Name =
       Rules.substr(NameStart, NameEnd - NameStart) + escapedForMake(Object);
-  std::string Makefile = Folder + "compiler_depend.make", Added;
+  std::string Makefile = Folder + "flags.make", Added;
   // The rule without a recipe lets the build go on once a file is deleted.
   for (const std::string &File : Files)
     Added += Name + ": " + escapedForMake(realPath(File)) + '\n' +
              escapedForMake(realPath(File)) + ":\n";
-  if (!contains(readFile(Makefile).value_or(Added), Added))
-    writeAll(open(Makefile.c_str(), O_WRONLY | O_APPEND), Added);
+  int File = open(Makefile.c_str(), O_RDWR | O_APPEND);
+  struct stat Before;
+  if (File < 0 || flock(File, LOCK_EX) || fstat(File, &Before) ||
+      contains(readAll(File), Added))
+    return;
+  writeAll(File, Added);
+  const timespec Dates[] = {Before.st_atim, Before.st_mtim};
+  futimens(File, Dates);
+}
+
+void logOutput(const std::string &Output) {
+  std::string Log = environment("PYDEVMAP_OUTPUT_LOG");
+  if (Log.empty())
+    return;
+  std::string Folder = startsWith(Output, "/") ? "" : realPath(".") + '/';
+  writeAll(open(Log.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC),
+           Folder + Output + '\0');
 }
 
 } // namespace pydevmap::driver

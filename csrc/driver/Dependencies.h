@@ -18,9 +18,13 @@ bool isBehindCcacheInDependMode();
 /// Makes preprocessed text seem to include Files. Output is empty for stdout.
 void appendLineMarkers(const std::string &Output, const Words &Files);
 
-/// Flang writes no dependency file, so CMake's Makefiles leave the file for
-/// those empty. This says there that Object depends on Files.
+/// Flang writes no dependency file, so this tells CMake's Makefile that Object
+/// depends on Files. The rule goes into flags.make: when CMake writes that
+/// anew, and so drops the rule, it also has the object remade.
 void addToCMakeMakefile(const std::string &Object, const Words &Files);
+
+/// Tells `pydevmap tune` of an output, which may lie outside its tree.
+void logOutput(const std::string &Output);
 
 } // namespace pydevmap::driver
 

@@ -282,6 +282,7 @@ int Invocation::run() const {
   // For a user's own -E, ccache execs the wrapper and so is not its parent.
   if (Rest.OnlyPreprocesses && baseName(parentProgram()) == "ccache")
     return preprocessForCcache();
+  logOutput(Rest.Output.empty() ? "a.out" : Rest.Output);
   if (Rest.HasGpuSource && !Rest.IsOnlyForDevice)
     openRecordChannel();
   if (Own.Mode != "off" && Obstacle.empty() && needsPlugin())

@@ -249,7 +249,7 @@ def run(args: argparse.Namespace) -> int:
         _refuse(args, _ONLY_FILES, ".cl files")
     if args.pins:
         EarlierPins(args.pins)  # A file that holds something else is refused before the wait.
-    with guarded([args.output.parent]), replaying_input():
+    with guarded([Path()], on_wait=note), replaying_input():
         measured = [measure_files(args)] if are_files else _measure_command(args)
     for table, left_out in measured:
         _note_failures(table.rows)

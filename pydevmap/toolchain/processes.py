@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 from pydevmap.errors import PydevmapError
+from pydevmap.toolchain.guardian import note_group
 from pydevmap.toolchain.replayed_input import input_for_a_run
 
 _TAIL_BYTES = 4096
@@ -81,7 +82,9 @@ def started(
             except OSError as error:
                 raise PydevmapError(f"{command[0]}: cannot run: {error.strerror}") from error
             on_exit.enter_context(process)
+            on_exit.callback(note_group, process.pid, False)
             on_exit.callback(_end_group, process)
+            note_group(process.pid, True)
         yield process
 
 

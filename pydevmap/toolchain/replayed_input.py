@@ -1,6 +1,7 @@
 """Give every run of a program the standard input that was meant for one."""
 
 import os
+import select
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ class _Stream:
         if offset == self._size:
             with self._reading:
                 if offset == self._size and not self._has_ended:
+                    select.select([self._source], [], [])  # The pipe may be one that never blocks.
                     block = os.read(self._source, _BLOCK_BYTES)
                     self._has_ended = not block
                     self._size += self._kept.write(block)

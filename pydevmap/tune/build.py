@@ -8,16 +8,22 @@ import re
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.openmp.region_counts import FOLDER_VARIABLE
-from pydevmap.toolchain.guardian import Orders
+from pydevmap.toolchain.guardian import tell_guardian
 from pydevmap.toolchain.processes import describe_exit, started
 from pydevmap.toolchain.wrapper import WRAPPER
 from pydevmap.tune.dates import RECORD, SUMMARIES, date_back, dates_of, mark_stale, restore_dates
-from pydevmap.tune.tree import build_folders, changed_since, compiler_outputs, files_below
+from pydevmap.tune.tree import (
+    build_folders,
+    changed_since,
+    compiler_outputs,
+    files_below,
+    logged_outputs,
+)
 
 _INSTRUMENTED, _CALLS_OTHER_FILES = FOLDER_VARIABLE.encode(), b"'linked':["
 _OPENMP = (b"__kmpc_fork_call", b"GOMP_parallel")
@@ -56,11 +62,11 @@ class Build:
         self._log_folder = tempfile.gettempdir()
         self.remade: list[Path] = []
         self.flags: Sequence[str] = ()
-        self.tell_guardian: Callable[[Orders], None] = lambda orders: None
         self._ever_remade: set[Path] = set()
 
-    def _execute(self, flags: Sequence[str]) -> None:
+    def _execute(self, flags: Sequence[str], output_log: str) -> None:
         variables = {**os.environ, **wrapper_variables(), "PYDEVMAP_OVERRIDE": shlex.join(flags)}
+        variables["PYDEVMAP_OUTPUT_LOG"] = output_log
         variables["PATH"] = f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{WRAPPER.parent}"
         with tempfile.TemporaryFile() as log:
             command = ["sh", "-c", self.command]
@@ -82,18 +88,23 @@ class Build:
 
     def _run(self, flags: Sequence[str], *marks: bytes) -> None:
         self.flags = flags
+        descriptor, log = tempfile.mkstemp(prefix="pydevmap-outputs-")
+        os.close(descriptor)
         folders = build_folders(self.command)
         # Once a build has shown which outputs are its own, the others are left alone.
         known = self._ever_remade if marks and self._ever_remade else files_below(folders)
         dates = dates_of(compiler_outputs(known, *marks))
-        self.tell_guardian({"dates": dates})
+        tell_guardian({"dates": dates, "log": log})
         date_back(dates)
         before = files_below(folders)
         try:
-            self._execute(flags)
+            self._execute(flags, log)
         finally:
             self.remade = changed_since(before, build_folders(self.command))
+            self.remade += logged_outputs(Path(log)).keys() - before.keys() - {*self.remade}
             self._ever_remade.update(self.remade)
+            tell_guardian({"remade": [*map(str, self._ever_remade)], "log": None})
+            Path(log).unlink()
             restore_dates(dates)
 
     def run(self, *flags: str) -> None:

@@ -47,6 +47,16 @@ def files_below(folders: Iterable[Path]) -> dict[Path, os.stat_result]:
     return found
 
 
+def logged_outputs(log: Path) -> dict[Path, os.stat_result]:
+    """List the files that the wrapper says it was asked for, wherever they are."""
+    found = {}
+    for name in filter(None, log.read_bytes().split(b"\0")):
+        with suppress(OSError):
+            if stat.S_ISREG((status := (path := Path(os.fsdecode(name)).resolve()).stat()).st_mode):
+                found[path] = status
+    return found
+
+
 def changed_since(before: dict[Path, os.stat_result], folders: Iterable[Path]) -> list[Path]:
     return [
         path

@@ -31,7 +31,7 @@ from pydevmap.measure.openmp.instrumented import InstrumentedProgram
 from pydevmap.measure.openmp.program import ProgramTimer
 from pydevmap.measure.outputs import Comparison
 from pydevmap.toolchain.cache import cache_folder
-from pydevmap.toolchain.guardian import guarded
+from pydevmap.toolchain.guardian import guarded, tell_guardian
 from pydevmap.toolchain.processes import signals_as_interruptions
 from pydevmap.tune import search
 from pydevmap.tune.baseline import Baseline
@@ -281,10 +281,9 @@ class Tuner:
     @contextmanager
     def _undoing_on_failure(self) -> Iterator[None]:
         folders = build_folders(self.command)
-        with guarded(folders, "pydevmap.tune.recovery") as order, signals_as_interruptions():
-            self._build.tell_guardian = order
+        with guarded(folders, "pydevmap.tune.recovery"), signals_as_interruptions():
             # A file's date comes from a clock that lags by up to a tick.
-            order({"command": self.command, "start": time.clock_gettime_ns(_COARSE_CLOCK)})
+            tell_guardian({"command": self.command, "start": time.clock_gettime_ns(_COARSE_CLOCK)})
             try:
                 yield
             except BaseException as error:

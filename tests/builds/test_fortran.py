@@ -180,8 +180,9 @@ def test_cmake_follows_a_change_of_pins(generator, flang, run):
         "target_compile_options(p PRIVATE -fopenmp\n"
         "  -fdevmap-decisions=${CMAKE_SOURCE_DIR}/pins.json)"
     )
-    run(["cmake", "-B", "build", "-G", generator], env={"FC": "pydevmap-fc"})
-    for count in (1, 2):
+    for count in (1, 2, 3):
+        if count != 2:
+            run(["cmake", "-B", "build", "-G", generator], env={"FC": "pydevmap-fc"})
         pin([("f#0", count)])
         run("cmake --build build")
         assert [each.decision for each in read_records("build")] == [count]

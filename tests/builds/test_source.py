@@ -438,3 +438,27 @@ def test_a_file_that_reads_the_floating_point_flags_keeps_the_teams_of_all(pydev
     assert "if(0)" in pydevmap(f"{EMIT} r.c {pins}").out
     result = pydevmap(f"{EMIT} r.c flags.c {pins}")
     assert not result.out and "flags.c reads the floating-point flags" in result.err
+
+
+def test_what_only_gcc_compiles_in_other_files_counts_too(pydevmap):
+    only_gcc = "#ifndef __clang__\n{}\n#endif\n".format
+    Path("flags.c").write_text(only_gcc("int g(void) { return fetestexcept(4); }"))
+    assert "flags.c reads" in pydevmap(f"{EMIT} a.c flags.c").err
+    Path("third").mkdir()
+    Path("third/lib.h").write_text(only_gcc("static int more;"))
+    Path("r.c").write_text("#include <lib.h>\n" + function("f"))
+    assert "lib.h has other code" in pydevmap(f"{EMIT} r.c -isystem third").err
+
+
+def test_a_mark_in_a_string_or_a_comment_stays(pydevmap):
+    text = 'char *s = "a /* pydevmap */ if(n > 5) b"; // /* pydevmap */ if(0)\n'
+    Path("r.c").write_text(text + function("f"))
+    pydevmap(f"{EMIT} r.c -i")
+    assert Path("r.c").read_text().startswith(text)
+
+
+def test_a_region_in_deeply_nested_code_gets_its_clause(pydevmap):
+    branches = "".join(f"if (m == -{n}) x[0] = 0; else " for n in range(1, 1100))
+    region = f"\n#pragma omp parallel for\n{NESTED.format('m')}"
+    Path("r.c").write_text(f"void f(int *x, int n, int m) {{ {branches} {{ {region} }} }}")
+    assert "pydevmap */ if(" in pydevmap(f"{EMIT} r.c").out

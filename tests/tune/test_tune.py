@@ -244,3 +244,21 @@ def test_after_a_kill_the_users_own_build_makes_the_tree_right(seed, tmp_path):
     subprocess.run(["make", "CC=clang-19"], check=True)
     assert Path("naps").read_bytes() == plain
     assert (Path("pins.json").read_text(), Path("bought").stat().st_mtime) == (OWN_PINS, 5000)
+
+
+def test_a_kill_leaves_no_timers_outside_the_tree_and_no_child_without_our_variables(
+    tmp_path, tmp_path_factory
+):
+    Path("out").symlink_to(tmp_path_factory.mktemp("elsewhere"))
+    Path("a.c").write_text(ONE_REGION % "")
+    Path("Makefile").write_text("out/a: a.c\n\t$(CC) -fopenmp a.c -o out/a")
+    run = (
+        "grep -q PYDEVMAP_MEASURE out/a || exec out/a; exec env -i sh -c 'kill -9 $PPID; sleep 77'"
+    )
+    tune = [sys.executable, "-m", "pydevmap", "tune", "--build=make", "-o", "p.json", "--run", run]
+    assert subprocess.run(tune).returncode == -signal.SIGKILL
+    with guarded([tmp_path]):
+        time.sleep(0.1)
+        assert not [each for each in programs_running_in(tmp_path) if b"77" in each.split(b"\0")]
+    subprocess.run(["make", "CC=clang-19"], check=True)
+    assert not is_instrumented("out/a")

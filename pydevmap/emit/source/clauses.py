@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from pydevmap.data.region import Expression
 from pydevmap.decisions.decision import Decision, Step
@@ -42,14 +43,23 @@ def edited(content: bytes, edits: Sequence[Edit]) -> bytes:
 
 def without_own_clauses(content: bytes) -> bytes:
     """Take out the marked clauses, and the marked additions to the user's."""
+    marks = list(_MARKED.finditer(content))
+    directives = groupby(tokens_of(content) if marks else (), lambda token: token.directive)
+    pragmas = ([*tokens] for opening, tokens in directives if opening is not None)
+    # A mark counts only between two tokens of an OpenMP pragma, and not in a string or a comment.
+    following = {
+        token.end: pragma[index + 1 :]
+        for pragma in pragmas
+        if [each.text for each in pragma[1:3]] == ["pragma", "omp"]
+        for index, token in enumerate(pragma)
+    }
     removals = []
-    for mark in _MARKED.finditer(content):
+    for mark in marks:
         depth = 1
-        for token in tokens_of(content[mark.end() :]):
+        for token in following.get(mark.end(), ()):
             depth += (token.text == "(") - (token.text == ")")
             if not depth:
-                end = mark.end() + (token.end if mark[1] else token.start)
-                removals.append(Edit(mark.start(), end, b""))
+                removals.append(Edit(mark.start(), token.end if mark[1] else token.start, b""))
                 break
     return edited(content, removals)
 

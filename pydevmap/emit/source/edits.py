@@ -25,7 +25,7 @@ from pydevmap.emit.source.loop_bounds import objects_read_by, read_loop
 from pydevmap.emit.source.program import Program, markers_in
 from pydevmap.emit.source.scope import Scopes
 from pydevmap.emit.source.trial import Trial, temporary_copy
-from pydevmap.emit.source.under_gcc import difference_under_gcc
+from pydevmap.emit.source.under_gcc import difference_under_gcc, words_only_for_gcc
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.toolchain.compiler import check_readable, is_ir
 from pydevmap.toolchain.database import Compile
@@ -318,7 +318,8 @@ def rewrite_all(
     def decide(job: Compile) -> tuple[Annotated, tuple[str, set[str]]]:
         result = decide_for_source(job)
         resized = [each.for_resizing() for each in result.decisions]
-        return replace(result, ir=b"", decisions=resized), (str(job.file), markers_in(result.ir))
+        markers = markers_in(result.ir, words_only_for_gcc(job))
+        return replace(result, ir=b"", decisions=resized), (str(job.file), markers)
 
     outcomes = on_all_cores(decide, jobs, progress)
     results = [result for result, _ in outcomes]

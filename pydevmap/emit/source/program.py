@@ -1,17 +1,27 @@
 """What the input files show together, and no compile of one of them can."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 from pydevmap.decisions.decision import Decision
 
 # See csrc/runtime/markers.h.
 _WATCHES, _HAS_THREAD_DATA = {"reads_flags", "needs_threads"}, "has_thread_data"
+_LEADS_TO = {
+    "reads_flags": r"fe(test|get|hold)(except|env)\w*|_mm_getcsr|_MM_GET_EXCEPTION_STATE",
+    "needs_threads": r"omp_pause_resource\w*",
+    _HAS_THREAD_DATA: r"__thread|_Thread_local|thread_local|threadprivate|\w+_getspecific|tss_get",
+}
 
 
-def markers_in(ir: bytes) -> set[str]:
-    """Return those that the plugin has defined in an applied file."""
-    names = [*_WATCHES, _HAS_THREAD_DATA]
-    return {name for name in names if f"@pydevmap_{name} = weak ".encode() in ir}
+def markers_in(ir: bytes, unseen_words: Collection[str]) -> set[str]:
+    """Return those that the plugin defined in an applied file, or would for words it never saw."""
+    return {
+        name
+        for name, words in _LEADS_TO.items()
+        if f"@pydevmap_{name} = weak ".encode() in ir
+        or any(re.fullmatch(words, each) for each in unseen_words)
+    }
 
 
 class Program:

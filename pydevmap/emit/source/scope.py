@@ -43,8 +43,10 @@ class Scopes:
         with suppress(cindex.TranslationUnitLoadError, UnicodeError):
             self._unit = cindex.Index.create().parse(self._path, flags, [(self._path, content)])
 
-    def _visible(self, parent: Any, line: int) -> Iterator[Any]:
-        for node in parent.get_children():
+    def _visible(self, unit: Any, line: int) -> Iterator[Any]:
+        pending = list(unit.get_children())
+        while pending:
+            node = pending.pop()
             kind, place = _kind(node), node.location.file
             is_here = place is not None and place.name == self._path
             if is_here and node.extent.start.line > line:
@@ -53,7 +55,7 @@ class Scopes:
                 yield node
             is_around = is_here and node.extent.start.line <= line <= node.extent.end.line
             if is_around or (kind in _OPEN and not node.location.is_in_system_header):
-                yield from self._visible(node, line)
+                pending += node.get_children()
 
     def plain_integers(self, line: int) -> set[str]:
         """A name that is declared twice is left out: a callee may read the one that is hidden."""

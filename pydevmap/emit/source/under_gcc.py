@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby, zip_longest
@@ -66,6 +67,8 @@ def _pieces(text: bytes) -> Iterator[_Piece]:
 def _users_code(command: Sequence[str], job: Compile) -> list[_Piece] | None:
     """With its conditionals decided and no macro expanded, since the system's macros differ."""
     flags = [flag for flag in plain_flags(job.file, job.flags) if not flag.startswith("-fopenmp")]
+    # Only the system's own headers are taken to do the same for both.
+    flags = [re.sub("^-isystem", "-I", flag) for flag in flags]
     # With -fopenmp, GCC would drop the pragmas here.
     own = ["-E", "-dD", "-fdirectives-only", "-w", f"-D_OPENMP={_openmp_version(command[0])}"]
     result = subprocess.run(
@@ -77,11 +80,22 @@ def _users_code(command: Sequence[str], job: Compile) -> list[_Piece] | None:
     return None if result.returncode else list(_pieces(result.stdout))
 
 
+def _both_views(job: Compile) -> tuple[list[_Piece] | None, list[_Piece] | None]:
+    clang, gcc = find_clang(), shutil.which("gcc")
+    compiled = (gcc and _users_code([gcc], job)) or _users_code([clang, *_AS_GCC], job)
+    return _users_code([clang], job), compiled
+
+
+def words_only_for_gcc(job: Compile) -> set[str]:
+    judged, compiled = (
+        Counter(word for piece in view or () for word in piece.words) for view in _both_views(job)
+    )
+    return set(compiled - judged)
+
+
 def difference_under_gcc(job: Compile) -> str | None:
     """Say why GCC may see other code in the file or in the user's headers, if it may."""
-    clang, gcc = find_clang(), shutil.which("gcc")
-    judged = _users_code([clang], job)
-    compiled = (gcc and _users_code([gcc], job)) or _users_code([clang, *_AS_GCC], job)
+    judged, compiled = _both_views(job)
     if judged is None or compiled is None:
         return "it cannot be preprocessed as GCC would"
     used = {None, *(w for each in judged + compiled for w in each.words[3 * bool(each.macro) :])}
