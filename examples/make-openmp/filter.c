@@ -1,4 +1,5 @@
 #include "filter.h"
+#include <omp.h>
 
 /* `in` holds n + 2 samples. */
 void smooth(int *out, const int *in, int n) {

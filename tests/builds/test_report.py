@@ -37,7 +37,6 @@ def test_every_kind_of_host_output(run):
         "lib.so": "clang-19 -fopenmp -shared a.o -o lib.so",
         "joined.o": "ld -r a.o main.o -o joined.o",
         "gc": "clang-19 -fopenmp -Wl,--gc-sections main.o a.o -o gc",
-        "stripped": "strip gc -o stripped",
         "full": "clang-19 -fopenmp -flto -fuse-ld=lld -Wl,--gc-sections main.o full.o -o full",
         "thin": "clang-19 -fopenmp -flto=thin -fuse-ld=lld main.o thin.o -o thin",
         "rv.o": "pydevmap-cc --target=riscv32 -fopenmp -c a.c -o rv.o",
@@ -45,6 +44,8 @@ def test_every_kind_of_host_output(run):
     for output, command in outputs.items():
         run(command)
         assert ids(output) == [SCALE], output
+    run("strip gc -o stripped")
+    assert ids("stripped") == []
     Path("rv.o").unlink()
     Path("loop").symlink_to(".")
     os.mkfifo("pipe")

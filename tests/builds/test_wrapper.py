@@ -247,7 +247,7 @@ def test_clang_without_a_plugin_passes_through(run, write_pins, pydevmap):
     assert run(f"pydevmap-cc {others[0]} -fopenmp -c a.c").stderr == ""
     assert "has no plugin" in pydevmap("report a.o").err
     apply = f"pydevmap-cc {others[0]} -fdevmap=apply {write_pins({})} -c a.c"
-    assert "no plugin was built" in run(apply, status=1).stderr
+    assert "does not support" in run(apply, status=1).stderr
 
 
 def test_clang_with_its_own_llvm_passes_through(run, folder):

@@ -103,14 +103,12 @@ CLAUSES += [" num_threads(n /* ) */)", " num_threads(1'0)", " private(a, b)", " 
 @example(" num_threads(n /* ) */)", "n", True)
 def test_a_written_clause_is_taken_out_again(clauses, expression, is_count):
     def words(content):
-        return [token.text for token in list(tokens_of(content))]
+        return [token.text for token in tokens_of(content)]
 
     content = f"#pragma omp parallel{clauses} // (\nf(')');\n".encode()
-    pragma = Pragma([t for t in list(tokens_of(content)) if t.directive is not None], content)
+    pragma = Pragma([t for t in tokens_of(content) if t.directive is not None], content)
     try:
-        edit = (
-            pragma.with_count(expression, True) if is_count else pragma.with_condition(expression)
-        )
+        edit = pragma.with_count(expression) if is_count else pragma.with_condition(expression)
     except OutOfReach:
         return
     text = without_own_clauses(edited(content, [edit]))
