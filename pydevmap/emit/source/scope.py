@@ -40,6 +40,7 @@ class Scopes:
         flags = [*plain_flags(job.file, job.flags), "-fno-openmp", "-D_OPENMP=202011", "-w"]
         flags += [f"-working-directory={job.folder}"] if job.folder else []
         self._unit = None
+        self._integers: dict[int, set[str]] = {}
         with suppress(cindex.TranslationUnitLoadError, UnicodeError):
             self._unit = cindex.Index.create().parse(self._path, flags, [(self._path, content)])
 
@@ -58,6 +59,11 @@ class Scopes:
                 pending += node.get_children()
 
     def plain_integers(self, line: int) -> set[str]:
+        if line not in self._integers:
+            self._integers[line] = self._find_integers(line)
+        return self._integers[line]
+
+    def _find_integers(self, line: int) -> set[str]:
         """A name that is declared twice is left out: a callee may read the one that is hidden."""
         declared: dict[str, dict[int, Any]] = defaultdict(dict)
         for node in self._visible(self._unit.cursor, line) if self._unit else ():
