@@ -24,7 +24,7 @@ from matplotlib.image import imsave
 from pydevmap.measure.machine import default_thread_counts, machine_cells, usable_cores
 from pydevmap.measure.outputs import CheckedCommand
 from pydevmap.measure.timings import interleaved
-from pydevmap.toolchain.wrapper import PACKAGE
+from pydevmap.toolchain.versions import PACKAGE
 from pydevmap.tune.build import Build
 from pydevmap.tune.race import paired_speedup
 

@@ -5,7 +5,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pydevmap.errors import PydevmapError
-from pydevmap.released import MovedModules
 
 if TYPE_CHECKING:
     from pydevmap import align
@@ -25,8 +24,6 @@ _HOMES = {
     "Model": "decisions.model",
     "load_model": "decisions.model",
 }
-
-sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

@@ -13,7 +13,6 @@ from pydevmap.pulp.gvsoc import simulate_on_gvsoc
 from pydevmap.pulp.layout import Layout
 from pydevmap.pulp.program import Program
 from pydevmap.pulp.simulator import MAX_CYCLES, Run, simulate
-from pydevmap.pulp.toolchain import compiler_for as compiler_for
 
 BACKENDS: dict[str, Callable[[Program, int], Run]] = {
     "builtin": simulate,

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydevmap.cli.output import print_json, progress_bar
 from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.cli.table_options import add_table_options, at_least, measured_table_from
-from pydevmap.data.costs import ALL
+from pydevmap.data.knobs import ALL
 from pydevmap.data.table_writer import require_writable
 from pydevmap.evaluation.splits import FOLDS, require_two_winners
 from pydevmap.methods.registry import corrects_a_profile, default_method, is_cautious

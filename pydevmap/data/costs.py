@@ -8,9 +8,7 @@ from difflib import get_close_matches
 from typing import Literal, cast
 
 from pydevmap.data.kernel import Kind
-from pydevmap.data.knobs import ALL as ALL
-from pydevmap.data.knobs import KNOBS
-from pydevmap.data.knobs import Choice as Choice
+from pydevmap.data.knobs import ALL, KNOBS, Choice
 from pydevmap.data.sheet import Sheet
 from pydevmap.errors import PydevmapError, PydevmapWarning
 

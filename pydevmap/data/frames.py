@@ -11,7 +11,8 @@ import pandas as pd
 
 from pydevmap.data.costs import Objective
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.row_kernels import number_distinct, pack_kernel
+from pydevmap.data.reading_cell import pack_kernel
+from pydevmap.data.row_kernels import number_distinct
 from pydevmap.data.sheet import MAX_ROWS, Sheet, column_name
 from pydevmap.data.table import Table, table_from_sheet
 from pydevmap.errors import PydevmapError

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from pydevmap.data.kernel import Kernel, Kind, load
 from pydevmap.data.knobs import KNOBS
-from pydevmap.data.reading_cell import pack_kernel as pack_kernel
 from pydevmap.data.reading_cell import unpack_kernel
 from pydevmap.data.sheet import Sheet
 from pydevmap.errors import PydevmapError

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pydevmap.data.booleans import read_booleans, warn_of_unknown_words
-from pydevmap.data.costs import Choice, CostColumns, Objective, find_cost_columns, named_kind
+from pydevmap.data.costs import CostColumns, Objective, find_cost_columns, named_kind
 from pydevmap.data.kernel import Kernel, Kind
-from pydevmap.data.knobs import KERNEL_KINDS, KNOBS
+from pydevmap.data.knobs import KERNEL_KINDS, KNOBS, Choice
 from pydevmap.data.numbers import plain_details, read_numbers
 from pydevmap.data.published import read_published_kernels
 from pydevmap.data.row_kernels import read_row_kernels

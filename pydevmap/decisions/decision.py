@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, get_args
 
-from pydevmap.data.knobs import ALL as ALL
-from pydevmap.data.knobs import KNOBS, Knob
-from pydevmap.data.knobs import Choice as Choice
+from pydevmap.data.knobs import ALL, KNOBS, Choice, Knob
 from pydevmap.data.region import Demand, Expression, Refusal
 
 # A `Step` as JSON holds it: bounds such as "max_transfer", a "decision", perhaps "abstained".

@@ -9,13 +9,10 @@ from typing import Any
 
 from pydevmap import _core
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import KERNEL_KINDS, KNOBS
-from pydevmap.decisions.decision import ALL, Choice, Decision, Step
+from pydevmap.data.knobs import ALL, KERNEL_KINDS, KNOBS, Choice
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.prediction import Prediction, Time
 from pydevmap.errors import PydevmapError
-from pydevmap.released import forward
-
-__getattr__ = forward(__name__, "methods.model_file")
 
 SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
 # A profile estimates these from the transfer, unless it is told them.

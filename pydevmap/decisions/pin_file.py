@@ -9,11 +9,11 @@ from typing import Any
 
 from pydevmap import _core
 from pydevmap.atomic import write_atomically
-from pydevmap.data.knobs import HOST
+from pydevmap.data.knobs import ALL, HOST
 from pydevmap.data.table import Table
 from pydevmap.data.text import read_text
 from pydevmap.decisions.consent import Consent
-from pydevmap.decisions.decision import ALL, Decision
+from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.pins import judge_table
 from pydevmap.decisions.rules import changes_anything
 from pydevmap.errors import PydevmapError

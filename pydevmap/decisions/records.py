@@ -19,8 +19,7 @@ from pydevmap.data.region import Refusal
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.staleness import Setting, parse_settings, why_stale
 from pydevmap.errors import PydevmapError
-from pydevmap.toolchain.versions import LLVM_MAJORS, SUPPORTED
-from pydevmap.toolchain.wrapper import plugin_majors
+from pydevmap.toolchain.versions import LLVM_MAJORS, SUPPORTED, plugin_majors
 
 Bytes = bytes | mmap.mmap
 

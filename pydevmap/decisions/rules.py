@@ -5,9 +5,9 @@ from itertools import pairwise
 from math import inf
 from pathlib import PurePath
 
+from pydevmap.data.knobs import ALL, Choice
 from pydevmap.data.region import Refusal
-from pydevmap.decisions.decision import ALL, Choice, Decision, Step
-from pydevmap.decisions.decision import steps_from as steps_from
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.expressions import in_words
 
 _UNITS = {"demand": "cycles of work", "transfer": "bytes", "wgsize": "work-items a group"}

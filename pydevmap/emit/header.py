@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
-from pydevmap.data.knobs import CONSTRUCT, KNOBS
-from pydevmap.decisions.decision import ALL, RELEASED_SIZES, Decision, Step
+from pydevmap.data.knobs import ALL, CONSTRUCT, KNOBS
+from pydevmap.decisions.decision import RELEASED_SIZES, Decision, Step
 from pydevmap.decisions.expressions import bound_names, in_c, in_words, is_arithmetic
 from pydevmap.emit.comments import comment_text
 

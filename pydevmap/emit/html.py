@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
-from pydevmap.data.knobs import KERNEL_KINDS, KNOBS
+from pydevmap.data.knobs import ALL, KERNEL_KINDS, KNOBS, Choice
 from pydevmap.data.text import printable
-from pydevmap.decisions.decision import ALL, Choice, Decision, Step
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.rules import conditions, describe, summarise
 
 # Even if a name were to slip through unescaped, it could neither run nor load anything.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from statistics import geometric_mean
 from typing import Any
 
-from pydevmap.data.costs import ALL
+from pydevmap.data.knobs import ALL
 from pydevmap.data.table import Table
 from pydevmap.evaluation.loop import best_single_choice, cross_validate
 from pydevmap.evaluation.scores import gain_over_best_single, score

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.decisions.decision import Choice
+from pydevmap.data.knobs import Choice
 from pydevmap.decisions.model import Model
 
 # Nearest first, so that the first probe that changes the choice is the smallest change.

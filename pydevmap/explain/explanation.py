@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.decisions.decision import Choice
+from pydevmap.data.knobs import Choice
 from pydevmap.decisions.model import Model
 from pydevmap.decisions.prediction import Prediction
 from pydevmap.explain.drivers import Driver, find_drivers
@@ -28,9 +28,6 @@ class DecisionAtSizes:
     confidence: float | None
     abstained: str | None
     predicted: Prediction | None = None
-
-
-Answer = DecisionAtSizes  # The released name.
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pydevmap.data.kernel import Kernel
+from pydevmap.data.knobs import Choice
 from pydevmap.data.table import Table
-from pydevmap.decisions.decision import Choice
 from pydevmap.decisions.model import Model
 
 _LEAST_SPREAD = 1.0

@@ -10,7 +10,7 @@ from pydevmap.data.costs import find_cost_columns
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.knobs import Choice
 from pydevmap.data.numbers import plain_details, read_numbers
-from pydevmap.data.row_kernels import pack_kernel
+from pydevmap.data.reading_cell import pack_kernel
 from pydevmap.data.sheet import read_sheet
 from pydevmap.data.table import SIZE_NAMES
 from pydevmap.data.table_writer import require_writable, write_table

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pydevmap.data.costs import ALL
-from pydevmap.data.knobs import KNOBS
+from pydevmap.data.knobs import ALL, KNOBS
 from pydevmap.data.table import Table
 from pydevmap.errors import PydevmapError
 from pydevmap.methods.estimator import Estimator, Labels, RowDecision, Spec, Tensors

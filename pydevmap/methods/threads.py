@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesRegressor
 
-from pydevmap.data.costs import ALL
+from pydevmap.data.knobs import ALL
 from pydevmap.data.table import Table
 from pydevmap.errors import UsageError
 from pydevmap.methods.estimator import Estimator, Labels, Spec, Tensors

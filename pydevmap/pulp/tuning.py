@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pydevmap.data.kernel import Kernel
+from pydevmap.data.knobs import ALL
 from pydevmap.decisions.consent import Consent
-from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.pin_file import write_pins
 from pydevmap.errors import PydevmapError
 from pydevmap.pulp.energy import Counts, EnergyTable, energy_of, read_energy_table

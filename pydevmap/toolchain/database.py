@@ -12,7 +12,7 @@ from typing import Any
 
 from pydevmap.errors import PydevmapError
 from pydevmap.toolchain.compiler import SOURCE_SUFFIXES
-from pydevmap.toolchain.portable_flags import portable_flags as portable_flags
+from pydevmap.toolchain.portable_flags import portable_flags
 
 _MOST_NESTED_RESPONSE_FILES = 8
 _CXX_DRIVER = re.compile(r".*\+\+(-[\d.]+)?|.*mpicxx")

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.toolchain.versions import PACKAGE as PACKAGE
-from pydevmap.toolchain.versions import plugin_majors as plugin_majors
+from pydevmap.toolchain.versions import PACKAGE
 
 WRAPPER = PACKAGE / "bin" / "pydevmap-cc"
 CMAKE_DIR = PACKAGE / "cmake"

@@ -10,10 +10,10 @@ from statistics import median
 from typing import Any, ClassVar
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import HOST
+from pydevmap.data.knobs import HOST, Choice
 from pydevmap.data.table import Table
 from pydevmap.decisions.consent import Consent
-from pydevmap.decisions.decision import Choice, Decision
+from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.pin_file import changes_the_run
 from pydevmap.decisions.rules import summarise
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import DEVICE, HOST
+from pydevmap.data.knobs import ALL, DEVICE, HOST
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.table import Table
 from pydevmap.decisions.consent import Consent
-from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.pin_file import changes_the_run
 from pydevmap.decisions.pins import measured_pins
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram

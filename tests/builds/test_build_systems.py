@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from pydevmap.decisions.records import read_records
-from pydevmap.toolchain.wrapper import CMAKE_DIR, PACKAGE, WRAPPER
+from pydevmap.toolchain.versions import PACKAGE
+from pydevmap.toolchain.wrapper import CMAKE_DIR, WRAPPER
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 PROJECT = """\

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pydevmap.decisions.records import read_records
-from pydevmap.toolchain.wrapper import PACKAGE
+from pydevmap.toolchain.versions import PACKAGE
 
 
 @pytest.fixture(params=["ccache pydevmap-cc", "pydevmap-cc ccache clang-19", "links"])

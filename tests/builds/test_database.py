@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from pydevmap import PydevmapError
-from pydevmap.toolchain.database import portable_flags, read_database
+from pydevmap.toolchain.database import read_database
+from pydevmap.toolchain.portable_flags import portable_flags
 
 REGION = """void f(float *a) {
 #pragma omp parallel for

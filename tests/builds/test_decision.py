@@ -5,7 +5,8 @@ from typing import Any
 
 import pytest
 
-from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.data.knobs import ALL
+from pydevmap.decisions.decision import Decision, Step
 
 REGION = Decision(id="a.c:f#0", kind="threads", function="f", file="a.c", line=3, model="cpu")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pydevmap.decisions.records import read_records
-from pydevmap.toolchain.wrapper import plugin_majors
+from pydevmap.toolchain.versions import plugin_majors
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "fortran"
 TEAM = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", "OMP_DISPLAY_AFFINITY": "true"}

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import pydevmap as api
-from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.data.knobs import ALL
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.emit.header import function_names, render_header
 
 KERNELS = Path(__file__).resolve().parents[2] / "examples" / "cmake-opencl" / "kernels"

@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pydevmap import PydevmapError
-from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.data.knobs import ALL
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.records import parse_records, read_records
 from pydevmap.decisions.rules import summarise
 from pydevmap.emit.header import render_header

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.data.knobs import ALL
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.emit.source.edits import Rewrite, rewrite, unified_diff
 
 EMIT = "annotate --emit source"

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from pydevmap.decisions.records import read_records
-from pydevmap.toolchain.wrapper import PACKAGE, WRAPPER
+from pydevmap.toolchain.versions import PACKAGE
+from pydevmap.toolchain.wrapper import WRAPPER
 
 SCALE = ["a.c:scale#0"]
 MORE_FILES = {

@@ -9,7 +9,8 @@ from html.parser import HTMLParser
 
 import pytest
 
-from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.data.knobs import ALL
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.emit.html import render_report
 from pydevmap.toolchain.wrapper import run_wrapper
 

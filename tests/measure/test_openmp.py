@@ -16,7 +16,8 @@ from pydevmap.decisions.records import read_records
 from pydevmap.measure.growing_table import GrowingTable
 from pydevmap.measure.openmp.program import ProgramTimer
 from pydevmap.measure.openmp.rapl import find_energy_meter
-from pydevmap.toolchain.wrapper import WRAPPER, plugin_majors
+from pydevmap.toolchain.versions import plugin_majors
+from pydevmap.toolchain.wrapper import WRAPPER
 
 HERE = Path(__file__).parent
 CLOCKED = HERE / "clocked.c"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pydevmap import Kernel, read_table
-from pydevmap.data.row_kernels import pack_kernel
+from pydevmap.data.reading_cell import pack_kernel
 from pydevmap.data.table_writer import write_table
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.pins import measured_pins

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from pydevmap.decisions.decision import ALL, Decision, Step
+from pydevmap.data.knobs import ALL
+from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.plugin import Annotated, Progress, annotate, on_all_cores
 from pydevmap.decisions.rules import describe, trusted_steps
 from pydevmap.emit.comments import comment_text

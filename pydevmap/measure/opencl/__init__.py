@@ -1,5 +1,1 @@
 """Time OpenCL kernels on this machine's devices."""
-
-from pydevmap.released import forward
-
-__getattr__ = forward(__name__, "measure.opencl.sweep")
