@@ -17,7 +17,7 @@ include_directories("${PROJECT_SOURCE_DIR}/csrc")
 
 set(parts csrc csrc/runtime passes)
 if(NOT PYDEVMAP_PLUGINS_ONLY)
-  list(APPEND parts csrc/align csrc/cluster csrc/driver csrc/layer)
+  list(APPEND parts csrc/align csrc/simulator csrc/driver csrc/layer)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   execute_process(COMMAND "${Python_EXECUTABLE}" -m pybind11 --cmakedir
                   OUTPUT_VARIABLE pybind11_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)

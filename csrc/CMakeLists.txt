@@ -9,7 +9,7 @@ endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
      ir/*.cpp dialects/*.cpp openmp/*.cpp linking/*.cpp knobs/*.cpp model/*.cpp
-     decision/*.cpp)
+     machine/*.cpp decision/*.cpp)
 set(found_majors "")
 foreach(major IN LISTS PYDEVMAP_LLVM_MAJORS)
   find_program(LLVM_CONFIG_${major} NAMES llvm-config-${major} llvm-config

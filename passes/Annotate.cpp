@@ -107,12 +107,12 @@ void annotate(Module &M, ArrayRef<Record> Records) {
     storeText(M, settingsLine().str());
   for (const Record &R : Records) {
     storeText(M, encodeRecord(R));
-    if (R.Kind != &mainKnob(*R.About->Language))
+    if (R.Kind != &mainKnob(*R.About))
       continue;
     // For later passes, which should not have to parse a record.
-    bool IsFirm = R.Made.Choice && !R.Made.Abstained;
-    R.About->Entry->setMetadata("pydevmap.decision",
-                                IsFirm ? nodeOf(M, *R.Made.Choice) : nullptr);
+    bool IsFirm = R.Made.Choice && R.Made.isTrusted();
+    kernelOf(R).Entry->setMetadata(
+        "pydevmap.decision", IsFirm ? nodeOf(M, *R.Made.Choice) : nullptr);
   }
 }
 

@@ -4,10 +4,16 @@
 #define PYDEVMAP_PASSES_ANNOTATE_H
 
 #include "decision/Record.h"
+#include "ir/Kernel.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
 namespace pydevmap {
+
+/// In a build, a record is about a kernel of the module.
+inline Kernel &kernelOf(const Record &R) {
+  return const_cast<Kernel &>(static_cast<const Kernel &>(*R.About));
+}
 
 bool hasRecords(const llvm::Module &M);
 

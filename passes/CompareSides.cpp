@@ -2,8 +2,8 @@
 
 #include "CompareSides.h"
 #include "Options.h"
-#include "dialects/target/DeviceCode.h"
 #include "driver/RecordChannel.h"
+#include "openmp/target/DeviceCode.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"

@@ -7,15 +7,14 @@
 #include "Annotate.h"
 #include "CompareSides.h"
 #include "Flang.h"
-#include "Measure.h"
 #include "Options.h"
 #include "Passes.h"
 #include "Unseen.h"
-#include "dialects/Dialect.h"
-#include "dialects/openmp/Captures.h"
-#include "dialects/openmp/ConditionalForks.h"
+#include "ir/Dialect.h"
 #include "openmp/patch/Exports.h"
 #include "openmp/patch/Redirect.h"
+#include "openmp/regions/Captures.h"
+#include "openmp/regions/ConditionalForks.h"
 #include "runtime/CallRuntime.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
@@ -50,15 +49,15 @@ private:
 };
 
 void remark(const Record &R) {
-  const Kernel &K = *R.About;
+  const Kernel &K = kernelOf(R);
   LLVMContext &Context = K.Entry->getContext();
   if (R.Refused &&
       Context.getDiagHandlerPtr()->isMissedOptRemarkEnabled(PassName))
-    Context.diagnose(OptimizationRemarkMissed(PassName, "Refusal", K.Forks[0])
-                     << K.Id +
-                            (K.Language->Offloads ? " stays on the device: "
-                                                  : " keeps its team: ") +
-                            R.Refused->sentence());
+    Context.diagnose(
+        OptimizationRemarkMissed(PassName, "Refusal", K.Forks[0])
+        << K.Id +
+               (K.Offloads ? " stays on the device: " : " keeps its team: ") +
+               R.Refused->sentence());
   if (!Context.getDiagHandlerPtr()->isPassedOptRemarkEnabled(PassName))
     return;
   OptimizationRemark Remark =
@@ -85,6 +84,7 @@ void readAll(MutableArrayRef<Kernel> Kernels, Decider &Decides,
   static_cast<void>(Reader.release());
   for (Kernel &K : Kernels) {
     K.Canonical = nullptr;
+    K.IsRead = false;
     K.Region = nullptr;
     K.Reading.Doubts = {
         "not analysed: pydevmap failed internally on this file"};
@@ -106,7 +106,7 @@ void warnOfStalePins(Module &M, const Pins &Pinned, ArrayRef<Kernel> Kernels) {
   for (const Kernel &K : Kernels)
     for (const Knob *Kind : knobs())
       if (Pinned.find(*Kind, K.Id, K.File, K.Hash))
-        Fits[{K.Id, Kind}] |= Kind->accepts(*K.Language);
+        Fits[{K.Id, Kind}] |= Kind->accepts(K);
   for (const auto &[Pin, IsUsed] : Fits)
     if (!IsUsed)
       M.getContext().diagnose(
@@ -120,11 +120,11 @@ std::vector<Record> decideEach(MutableArrayRef<Kernel> Kernels,
   std::vector<Record> Records;
   for (Kernel &K : Kernels)
     for (const Knob *Kind : knobs()) {
-      if (!Kind->accepts(*K.Language))
+      if (!Kind->accepts(K))
         continue;
       Record R = Decides.decide(K, *Kind);
       // A further knob speaks only where a model or a pin is given for it.
-      if (!R.Model.empty() || Kind == &mainKnob(*K.Language))
+      if (!R.Model.empty() || Kind == &mainKnob(K))
         Records.push_back(std::move(R));
     }
   return Records;
@@ -153,6 +153,8 @@ PreservedAnalyses decideAll(Module &M) {
   auto Reader = std::make_unique<KernelReader>(Given.Safety);
   readAll(Kernels, *Decides, Reader);
   compareSides(M, Kernels);
+  for (Kernel &K : Kernels)
+    K.Language->describe(K);
   std::vector<Record> Records = decideEach(Kernels, *Decides);
   if (!ChangesCode) {
     for_each(Records, remark);
@@ -165,19 +167,24 @@ PreservedAnalyses decideAll(Module &M) {
     std::exchange(Offered, std::make_unique<Exports>(M, Given.Safety))
         .release();
   for (Record &R : Records) {
+    Kernel &K = kernelOf(R);
     if (Given.Action == Mode::Apply) {
-      R.Applied = R.Kind->apply(R);
+      R.Applied = R.Kind->apply(R, K);
       if (std::optional<std::string> Warning = R.Kind->warning(R))
         M.getContext().diagnose(Message(DS_Warning, std::move(*Warning)));
     }
-    if (R.About->Region && !R.About->Language->Offloads)
-      Offered->addRegion(*R.About, R.Applied && R.Trusts == Trust::Pin &&
-                                       R.Made.Choice != "all");
+    if (K.Region && !K.Offloads)
+      Offered->addRegion(K, R.Applied && R.Trusts == Trust::Pin &&
+                                R.Made.Choice != R.Kind->AsWritten);
     remark(R);
   }
-  if (Given.Action == Mode::Measure)
-    if (Error Failure = instrumentRegions(M, Kernels))
+  for (Kernel &K : Kernels)
+    if (Error Failure = Given.Action == Mode::Measure
+                            ? mainKnob(K).instrument(K)
+                            : Error::success()) {
       M.getContext().diagnose(Message(DS_Error, toString(std::move(Failure))));
+      break;
+    }
   Offered->write();
   if (!Records.empty())
     annotate(M, Records);

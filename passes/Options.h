@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_PASSES_OPTIONS_H
 #define PYDEVMAP_PASSES_OPTIONS_H
 
-#include "decision/Decider.h"
+#include "knobs/Decider.h"
 
 #include "llvm/ADT/StringRef.h"
 

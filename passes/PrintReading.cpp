@@ -6,11 +6,11 @@
 
 #include "Options.h"
 #include "Passes.h"
-#include "dialects/Dialect.h"
-#include "dialects/openmp/ConditionalForks.h"
-#include "dialects/openmp/ForkText.h"
-#include "ir/KernelReader.h"
-#include "knobs/Knob.h"
+#include "decision/Knob.h"
+#include "ir/Dialect.h"
+#include "ir/reading/KernelReader.h"
+#include "openmp/examine/RegionFacts.h"
+#include "openmp/regions/ConditionalForks.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
@@ -24,7 +24,8 @@ PreservedAnalyses ReadingPrinterPass::run(Module &M, ModuleAnalysisManager &) {
   KernelReader Reader(optionsFromCommandLine().Safety);
   for (Kernel &K : findKernels(M)) {
     Reader.read(K, OptionalParts());
-    outs() << mainKnob(*K.Language).Name.str() << ' ' << K.Id << '\n';
+    K.Language->describe(K);
+    outs() << mainKnob(K).Name.str() << ' ' << K.Id << '\n';
     for (const auto &[Size, Value] : K.Known)
       outs() << "  size " << Size << " = " << Value << '\n';
     if (const RegionFacts *Facts = K.Region.get()) {
@@ -36,12 +37,12 @@ PreservedAnalyses ReadingPrinterPass::run(Module &M, ModuleAnalysisManager &) {
         outs() << "  replayed"
                << (Facts->NotResizable ? ": " + Facts->NotResizable->Cause : "")
                << '\n';
-      if (Facts->OnlyIf)
-        outs() << "  only if: " << describeAtFork(Facts->OnlyIf, K) << '\n';
+      if (K.OfRegion->OnlyIf)
+        outs() << "  only if: " << json::Value(K.OfRegion->OnlyIf) << '\n';
       outs() << "  demand: " << regionFields(K)["demand"] << '\n';
     }
-    for (const std::string &Doubt : K.Reading.Doubts)
-      outs() << "  doubt: " << Doubt << '\n';
+    for (const Reason &Doubt : K.Reading.Doubts)
+      outs() << "  doubt: " << Doubt.Text << '\n';
     for (const auto &[Name, Value] : K.Reading.Features)
       outs() << "  " << Name << " = " << format("%.10g", Value) << '\n';
     outs() << "  tokens: " << join(K.Reading.Tokens, " ") << '\n';

@@ -1,8 +1,8 @@
 //===- Unseen.cpp - A file's kernels that this compile has no IR for ------===//
 
 #include "Unseen.h"
+#include "decision/Knob.h"
 #include "driver/RecordChannel.h"
-#include "knobs/Knob.h"
 
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"

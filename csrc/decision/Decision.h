@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_DECISION_DECISION_H
 #define PYDEVMAP_DECISION_DECISION_H
 
-#include "ir/Facts.h"
+#include "decision/Facts.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -21,13 +21,39 @@ struct Step {
   std::optional<std::string> Abstained;
 };
 
-/// Holds a Choice or, where that depends on an unknown size, a Rule in which
-/// the first matching step wins and the last step has no bounds.
+/// It is fixed, a list of steps, or priced.
 struct Decision {
+  /// Set if it is fixed.
   std::optional<std::string> Choice;
   std::optional<double> Confidence;
+  /// The first matching step wins, and the last has no bounds.
   std::vector<Step> Rule;
-  std::optional<std::string> Abstained;
+  /// The reasons not to act on it at any size.
+  std::vector<Reason> Abstains = {};
+  /// The program compares prices at each call. Choice or Rule is then what the
+  /// prices imply, for headers, clauses and pins, which cannot do that.
+  bool IsPriced = false;
+
+  static Decision fixed(std::string Choice,
+                        std::optional<double> Confidence = {}) {
+    return {std::move(Choice), Confidence, {}};
+  }
+
+  std::vector<Step> steps() const {
+    return Choice ? std::vector<Step>{{{}, *Choice, std::nullopt}} : Rule;
+  }
+
+  /// Makes a rule of one step that has no bounds a fixed decision.
+  void simplify() {
+    if (Rule.size() != 1 || !Rule[0].Bounds.empty())
+      return;
+    Step Only = std::exchange(Rule, {}).front();
+    Choice = Only.Choice;
+    if (Only.Abstained && isTrusted())
+      abstain({*Only.Abstained, Reason::Unsure});
+  }
+
+  bool isTrusted() const { return Abstains.empty(); }
 
   /// Whether some step has a bound on that size.
   bool bounds(llvm::StringRef Size) const {
@@ -35,10 +61,10 @@ struct Decision {
                         [&](const Step &S) { return S.Bounds.count(Size); });
   }
 
-  /// Puts Reason before any that it already has.
-  void abstain(const std::string &Reason) {
-    if (Reason != Abstained)
-      Abstained = Reason + (Abstained ? "; " + *Abstained : "");
+  /// Puts Why before any reason that it already has.
+  void abstain(Reason Why) {
+    if (Abstains.size() != 1 || Abstains[0].Text != Why.Text)
+      Abstains.insert(Abstains.begin(), std::move(Why));
   }
 };
 

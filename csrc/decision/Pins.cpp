@@ -1,13 +1,13 @@
 //===- Pins.cpp - Decisions that a person has fixed in a JSON file --------===//
 
 #include "decision/Pins.h"
-#include "dialects/Dialect.h"
-#include "model/FileLimits.h"
-#include "model/JsonNesting.h"
+#include "decision/FileLimits.h"
+#include "decision/JsonNesting.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -190,9 +190,9 @@ Expected<const Knob *> statedKind(const Members &Object, StringRef Id) {
   if (namesSide(Object))
     return findKnob("device");
   std::string Suffix = sys::path::extension(Id.split(':').first).lower();
-  for (const Dialect *Language : dialects())
-    if (is_contained(Language->Suffixes, Suffix))
-      return &mainKnob(*Language);
+  for (const Knob *Each : knobs())
+    if (is_contained(Each->Suffixes, Suffix))
+      return Each;
   return nullptr;
 }
 
@@ -225,6 +225,7 @@ Expected<std::optional<Pin>> readPin(const json::Value &Value, size_t Number) {
   if (!Object)
     return within(Place, Object.takeError());
   Pin Result;
+  Result.Position = Number - 1;
   for (auto [Name, Text] : {std::pair{"id", &Result.Id},
                             {"file", &Result.File},
                             {"hash", &Result.Hash}})
@@ -268,7 +269,7 @@ bool agree(const Pin &A, const Pin &B) {
                     B.Made.Rule.end(), SameStep);
 }
 
-Expected<std::vector<Pin>> readPins(StringRef Bytes) {
+Expected<std::vector<Pin>> readPins(StringRef Bytes, json::Value &Document) {
   Expected<std::string> Text = decodeText(Bytes);
   if (!Text)
     return Text.takeError();
@@ -281,7 +282,7 @@ Expected<std::vector<Pin>> readPins(StringRef Bytes) {
   Expected<json::Value> Root = json::parse(*Text);
   if (!Root)
     return fail("not valid JSON " + toString(Root.takeError()));
-  Expected<const json::Array *> List = listOfPins(*Root);
+  Expected<const json::Array *> List = listOfPins(Document = std::move(*Root));
   if (!List)
     return List.takeError();
 
@@ -390,9 +391,22 @@ Expected<Pins> Pins::load(StringRef Path) {
 Expected<Pins> Pins::parse(StringRef Bytes, StringRef Path) {
   Pins Result;
   Result.Path = Path.str();
-  if (Error Bad = readPins(Bytes).moveInto(Result.Entries))
+  if (Error Bad = readPins(Bytes, Result.Root).moveInto(Result.Entries))
     return within(Path, std::move(Bad));
   return Result;
+}
+
+std::string Pins::document() const {
+  auto Tidy = [](const json::Value &Given) {
+    json::Object Fields;
+    for (const auto &[Name, Value] : cantFail(membersOf(Given)))
+      Fields[Name] = *Value;
+    return Fields;
+  };
+  json::Object Whole = Root.getAsObject() ? Tidy(Root) : json::Object();
+  Whole["decisions"] =
+      json::Array(map_range(*cantFail(listOfPins(Root)), Tidy));
+  return formatv("{0}", json::Value(std::move(Whole)));
 }
 
 const Pin *Pins::find(const Knob &Kind, StringRef Id, StringRef File,

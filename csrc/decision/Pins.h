@@ -4,7 +4,7 @@
 #define PYDEVMAP_DECISION_PINS_H
 
 #include "decision/Decision.h"
-#include "knobs/Knob.h"
+#include "decision/Knob.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
@@ -16,6 +16,8 @@ struct Pin {
   /// File and Hash may be empty. They only tell equal ids apart.
   std::string Id, File, Hash;
   const Knob *Kind = nullptr;
+  /// Its position in the file's list, from 0.
+  size_t Position = 0;
   /// The programmer vouches for the kernel.
   bool Force = false;
   /// Never abstained as a whole, though a step of its rule may be.
@@ -41,8 +43,13 @@ public:
   /// Sorted by id.
   llvm::ArrayRef<Pin> all() const { return Entries; }
 
+  /// The file as a JSON object whose own keys, and those of its "decisions",
+  /// are in lower case, with no nulls. For those who write it anew.
+  std::string document() const;
+
 private:
   std::string Path;
+  llvm::json::Value Root = nullptr;
   std::vector<Pin> Entries;
 };
 

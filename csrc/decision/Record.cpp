@@ -1,7 +1,7 @@
 //===- Record.cpp - A decision as it travels inside compiler output -------===//
 
 #include "decision/Record.h"
-#include "ir/Text.h"
+#include "decision/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
@@ -51,8 +51,18 @@ bool isExtended(const Knob &Kind, ArrayRef<Step> Rule) {
   });
 }
 
+std::optional<std::string> reasonsInWords(const Decision &D) {
+  if (D.isTrusted())
+    return std::nullopt;
+  return join(map_range(D.Abstains,
+                        [](const Reason &Why) { return StringRef(Why.Text); }),
+              "; ");
+}
+
+} // namespace
+
 std::string toJson(const Record &R) {
-  const Kernel &K = *R.About;
+  const Description &K = *R.About;
   const Decision &D = R.Made;
   std::string Text;
   raw_string_ostream Stream(Text);
@@ -77,9 +87,18 @@ std::string toJson(const Record &R) {
     } else {
       Out.attribute("rule", ruleValue(*R.Kind, D.Rule));
     }
-    Out.attribute("abstained", textOrNull(D.Abstained));
+    Out.attribute("abstained", textOrNull(reasonsInWords(D)));
+    if (!D.isTrusted())
+      Out.attribute("reasons",
+                    json::Array(map_range(D.Abstains, [](const Reason &Why) {
+                      return Reason::Names[Why.Kind];
+                    })));
+    if (D.IsPriced)
+      Out.attribute("priced", true);
     Out.attribute("applied", R.Applied);
-    Out.attribute("mode", R.Mode);
+    constexpr const char *Modes[] = {"annotate", "apply", "measure"};
+    if (R.Action)
+      Out.attribute("mode", Modes[int(*R.Action)]);
     if (R.Trusts == Trust::Force)
       Out.attribute("force", true);
     for (const json::Object::value_type *Field :
@@ -89,8 +108,6 @@ std::string toJson(const Record &R) {
   });
   return Text;
 }
-
-} // namespace
 
 std::string encodeRecord(const Record &R) {
   std::string Record = RecordPrefix;
@@ -134,8 +151,8 @@ std::string describe(const Record &R) {
       Out << format(", confidence %.2f", *D.Confidence);
     Out << (R.Applied ? ", applied)" : ")");
   }
-  if (D.Abstained)
-    Out << "; abstained: " << *D.Abstained;
+  if (!D.isTrusted())
+    Out << "; abstained: " << *reasonsInWords(D);
   return Text;
 }
 

@@ -9,8 +9,8 @@
 #define PYDEVMAP_DECISION_RECORD_H
 
 #include "decision/Decision.h"
-#include "knobs/Knob.h"
-#include "openmp/safety/Refusal.h"
+#include "decision/Knob.h"
+#include "decision/Refusal.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"
@@ -21,15 +21,17 @@ class Model;
 
 inline constexpr char RecordPrefix[] = "pydevmap-record:1:";
 
+enum class Mode { Annotate, Apply, Measure };
+
 /// A decision belongs to a kernel and a knob.
 struct Record {
-  Kernel *About;
+  const Description *About;
   const Knob *Kind;
   /// Empty where there was no model to ask.
   std::string Model;
   Decision Made;
-  /// "annotate", "apply" or "measure".
-  llvm::StringRef Mode;
+  /// Empty outside a build.
+  std::optional<Mode> Action;
   Trust Trusts = Trust::Shown;
   /// The sizes that the model reads; none for a pin.
   llvm::StringSet<> ReadsSizes = {};
@@ -37,11 +39,11 @@ struct Record {
   /// More fields, from the knob.
   llvm::json::Object Details = {};
   bool Applied = false;
-  /// The model's last choice; empty for a pin.
-  std::string LastChoice = {};
   /// The model of this kind, if there is one, even where a pin decided.
   const pydevmap::Model *Asked = nullptr;
 };
+
+std::string toJson(const Record &R);
 
 /// One line of ASCII that needs no escaping in IR, assembly or a comment.
 std::string encodeRecord(const Record &R);

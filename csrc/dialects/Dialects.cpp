@@ -1,6 +1,6 @@
 //===- Dialects.cpp - The list of dialects --------------------------------===//
 
-#include "dialects/Dialect.h"
+#include "ir/Dialect.h"
 
 using namespace llvm;
 

@@ -2,13 +2,13 @@
 
 #include "driver/Invocation.h"
 
+#include "decision/FileLimits.h"
 #include "driver/Dependencies.h"
 #include "driver/Linking.h"
 #include "driver/Process.h"
 #include "driver/RecordChannel.h"
 #include "driver/ResponseFile.h"
 #include "driver/Settings.h"
-#include "model/FileLimits.h"
 
 #include <algorithm>
 #include <cerrno>

@@ -2,6 +2,8 @@
 
 #include "ir/Kernel.h"
 
+#include "ir/Dialect.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Module.h"
@@ -43,8 +45,11 @@ std::string sourceName(StringRef Symbol) {
 
 Kernel::Kernel(const Dialect &Language, Function &Entry, const Function &Owner,
                unsigned Ordinal)
-    : Language(&Language), Name(sourceName(Owner.getName())),
-      File(Entry.getParent()->getSourceFileName()), Entry(&Entry) {
+    : Language(&Language), Entry(&Entry) {
+  Name = sourceName(Owner.getName());
+  File = Entry.getParent()->getSourceFileName();
+  RunsAs = Language.RunsAs;
+  Offloads = Language.Offloads;
   Id = (sys::path::filename(File) + ":" + Name + "#" + Twine(Ordinal)).str();
 }
 

@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_IR_KERNEL_H
 #define PYDEVMAP_IR_KERNEL_H
 
-#include "ir/Facts.h"
+#include "decision/Description.h"
 
 #include "llvm/ADT/StringRef.h"
 
@@ -11,6 +11,7 @@
 #include <optional>
 
 namespace llvm {
+class Argument;
 class CallBase;
 class Function;
 class Module;
@@ -21,16 +22,12 @@ namespace pydevmap {
 class Dialect;
 struct RegionFacts;
 
-/// Many work-items that each run the kernel once, or a team of threads that
-/// shares out its loops.
-enum class Execution { Grid, Team };
-
 /// OpenCL's address spaces. A region's data is Global, or Private on a stack.
 enum class Space { Private, Global, Constant, Local };
 inline constexpr const char *SpaceNames[] = {"private", "global", "constant",
                                              "local"};
 
-struct Kernel {
+struct Kernel : Description {
   /// Owner is the source function that holds it.
   Kernel(const Dialect &Language, llvm::Function &Entry,
          const llvm::Function &Owner, unsigned Ordinal);
@@ -43,8 +40,6 @@ struct Kernel {
 
   // Filled by its dialect's findKernels.
   const Dialect *Language;
-  std::string Id, Name, File;
-  std::optional<unsigned> Line;
   /// The kernel, or the region's outlined body, in the user's module.
   llvm::Function *Entry = nullptr;
   /// The calls that start a region. Optimised IR may have several.
@@ -53,10 +48,6 @@ struct Kernel {
   std::vector<llvm::CallBase *> Clauses;
 
   // Filled by KernelReader::read.
-  std::string Hash;
-  Facts Reading;
-  /// The sizes that the code fixes.
-  Sizes Known;
   /// Lives as long as the reader. Null where the kernel could not be read.
   llvm::Function *Canonical = nullptr;
   /// Which worksharing loop's trip count is "iterations".

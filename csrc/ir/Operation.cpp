@@ -1,7 +1,8 @@
 //===- Operation.cpp - Classes of instructions and built-in functions -----===//
 
 #include "ir/Operation.h"
-#include "dialects/Dialect.h"
+#include "ir/Dialect.h"
+#include "ir/Markers.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -125,6 +126,13 @@ StringRef calleeName(const Instruction &I) {
     if (auto *Callee = dyn_cast<Function>(Call->getCalledOperand()))
       return Callee->getName();
   return {};
+}
+
+bool isLoopMarker(const Instruction &I) {
+  return calleeName(I).starts_with(LoopMarker) &&
+         cast<CallBase>(I).arg_size() == MarkerChunk + 1 &&
+         all_of(cast<CallBase>(I).args(),
+                [](const Value *V) { return V->getType()->isIntegerTy(); });
 }
 
 StringRef builtinName(StringRef Symbol) { return findBuiltin(Symbol).Name; }

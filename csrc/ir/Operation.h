@@ -18,16 +18,6 @@ namespace pydevmap {
 
 class Dialect;
 
-inline constexpr llvm::StringLiteral ForkCall = "__kmpc_fork_call",
-                                     TeamsCall = "__kmpc_fork_teams";
-inline constexpr unsigned ForkBodyOperand = 2;
-/// The outlined body takes two thread ids and then the captured values, which
-/// follow it in the fork call.
-inline constexpr unsigned FirstCapturedParameter = 2;
-inline constexpr unsigned forkOperandOf(unsigned Parameter) {
-  return Parameter - FirstCapturedParameter + ForkBodyOperand + 1;
-}
-
 enum class Operation {
   IntAdd, ///< Also logic and shifts.
   IntMul,
@@ -64,7 +54,7 @@ inline constexpr const char *OperationNames[] = {
 inline constexpr unsigned CountedOperations = std::size(OperationNames);
 static_assert(CountedOperations == unsigned(Operation::MulAdd));
 
-/// What a query of a work-item's or a thread's place returns.
+/// What a built-in tells or changes of a work-item's or a thread's place.
 enum class Role {
   None,
   GlobalId,
@@ -74,7 +64,11 @@ enum class Role {
   LocalSize,
   Groups,
   ThreadId,
-  TeamSize
+  TeamSize,
+  // These mark the ends of code that one thread runs at a time.
+  StartsSerial,
+  EndsSerial,
+  Unlocks
 };
 
 struct Place {

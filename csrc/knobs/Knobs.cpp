@@ -1,6 +1,6 @@
 //===- Knobs.cpp - The list of knobs --------------------------------------===//
 
-#include "knobs/Knob.h"
+#include "decision/Knob.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -21,9 +21,8 @@ const Knob *findKnob(StringRef Name) {
   return Found == knobs().end() ? nullptr : *Found;
 }
 
-const Knob &mainKnob(const Dialect &Language) {
-  return **find_if(knobs(),
-                   [&](const Knob *K) { return K->accepts(Language); });
+const Knob &mainKnob(const Description &K) {
+  return **find_if(knobs(), [&](const Knob *Each) { return Each->accepts(K); });
 }
 
 std::string knobNames() {

@@ -7,7 +7,7 @@
 #ifndef PYDEVMAP_MODEL_GUARD_H
 #define PYDEVMAP_MODEL_GUARD_H
 
-#include "ir/Facts.h"
+#include "decision/Facts.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"

@@ -1,10 +1,10 @@
 //===- Model.cpp - Read a model and check that its parts fit together -----===//
 
 #include "model/Model.h"
+#include "decision/FileLimits.h"
 #include "ir/features/FeatureList.h"
-#include "model/FileLimits.h"
-#include "model/Formula.h"
 #include "model/Guard.h"
+#include "model/InputFormula.h"
 #include "model/ModelFile.h"
 #include "model/Scorer.h"
 
@@ -26,6 +26,47 @@ static const std::vector<std::string> ProfileChoices = {"cpu", "gpu"};
 static bool isOneLine(StringRef Text) {
   return !Text.empty() &&
          none_of(Text, [](unsigned char C) { return C < ' ' || C == 0x7f; });
+}
+
+static Processor readProcessor(const Section &Spec, StringRef Side) {
+  constexpr double Least = 1e-6, Most = 1e9;
+  const struct {
+    StringRef Key;
+    double Processor::*Field;
+    double Least;
+  } Figures[] = {{"units", &Processor::Units, 1},
+                 {"warp", &Processor::Warp, 1},
+                 {"launch_us", &Processor::LaunchUs, Least},
+                 {"buffer_us", &Processor::BufferUs, 0},
+                 {"copy_gb_s", &Processor::CopyGbs, 0},
+                 {"memory_gb_s", &Processor::MemoryGbs, Least},
+                 {"cache_gb_s", &Processor::CacheGbs, Least},
+                 {"cache_mib", &Processor::CacheMib, 0},
+                 {"float_gflops", &Processor::FloatGflops, Least},
+                 {"double_gflops", &Processor::DoubleGflops, 0},
+                 {"step_ns", &Processor::StepNs, Least},
+                 {"line_ns", &Processor::LineNs, Least}};
+  Section Given = Spec.section(Side);
+  std::vector<StringRef> Keys;
+  for (const auto &Figure : Figures)
+    Keys.push_back(Figure.Key);
+  Given.allowOnly(Keys);
+  Processor P = {};
+  for (const auto &Figure : Figures) {
+    double Value = P.*Figure.Field = Given.number(Figure.Key);
+    Given.require((Value >= std::max(Figure.Least, Least) && Value <= Most) ||
+                      (!Value && !Figure.Least),
+                  Side + "." + Figure.Key + " must be " +
+                      (Figure.Least == 1 ? "from 1"
+                       : Figure.Least    ? "from 1e-6"
+                                         : "0, or from 1e-6") +
+                      " to 1e9");
+  }
+  return P;
+}
+
+static Profile readSides(const Section &Spec) {
+  return {readProcessor(Spec, "cpu"), readProcessor(Spec, "gpu")};
 }
 
 Model::Model() = default;
@@ -69,10 +110,13 @@ Expected<std::unique_ptr<Model>> Model::parse(StringRef Bytes) {
     Result->readProfile(Description);
   } else {
     Result->readIdentity(Description);
-    Result->readScorer(Description.section("scorer"));
+    if (Description.has("prices"))
+      Result->readPrices(Description.section("prices"));
+    else
+      Result->readScorer(Description.section("scorer"));
   }
   if (Description.has("profile")) {
-    Result->Machine = Profile::read(Description.section("profile"));
+    Result->Machine = readSides(Description.section("profile"));
     Description.require(Result->Kind->Name == "device" &&
                             Result->Choices == ProfileChoices,
                         "a profile's choices must be the devices cpu and gpu");
@@ -110,7 +154,17 @@ void Model::readProfile(const Section &Description) {
   Description.require(isOneLine(Name), "its name is not one line of text");
   Kind = findKnob("device");
   Choices = ProfileChoices;
-  Machine = Profile::read(Description);
+  Machine = readSides(Description);
+}
+
+void Model::readPrices(const Section &Spec) {
+  Cpu = {Spec.count("fork_cycles", UINT32_MAX),
+         std::clamp(Spec.number("confidence"), 0.0, 1.0)};
+  InputTexts = {"demand"};
+  InputNames = {{"demand", 0}};
+  Spec.require(Kind->Name == "threads" && Choices.size() > 1 &&
+                   Choices.front() == "1" && Choices.back() == Kind->AsWritten,
+               "with prices, its choices must run from 1 thread to all");
 }
 
 void Model::readScorer(const Section &Spec) {
@@ -119,7 +173,8 @@ void Model::readScorer(const Section &Spec) {
     return InputNames.try_emplace(Name.str(), InputNames.size()).first->second;
   };
   for (StringRef Postfix : Spec.texts("postfix"))
-    if (std::optional<Formula> Input = Formula::parse(Postfix, NumberOf))
+    if (std::optional<InputFormula> Input =
+            InputFormula::parse(Postfix, NumberOf))
       Inputs.push_back(std::move(*Input));
     else
       Spec.require(false, "malformed formula '" + Postfix + "'");
@@ -146,11 +201,11 @@ std::optional<pydevmap_rates> Model::rates(const Facts &Kernel,
   if (!Scores)
     return Rates;
 
-  std::vector<Formula::Meaning> Names(InputNames.size());
+  std::vector<InputFormula::Meaning> Names(InputNames.size());
   for (const auto &[Name, Number] : InputNames)
     Names[Number].Value = featureOr(Kernel.Features, Name);
   std::vector<float> Values;
-  for (const Formula &Input : Inputs)
+  for (const InputFormula &Input : Inputs)
     Values.push_back(Input.bind(Names).evaluate({}));
   double Octaves[2] = {};
   Scores->specialise(Kernel, Values, std::vector<bool>(Values.size()))

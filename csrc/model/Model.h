@@ -9,9 +9,9 @@
 #define PYDEVMAP_MODEL_MODEL_H
 
 #include "decision/Decision.h"
-#include "knobs/Knob.h"
-#include "model/LaunchSize.h"
-#include "model/Profile.h"
+#include "decision/Knob.h"
+#include "machine/gpu/LaunchSize.h"
+#include "machine/gpu/Profile.h"
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
@@ -20,10 +20,17 @@
 
 namespace pydevmap {
 
-class Formula;
+class InputFormula;
 class Guard;
 class Scorer;
 class Section;
+
+struct CpuPrices {
+  /// What a team of two pays to start and end.
+  uint64_t ForkCycles;
+  /// The chance that running alone, where it seems cheaper, does no harm.
+  double Confidence;
+};
 
 class Model {
 public:
@@ -60,6 +67,8 @@ public:
   std::vector<double> probabilities(const Facts &Kernel,
                                     const Sizes &Known) const;
 
+  const std::optional<CpuPrices> &cpuPrices() const { return Cpu; }
+
   /// The machine whose costs it predicts, if it is a profile.
   const std::optional<Profile> &profile() const { return Machine; }
 
@@ -72,17 +81,21 @@ private:
   class Query;
 
   Model();
+  Decision priced(const Facts &Kernel, const Sizes &Known) const;
   void readIdentity(const Section &Description);
   void readProfile(const Section &Description);
+  void readPrices(const Section &Spec);
   void readScorer(const Section &Spec);
 
   std::string Name, Card;
   const Knob *Kind = knobs().front();
   std::vector<std::string> Choices, Targets, InputTexts;
-  std::vector<Formula> Inputs;
+  std::vector<InputFormula> Inputs;
   /// The features and sizes that the inputs read, and their numbers there.
   std::map<std::string, unsigned, std::less<>> InputNames;
   std::optional<Profile> Machine;
+  /// A model that has these needs no scorer.
+  std::optional<CpuPrices> Cpu;
   /// For a profile it is optional, and gives the log2 of a factor on each time.
   std::unique_ptr<Scorer> Scores;
   bool Softmax = false;

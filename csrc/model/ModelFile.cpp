@@ -1,7 +1,7 @@
 //===- ModelFile.cpp - Checked access to a safetensors model file ---------===//
 
 #include "model/ModelFile.h"
-#include "model/JsonNesting.h"
+#include "decision/JsonNesting.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CRC.h"

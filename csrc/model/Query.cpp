@@ -1,8 +1,9 @@
 //===- Query.cpp - A model's decision for one kernel ----------------------===//
 
 #include "decision/Rule.h"
-#include "model/Formula.h"
+#include "machine/cpu/price.h"
 #include "model/Guard.h"
+#include "model/InputFormula.h"
 #include "model/Model.h"
 #include "model/Scorer.h"
 
@@ -41,8 +42,8 @@ private:
     double Probability;
   };
 
-  std::vector<Formula::Meaning> lookUpNames(const Facts &Kernel,
-                                            const Sizes &Known);
+  std::vector<InputFormula::Meaning> lookUpNames(const Facts &Kernel,
+                                                 const Sizes &Known);
   void bindScorer(const Facts &Kernel, const Sizes &Known);
   void bindProfile(const Facts &Kernel, const Sizes &Known);
   void consultGuard(const Facts &Kernel, const Sizes &Known);
@@ -63,7 +64,7 @@ private:
 
   const Model &M;
   const std::vector<std::string> Unknown;
-  std::vector<Formula> Bound;
+  std::vector<InputFormula> Bound;
   std::vector<float> Inputs;
   std::vector<size_t> Varying;
   std::unique_ptr<KernelScorer> Scorer;
@@ -78,7 +79,7 @@ private:
   std::vector<bool> Limited;
   double Distance = 0;
   /// Holds at every size.
-  std::optional<std::string> Abstention;
+  std::optional<Reason> Abstention;
   const Guard::Range *Ranges[2] = {};
   /// Confidence is monotone in probability, so trust changes at one pivot.
   double Pivot = 0;
@@ -112,16 +113,17 @@ void Model::Query::bindProfile(const Facts &Kernel, const Sizes &Known) {
   Rates = M.rates(Kernel, Known.count("wgsize") ? Known.at("wgsize") : 0);
   if (!Abstention && KnownTransfer == 0 && !Known.count("iterations") &&
       featureOr(Kernel.Features, "extent_axes"))
-    Abstention = "nothing is copied, so the launch's size is not known";
+    Abstention = {"nothing is copied, so the launch's size is not known",
+                  Reason::UnknownSize};
   if (!Abstention && !Kernel.Features.count("work"))
     Abstention = "the model reads work, which is not known here";
 }
 
 void Model::Query::bindScorer(const Facts &Kernel, const Sizes &Known) {
-  const std::vector<Formula::Meaning> Names = lookUpNames(Kernel, Known);
+  const std::vector<InputFormula::Meaning> Names = lookUpNames(Kernel, Known);
   std::vector<bool> Varies;
-  for (const Formula &Input : M.Inputs) {
-    const Formula &F = Bound.emplace_back(Input.bind(Names));
+  for (const InputFormula &Input : M.Inputs) {
+    const InputFormula &F = Bound.emplace_back(Input.bind(Names));
     Varies.push_back(F.dependsOn(Columns) || F.dependsOn(Rows));
     if (Varies.back())
       Varying.push_back(Inputs.size());
@@ -130,9 +132,9 @@ void Model::Query::bindScorer(const Facts &Kernel, const Sizes &Known) {
   Scorer = M.Scores->specialise(Kernel, Inputs, Varies);
 }
 
-std::vector<Formula::Meaning> Model::Query::lookUpNames(const Facts &Kernel,
-                                                        const Sizes &Known) {
-  std::vector<Formula::Meaning> Names(M.InputNames.size());
+std::vector<InputFormula::Meaning>
+Model::Query::lookUpNames(const Facts &Kernel, const Sizes &Known) {
+  std::vector<InputFormula::Meaning> Names(M.InputNames.size());
   for (const auto &[Name, Number] : M.InputNames) {
     if (auto Free = find(Unknown, Name); Free != Unknown.end())
       Names[Number].Free = Free - Unknown.begin();
@@ -152,12 +154,13 @@ void Model::Query::consultGuard(const Facts &Kernel, const Sizes &Known) {
   findPivot();
   for (auto [Choice, Name] : enumerate(M.Choices))
     Limited[Choice] = M.Trust->limits(Name);
-  if (!Abstention)
-    Abstention = M.Trust->abstention(Kernel.Features, Distance);
+  if (auto Why = M.Trust->abstention(Kernel.Features, Distance);
+      Why && !Abstention)
+    Abstention = {*Why, Reason::Unsure};
   for (const Guard::Range &Range : M.Trust->ranges()) {
     auto Size = Known.find(Range.Size);
     if (!Abstention && Size != Known.end() && !Range.contains(Size->second))
-      Abstention = Range.reason();
+      Abstention = {Range.reason(), Reason::Unsure};
     for (size_t I = 0; I < Unknown.size(); ++I)
       if (Unknown[I] == Range.Size)
         Ranges[I] = &Range;
@@ -294,7 +297,7 @@ void Model::Query::scoreAtOnce(LabelGrid &Grid) {
     if (!Repeats[R])
       RowSizes.push_back(Grid.Rows[R]);
   InputGrid Planes{RowSizes.size(), ColumnSizes.size(), {}};
-  for (const Formula &Input : Bound)
+  for (const InputFormula &Input : Bound)
     Planes.Planes.push_back(Input.evaluate(ColumnSizes, RowSizes));
 
   std::vector<double> All = Scorer->scoreGrid(Planes);
@@ -366,12 +369,17 @@ std::vector<Step> Model::Query::steps(const LabelGrid &Grid,
 }
 
 Decision Model::Query::decision() {
+  auto Finish = [&](Decision Made) {
+    if (Abstention)
+      Made.abstain(*Abstention);
+    Made.simplify();
+    return Made;
+  };
   if (Unknown.empty()) {
     Pick A = pickAt(0, 0);
-    return {M.Choices[A.Choice],
-            confidence(A.Probability),
-            {},
-            Abstention ? Abstention : reason(label(A, 0, 0))};
+    return Finish({std::nullopt,
+                   confidence(A.Probability),
+                   {{{}, M.Choices[A.Choice], reason(label(A, 0, 0))}}});
   }
 
   LabelGrid Probed = survey(), Grid = simplify(Probed);
@@ -379,7 +387,7 @@ Decision Model::Query::decision() {
     return any_of(Grid.Labels, [&](auto &Row) { return any_of(Row, Holds); });
   };
   if (!Some([](Label L) { return L % NumDoubts == None; })) {
-    Abstention = Guard::Unsure;
+    Abstention = {Guard::Unsure, Reason::Unsure};
     for (std::vector<Label> &Row : Probed.Labels)
       for (Label &L : Row)
         L -= L % NumDoubts;
@@ -392,21 +400,36 @@ Decision Model::Query::decision() {
            L % NumDoubts == RuledOut;
   });
 
-  Decision Result{std::nullopt, std::nullopt, {}, Abstention};
+  Decision Result;
   if (ConfidenceCount)
     Result.Confidence = ConfidenceSum / ConfidenceCount;
-  if (IsPlain) {
+  if (IsPlain)
     Result.Choice = M.Choices[First];
-  } else if (std::vector<Step> Steps = steps(Grid, Probed); Steps.size() > 1) {
-    Result.Rule = std::move(Steps);
-  } else { // Smoothing removed the only exception.
-    Result.Choice = Steps[0].Choice;
-    Result.Abstained = Abstention ? Abstention : Steps[0].Abstained;
-  }
-  return Result;
+  else
+    Result.Rule = steps(Grid, Probed);
+  return Finish(Result);
+}
+
+Decision Model::priced(const Facts &Kernel, const Sizes &Known) const {
+  uint64_t Most = serial_demand(Cpu->ForkCycles);
+  Decision Made{std::nullopt,
+                Cpu->Confidence,
+                {},
+                ArrayRef(Kernel.Doubts).take_front(),
+                /*IsPriced=*/true};
+  if (!Known.count("demand"))
+    Made.Rule = {{{{"demand", Most}}, Choices.front(), std::nullopt},
+                 {{}, Choices.back(), std::nullopt}};
+  else if (Known.at("demand") <= Most)
+    Made.Choice = Choices.front();
+  else // Keeping the team is sure to do no harm.
+    Made.Choice = Choices.back(), Made.Confidence = 1;
+  return Made;
 }
 
 Decision Model::decide(const Facts &Kernel, const Sizes &Known) const {
+  if (Cpu)
+    return priced(Kernel, Known);
   std::vector<std::string> Unknown = sizeNames();
   erase_if(Unknown, [&](const std::string &Size) {
     return Known.count(Size) || !readsSize(Size);
@@ -423,7 +446,14 @@ Decision Model::decide(const Facts &Kernel, const Sizes &Known) const {
 
 std::vector<double> Model::probabilities(const Facts &Kernel,
                                          const Sizes &Known) const {
-  return Query(*this, Kernel, Known, {}).probabilities();
+  if (!Cpu)
+    return Query(*this, Kernel, Known, {}).probabilities();
+  std::vector<double> Chances(Choices.size());
+  if (!Known.count("demand") ||
+      Known.at("demand") <= serial_demand(Cpu->ForkCycles))
+    Chances.front() = Cpu->Confidence;
+  Chances.back() += 1 - Chances.front();
+  return Chances;
 }
 
 } // namespace pydevmap

@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_MODEL_SCORER_H
 #define PYDEVMAP_MODEL_SCORER_H
 
-#include "ir/Facts.h"
+#include "decision/Facts.h"
 #include "model/Plane.h"
 
 #include "llvm/ADT/ArrayRef.h"

@@ -1,8 +1,8 @@
 //===- Cluster.cpp - The pydevmap._cluster extension ----------------------===//
 
-#include "cluster/Error.h"
-#include "cluster/Simulator.h"
-#include "cluster/TraceReader.h"
+#include "simulator/Error.h"
+#include "simulator/Simulator.h"
+#include "simulator/TraceReader.h"
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>

@@ -1,13 +1,14 @@
 //===- CoreKernels.cpp - Kernels as Python dictionaries -------------------===//
 
-#include "dialects/Dialect.h"
-#include "dialects/openmp/ConditionalForks.h"
-#include "dialects/openmp/RegionFacts.h"
-#include "dialects/target/DeviceCode.h"
-#include "ir/KernelReader.h"
+#include "decision/Knob.h"
+#include "ir/Dialect.h"
 #include "ir/Parser.h"
+#include "ir/analysis/Variables.h"
 #include "ir/features/FeatureList.h"
-#include "knobs/Knob.h"
+#include "ir/reading/KernelReader.h"
+#include "openmp/examine/RegionFacts.h"
+#include "openmp/regions/ConditionalForks.h"
+#include "openmp/target/DeviceCode.h"
 #include "python/Core.h"
 
 #include "llvm/IR/Module.h"
@@ -53,26 +54,19 @@ py::handle word(StringRef Text) {
 }
 
 py::dict describe(const Kernel &K, bool KeepIR) {
-  using namespace py::literals;
-  py::list Tokens, Doubts;
+  std::string Text;
+  raw_string_ostream(Text) << json::Value(kernelFields(K));
+  py::dict Fields = py::module_::import("json").attr("loads")(Text), Features;
+  py::list Tokens;
   for (const std::string &Token : K.Reading.Tokens)
     Tokens.append(word(Token));
-  py::dict Features;
   for (const auto &[Name, Value] : K.Reading.Features)
     Features[word(Name)] = Value;
-  for (const std::string &Doubt : K.Reading.Doubts)
-    Doubts.append(text(Doubt));
-  py::object IR = py::none();
+  Fields["tokens"] = Tokens;
+  Fields["features"] = Features;
   if (KeepIR && K.Canonical)
-    IR = text(printAlone(*K.Canonical));
-  std::string OfRegion;
-  raw_string_ostream(OfRegion) << json::Value(regionFields(K));
-  return py::dict(
-      **py::module_::import("json").attr("loads")(OfRegion),
-      "id"_a = text(K.Id), "kind"_a = mainKnob(*K.Language).Name.str(),
-      "name"_a = text(K.Name), "file"_a = text(K.File), "line"_a = K.Line,
-      "hash"_a = K.Hash, "tokens"_a = Tokens, "features"_a = Features,
-      "sizes"_a = K.Known, "doubts"_a = Doubts, "ir"_a = IR);
+    Fields["ir"] = text(printAlone(*K.Canonical));
+  return Fields;
 }
 
 std::unique_ptr<Module> parseQuietly(const std::string &IR, StringRef Name,
@@ -88,6 +82,7 @@ py::list readKernels(const std::string &IR, const std::string &Name,
   LLVMContext Context;
   std::unique_ptr<Module> M = parseQuietly(IR, Name, Context);
   ConditionalForks Shown(*M);
+  RememberCaptures WhileReading;
   KernelReader Reader({Harmless, {}});
   std::vector<Kernel> Kernels = findKernels(*M);
   for (Kernel &K : Kernels)
@@ -97,8 +92,10 @@ py::list readKernels(const std::string &IR, const std::string &Name,
       Kernels, {{Command.begin(), Arguments}, {Arguments, Command.end()}},
       [](StringRef) { return true; });
   py::list Described;
-  for (Kernel &K : Kernels)
+  for (Kernel &K : Kernels) {
+    K.Language->describe(K);
     Described.append(describe(K, KeepIR));
+  }
   return Described;
 }
 
@@ -115,10 +112,15 @@ void bindKernels(py::module_ &Module) {
   using namespace py::literals;
   py::list Knobs, Features;
   for (const Knob *K : knobs())
-    Knobs.append(
-        py::dict("name"_a = text(K->Name), "subject"_a = text(K->Subject),
-                 "sizes"_a = K->SizeNames, "counts"_a = !K->Unit.empty(),
-                 "tolerance"_a = K->Tolerance));
+    Knobs.append(py::dict(
+        "name"_a = text(K->Name), "required_sizes"_a = K->RequiredSizes,
+        "noun"_a = text(K->KernelNoun),
+        "kernel_kind"_a = text(K->KernelKind.empty() ? K->Name : K->KernelKind),
+        "as_written"_a =
+            K->AsWritten.empty() ? py::none() : py::object(text(K->AsWritten)),
+        "default_method"_a = text(K->DefaultMethod),
+        "rule_sizes"_a = K->RuleSizes, "unit"_a = text(K->Unit),
+        "sizes"_a = K->SizeNames, "tolerance"_a = K->Tolerance));
   for (const FeatureInfo &F : FeatureList)
     Features.append(py::dict("name"_a = F.Name, "of"_a = F.Of,
                              "type"_a = F.Type, "meaning"_a = F.Meaning));

@@ -1,5 +1,7 @@
 //===- CoreModels.cpp - Models and token pooling, for Python --------------===//
 
+#include "knobs/Decider.h"
+#include "machine/cpu/price.h"
 #include "model/Guard.h"
 #include "model/Model.h"
 #include "model/ModelFile.h"
@@ -14,22 +16,46 @@ using namespace py::literals;
 namespace pydevmap {
 namespace {
 
+template <typename T> T fromPython(py::handle Given) {
+  auto Text =
+      py::module_::import("json").attr("dumps")(Given).cast<std::string>();
+  return valueOrRaise(llvm::json::parse<T>(Text));
+}
+
 Facts factsOf(const Model &M, py::handle Kernel) {
   Facts Result;
   if (M.readsTokens())
     Result.Tokens = Kernel.attr("tokens").cast<std::vector<std::string>>();
   Result.Features = Kernel.attr("features").cast<FeatureMap>();
-  Result.Doubts = Kernel.attr("doubts").cast<std::vector<std::string>>();
   return Result;
 }
 
-py::dict decide(const Model &M, py::handle Kernel, const Sizes &Known) {
-  Decision V = M.decide(factsOf(M, Kernel), Known);
-  py::list Rule;
-  for (const Step &S : V.Rule)
-    Rule.append(py::make_tuple(S.Bounds, S.Choice, S.Abstained));
-  return py::dict("choice"_a = V.Choice, "confidence"_a = V.Confidence,
-                  "rule"_a = Rule, "abstained"_a = V.Abstained);
+/// Returns the record that a build would make, as JSON.
+std::string recordFor(const Model &M, py::handle Kernel, const Sizes &Known) {
+  py::dict Fields;
+  for (const char *Name : {"kind", "dialect", "sizes", "doubts", "refusal",
+                           "resize_refusal", "demand", "facts"})
+    Fields[Name] = Kernel.attr(Name);
+  auto K = fromPython<Description>(Fields);
+  Facts Reading = factsOf(M, Kernel);
+  K.Reading.Tokens = std::move(Reading.Tokens);
+  K.Reading.Features = std::move(Reading.Features);
+  K.IsRead &= !K.Reading.Features.empty() || K.Reading.Doubts.empty();
+  return toJson(decide(K, M.kind(), &M, Known));
+}
+
+void bindFormulas(py::module_ &Module) {
+  py::enum_<Wording>(Module, "Wording")
+      .value("C", Wording::C)
+      .value("EXACT", Wording::Exact)
+      .value("WORDS", Wording::Words);
+  Module.def("print_formula", [](py::handle Tree, Wording How) {
+    return print(fromPython<Expression>(Tree), How);
+  });
+  Module.def("evaluate_formula", [](py::handle Tree, double Trips) {
+    return fromPython<Expression>(Tree).evaluate(Trips);
+  });
+  Module.def("serial_demand", serial_demand);
 }
 
 py::dict limitsOf(const pydevmap_side &Side, LaunchSize Size) {
@@ -117,6 +143,7 @@ private:
 } // namespace
 
 void bindModels(py::module_ &Module) {
+  bindFormulas(Module);
   Module.attr("MODEL_FORMAT_VERSION") = ModelFile::Version;
   Module.def("ruled_out",
              [](const FeatureMap &Features, double Transfer) -> py::object {
@@ -150,7 +177,7 @@ void bindModels(py::module_ &Module) {
            })
       .def_property_readonly(
           "is_profile", [](const Model &M) { return M.profile().has_value(); })
-      .def("decide", &decide)
+      .def("decide", &recordFor)
       .def("predict", &predict)
       .def("probabilities",
            [](const Model &M, py::handle Kernel, const Sizes &Known) {

@@ -28,6 +28,7 @@ py::dict pinToPython(const Pin &P) {
   py::dict Result(py::arg("id") = P.Id, py::arg("file") = P.File,
                   py::arg("decision") = py::none(),
                   py::arg("rule") = py::none());
+  Result["position"] = P.Position;
   Result["kind"] = P.Kind->Name.str();
   if (P.Force)
     Result["force"] = true;
@@ -45,6 +46,7 @@ void bindPins(py::module_ &Module) {
       .def(py::init([](const std::string &Path) {
         return valueOrRaise(Pins::load(Path));
       }))
+      .def_property_readonly("document", &Pins::document)
       .def("entries",
            [](const Pins &Self) {
              py::list Result;

@@ -1,6 +1,6 @@
 # Compiles this folder's C into bitcode for each LLVM, and embeds that in its core.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-file(GLOB headers CONFIGURE_DEPENDS *.h)
+file(GLOB headers CONFIGURE_DEPENDS *.h ../ir/schedules.h ../machine/*/*.h)
 list(TRANSFORM sources PREPEND "-include;" OUTPUT_VARIABLE includes)
 
 foreach(major IN LISTS PYDEVMAP_FOUND_MAJORS)
@@ -10,7 +10,8 @@ foreach(major IN LISTS PYDEVMAP_FOUND_MAJORS)
   add_custom_command(
     OUTPUT "${folder}/Bitcode.cpp"
     COMMAND "${CLANG_${major}}" --no-default-config --target=riscv64-unknown-elf -march=rv64imac -std=c11
-            -ffreestanding -fPIC -O2 -fno-unroll-loops -Wall -Wextra ${includes} -emit-llvm -c -x c /dev/null
+            -ffreestanding -fPIC -O2 -fno-unroll-loops -Wall -Wextra
+            "-I${PROJECT_SOURCE_DIR}/csrc" ${includes} -emit-llvm -c -x c /dev/null
             -o "${folder}/runtime.bc"
     COMMAND "${CMAKE_COMMAND}" "-DINPUT=${folder}/runtime.bc" "-DOUTPUT=${folder}/Bitcode.cpp"
             -P "${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake"

@@ -7,6 +7,7 @@
 
 #include "runtime/CallRuntime.h"
 #include "ir/LlvmVersion.h"
+#include "machine/Machine.h"
 #include "runtime/Assembly.h"
 #include "runtime/summary.h"
 
@@ -127,7 +128,7 @@ private:
   }
 
   GlobalValue *substituteFor(GlobalValue &Global) {
-    if (Triple(M.getTargetTriple()).getOS() == Triple::UnknownOS)
+    if (!machineOf(M).IsHosted)
       if (GlobalValue *Bare = Runtime->getNamedValue(
               (Global.getName() + "_on_bare_metal").str()))
         return Bare;

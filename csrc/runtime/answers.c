@@ -1,13 +1,13 @@
 //===- answers.c - The OpenMP runtime, as a replayed member sees it -------===//
 //
 // The compiler turns each call of NAME into one of replayed_NAME, if
-// csrc/openmp/Calls.cpp says that its answer depends on the team. These give
-// what libomp would have given the member.
+// csrc/openmp/calls/Calls.cpp says that its answer depends on the team. These
+// give what libomp would have given the member.
 //
 //===----------------------------------------------------------------------===//
 
+#include "ir/schedules.h"
 #include "replay.h"
-#include "schedules.h"
 
 /// Null also inside a real region that a member has started, as an exit handler
 /// may.

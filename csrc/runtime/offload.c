@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "launch_time.h"
+#include "machine/gpu/launch_time.h"
 #include "map_types.h"
 #include "runtime.h"
 
@@ -22,14 +22,11 @@ int32_t omp_get_teams_thread_limit(void);
 int32_t omp_get_num_devices(void);
 int32_t omp_get_num_procs(void);
 int32_t omp_get_thread_limit(void);
-int32_t omp_get_max_active_levels(void);
 void omp_set_max_active_levels(int32_t Levels);
 void omp_set_num_threads(int32_t Threads);
-int32_t *__errno_location(void);
 int32_t omp_target_is_present(const void *Address, int32_t Device);
 void __kmpc_push_num_teams(void *Location, int32_t Thread, int32_t Teams,
                            int32_t Threads);
-void __kmpc_push_num_threads(void *Location, int32_t Thread, int32_t Threads);
 typedef void Mapping(void *Location, int64_t Device, int32_t Count,
                      char **Bases, char **Starts, int64_t *Sizes,
                      int64_t *Types, void *Names, void *Mappers);

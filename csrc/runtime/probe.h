@@ -1,4 +1,5 @@
-//===- probe.h - The registers that csrc/cluster/Probes.h provides --------===//
+//===- probe.h - The registers that csrc/simulator/Probes.h provides
+//--------===//
 
 #ifndef PYDEVMAP_RUNTIME_PROBE_H
 #define PYDEVMAP_RUNTIME_PROBE_H

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydevmap import _core
 from pydevmap.data.region import Demand, Refusal
@@ -41,6 +41,7 @@ class Kernel:
         resize_refusal: why its team may not shrink, where it can still be replayed.
         demand: a region's cycles, as a `formula` of the `bounds` known at its fork.
         dialect: `omp-target` for an OpenMP target construct, whose demand is in operations.
+        facts: what else the core needs to decide for it as a build does.
     """
 
     id: str
@@ -60,6 +61,7 @@ class Kernel:
     demand: Demand | None = field(default=None, repr=False)
     dialect: str | None = field(default=None, repr=False)
     resize_refusal: Refusal | None = field(default=None, repr=False)
+    facts: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def fixed_demand(self) -> int | None:

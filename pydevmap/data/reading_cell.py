@@ -55,6 +55,7 @@ def _kernel(fields: dict[str, Any]) -> Kernel:
         demand=_with_fields(fields.get("demand"), _DEMAND),
         dialect=fields.get("dialect") and str(fields["dialect"]),
         resize_refusal=_with_fields(fields.get("resize_refusal"), _REFUSAL),
+        facts=dict(fields.get("facts", {})),
     )
     if (kernel.fixed_demand or 0) < 0 or any(map(math.isnan, kernel.features.values())):
         raise ValueError

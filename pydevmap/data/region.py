@@ -1,13 +1,18 @@
 """What the compiler finds out about a region, in the shape that JSON gives it."""
 
-from typing import TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class Expression(TypedDict):
-    """A C formula over doubles b0, b1 and so on, and the source text of each where it has one."""
+    """A C formula over doubles b0, b1 and so on, and the source text of each where it has one.
+
+    `tree` is the same formula as the core reads it, and `names` are the bounds for people.
+    """
 
     formula: str
     bounds: list[str | None]
+    tree: NotRequired[Any]
+    names: NotRequired[list[str | None]]
 
 
 class Demand(Expression):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, get_args
 
+from pydevmap import _core
 from pydevmap.data.knobs import ALL, KNOBS, Choice, Knob
 from pydevmap.data.region import Demand, Expression, Refusal
 
@@ -14,8 +15,8 @@ Mode = Literal["annotate", "apply", "measure"]
 Trust = Literal["pin", "force"]
 Way = Literal["resize", "replay"]
 
-# All that `rule` and the first header functions may read: released programs know no others.
-RELEASED_SIZES = {"transfer", "wgsize", "iterations"}
+# The sizes that `rule` and a header's plain functions read. Others go in `extended_rule`.
+PLAIN_SIZES = {"transfer", "wgsize", "iterations"}
 _BOUNDS = {f"max_{size}" for each in KNOBS.values() for size in (*each.sizes, "host_percent")}
 
 
@@ -71,6 +72,8 @@ class Decision:
         resize_refusal: why its team may not shrink, where it can still be replayed.
         linked: its callees in other files, which the program checks against what was linked.
         obstacles: every kind of thing that keeps it as written, such as `thread-data`.
+        reasons: the kind of each reason in `abstained`, such as `refused` or `unsure`.
+        priced: whether the program compares prices at each call. The steps are what they imply.
     """
 
     id: str
@@ -101,6 +104,8 @@ class Decision:
     resize_refusal: Refusal | None = None
     linked: list[str] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)
+    priced: bool = False
 
     @property
     def steps(self) -> list[Step]:
@@ -110,7 +115,12 @@ class Decision:
     @property
     def is_refused(self) -> bool:
         """Whether `refusal` stands; a pin may have lifted it."""
-        return bool(self.refusal and self.abstained and self.refusal["cause"] in self.abstained)
+        return bool(self.refusal and {"refused", "unknown-size"}.intersection(self.reasons))
+
+    @property
+    def can_be_applied(self) -> bool:
+        """Whether a build can make the code follow it. Other decisions only advise."""
+        return bool(self.dialect) or KNOBS[self.kind].as_written == ALL
 
     @property
     def place(self) -> str:
@@ -125,7 +135,7 @@ class Decision:
         if len(steps) == 1 and not (steps[0].bounds or steps[0].abstained):
             return replace(self, decision=steps[0].choice, rule=None, extended_rule=None)
         rule = [step.to_json() for step in steps] or None
-        if all(step.bounds.keys() <= RELEASED_SIZES for step in steps):
+        if all(step.bounds.keys() <= PLAIN_SIZES for step in steps):
             return replace(self, decision=None, rule=rule, extended_rule=None)
         # A reader that ignored the bound would take the first step for one that always matches.
         stand_in = Step({}, steps[-1].choice, "the rule is in extended_rule")
@@ -138,7 +148,7 @@ class Decision:
             return stated
         place = f" ({refusal['file']}:{refusal['line']})" if refusal["line"] else ""
         reason = f"{refusal['cause']}{place}; {refusal['remedy']}"
-        return replace(stated, abstained=reason, applied=False)
+        return replace(stated, abstained=reason, reasons=["refused"], applied=False)
 
     def for_resizing(self) -> "Decision":
         """Return the decision for a clause or a header, which can only make a team smaller."""
@@ -192,6 +202,8 @@ class Decision:
             resize_refusal=_refusal(_optional(fields, "resize_refusal", dict)),
             linked=_list_of(fields, "linked", str),
             obstacles=sorted(_list_of(fields, "obstacles", str)),
+            reasons=_reasons(fields),
+            priced=_optional(fields, "priced", bool) or False,
         )
 
 
@@ -231,6 +243,19 @@ def _rule(fields: dict[str, Any], key: str, knob: Knob) -> list[RuleStep] | None
     return steps or None
 
 
+def _reasons(fields: dict[str, Any]) -> list[str]:
+    """Stored records have none, but their other fields show whether a refusal stands."""
+    if "reasons" in fields or not fields.get("abstained"):
+        return _list_of(fields, "reasons", str)
+    is_lifted = fields.get("force") or (fields.get("model"), fields.get("needs")) == (
+        "pinned",
+        "pin",
+    )
+    if is_lifted or not fields.get("refusal"):
+        return ["unsure"]
+    return ["refused" if fields.get("needs") else "unknown-size"]
+
+
 def _refusal(fields: dict[str, Any] | None) -> Refusal | None:
     if fields is None:
         return None
@@ -247,7 +272,13 @@ def _expression(fields: dict[str, Any] | None) -> Expression | None:
     if fields is None:
         return None
     bounds = _list_of(fields, "bounds", str, type(None))
-    return Expression(formula=_required(fields, "formula", str), bounds=bounds)
+    expression = Expression(formula=_required(fields, "formula", str), bounds=bounds)
+    if "tree" in fields:
+        _core.print_formula(fields["tree"], _core.Wording.C)  # It refuses all but arithmetic.
+        expression["tree"] = fields["tree"]
+    if "names" in fields:
+        expression["names"] = _list_of(fields, "names", str, type(None))
+    return expression
 
 
 def _demand(fields: dict[str, Any] | None) -> Demand | None:

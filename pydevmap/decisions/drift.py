@@ -71,7 +71,7 @@ def _obstacle(
     """Why a pin that asks for a change does not get it."""
     used_pins = decision.model == "pinned"
     # Where the code fixes a size, the build holds only that step of the pinned rule.
-    abstains_here = any(s.abstained and s.abstained in (decision.abstained or "") for s in pinned)
+    abstains_here = "unsure" in decision.reasons
     if not changes_anything(pinned) or (
         used_pins and (abstains_here or (decision.steps and not changes_anything(decision.steps)))
     ):
@@ -81,8 +81,7 @@ def _obstacle(
         return "refused", f"{cause_of(refusal)}; {refusal['remedy']}"
     if used_pins and decision.abstained:
         return "refused", decision.abstained
-    can_apply = decision.kind == "threads" or decision.dialect
-    if decision.mode == "apply" and can_apply and not decision.applied:
+    if decision.mode == "apply" and decision.can_be_applied and not decision.applied:
         return "unapplied", decision.abstained or "the build did not apply it"
     return None
 
@@ -91,7 +90,7 @@ def find_drift(decisions: Sequence[Decision], pin_file: str | os.PathLike[str]) 
     """Match pins to kernels as the plugin does, and list every difference."""
     pins = _core.Pins(os.fsencode(pin_file))
     entries = pins.entries()
-    rules = [steps_from(e["decision"], e.get("extended_rule") or e["rule"]) for e in entries]
+    rules = [steps_from(e["decision"], e["rule"]) for e in entries]
     drift, matched = [], set()
     for decision in decisions:
         built = describe(decision.steps)

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydevmap import _core
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import ALL, KERNEL_KINDS, KNOBS, Choice
-from pydevmap.decisions.decision import Decision, Step
+from pydevmap.data.knobs import ALL, KNOBS, Choice
+from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.prediction import Prediction, Time
 from pydevmap.errors import PydevmapError
 
@@ -57,26 +57,10 @@ class Model:
         return self._native.reads_feature(name)
 
     def decide(self, kernel: Kernel, **sizes: float | None) -> Decision:
-        """Decide at `sizes`; where the choice depends on one that is left out, give a rule."""
-        fields = self._native.decide(kernel, self._known_sizes(kernel, sizes))
-        if self.kind in kernel.sizes:  # The code has made the choice.
-            fields |= {"choice": str(kernel.sizes[self.kind]), "confidence": 1.0, "abstained": None}
-        steps = fields["rule"] if fields["choice"] is None else [({}, fields["choice"], None)]
-        return Decision(
-            id=kernel.id,
-            kind=self.kind,
-            function=kernel.name,
-            file=kernel.file,
-            line=kernel.line,
-            model=self.name,
-            confidence=fields["confidence"],
-            abstained=fields["abstained"],
-            hash=kernel.hash,
-            needs=kernel.needs,
-            refusal=kernel.refusal,
-            resize_refusal=kernel.resize_refusal,
-            demand=kernel.demand,
-        ).with_steps([Step(bounds, self._choice(choice), why) for bounds, choice, why in steps])
+        """Decide as a build does. Where the choice depends on a size that is left out, give a rule."""
+        record = json.loads(self._native.decide(kernel, self._known_sizes(kernel, sizes)))
+        place = {"id": kernel.id, "function": kernel.name, "file": kernel.file, "line": kernel.line}
+        return Decision.from_json(record | place | {"hash": kernel.hash})
 
     def probabilities(self, kernel: Kernel, **sizes: float | None) -> dict[Choice, float]:
         """Return the scorer's uncalibrated probabilities. A size that is left out counts as 0."""
@@ -95,7 +79,7 @@ class Model:
         return int(text) if KNOBS[self.kind].counts and text != ALL else text
 
     def _known_sizes(self, kernel: Kernel, sizes: Mapping[str, float | None]) -> dict[str, int]:
-        if kernel.kind != KERNEL_KINDS.get(self.kind, self.kind):
+        if kernel.kind != KNOBS[self.kind].kernel_kind:
             raise PydevmapError(
                 f"{kernel.id}: needs a {kernel.kind} model, and {self.name} is a {self.kind} model"
             )

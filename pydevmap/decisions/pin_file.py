@@ -9,25 +9,19 @@ from typing import Any
 
 from pydevmap import _core
 from pydevmap.atomic import write_atomically
-from pydevmap.data.knobs import ALL, HOST
+from pydevmap.data.knobs import KNOBS
 from pydevmap.data.table import Table
-from pydevmap.data.text import read_text
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.pins import judge_table
-from pydevmap.decisions.rules import changes_anything
 from pydevmap.errors import PydevmapError
 
 Entry = dict[str, Any]
 
 
-def lowers_a_team(pin: Decision) -> bool:
-    return pin.kind == "threads" and changes_anything(pin.steps)
-
-
 def changes_the_run(pin: Decision) -> bool:
-    moves = pin.dialect and any(s.choice == HOST and not s.abstained for s in pin.steps)
-    return bool(moves) or lowers_a_team(pin)
+    as_written = KNOBS[pin.kind].as_written
+    return pin.can_be_applied and any(s.choice != as_written and not s.abstained for s in pin.steps)
 
 
 def write_pins(
@@ -56,26 +50,6 @@ def pins_of_table(table: Table, consent: Consent, note: Callable[[str], None]) -
     return pins
 
 
-def _field(entry: Entry, name: str) -> Any:
-    """The plugin reads names whatever their case and padding, and skips nulls."""
-    named = (value for key, value in entry.items() if key.strip().lower() == name)
-    value = next((value for value in named if value is not None), None)
-    return value.strip() if isinstance(value, str) else value
-
-
-def _place(entry: Entry) -> tuple[str, str, str]:
-    """A region and a target construct may have the same id."""
-    chosen = _field(entry, "decision")
-    # The plugin has checked a rule only where there is no decision.
-    if chosen is None and (rule := _field(entry, "extended_rule") or _field(entry, "rule")):
-        chosen = _field(rule[0], "decision")
-    choice = str(chosen).lower()
-    kind = _field(entry, "kind") or (
-        "threads" if choice == ALL or choice[0].isdigit() else "device"
-    )
-    return _field(entry, "id"), _field(entry, "file") or "", str(kind).lower()
-
-
 class EarlierPins:
     """What a pin file holds before it is written anew. It need not exist."""
 
@@ -86,10 +60,8 @@ class EarlierPins:
         self.machine: str | None = None
         self._pins = _core.Pins(os.fsencode(path)) if self.content else None
         if self._pins:
-            document = json.loads(read_text(path))
-            is_list = isinstance(document, list)
-            self.entries = document if is_list else _field(document, "decisions")
-            self.machine = None if is_list else _field(document, "machine")
+            document = json.loads(self._pins.document)
+            self.entries, self.machine = document["decisions"], document.get("machine")
 
     @property
     def forced(self) -> list[str]:
@@ -103,13 +75,17 @@ class EarlierPins:
             return [], []
         listed, find = self._pins.entries(), self._pins.find
         found = (find(p.kind, os.fsencode(p.id), os.fsencode(p.file), p.hash) for p in pins)
-        taken = {_place(listed[at]) for at in found if at is not None}
+        places = [(pin["id"], pin["file"], pin["kind"]) for pin in listed]
+        measured = {places[at] for at in found if at is not None}
+        taken = {
+            pin["position"] for pin, place in zip(listed, places, strict=True) if place in measured
+        }
         origin = {"machine": self.machine} if self.machine not in (None, machine) else {}
         kept, replaced = [], []
-        for entry in self.entries:
-            if _place(entry) not in taken:
-                kept.append(entry if _field(entry, "machine") else entry | origin)
-            elif _field(entry, "model") != "measured":
+        for position, entry in enumerate(self.entries):
+            if position not in taken:
+                kept.append(entry if entry.get("machine") else entry | origin)
+            elif entry.get("model") != "measured":
                 replaced.append(entry)
         return kept, replaced
 
@@ -120,8 +96,9 @@ class EarlierPins:
         self, pins: Sequence[Decision], machine: str | None, note: Callable[[str], None]
     ) -> None:
         """Add `pins` to the file. If any made by hand give way, keep a copy of the old file."""
-        if self.content and (replaced := self.split(pins, machine)[1]):
+        kept, replaced = self.split(pins, machine)
+        if self.content and replaced:
             names = (Path(f"{self._path}.old{number or ''}") for number in count())
             write_atomically(backup := next(n for n in names if not n.exists()), self.content)
             note(f"{len(replaced)} of your pins gave way to measured ones; see {backup}")
-        self.write_with(pins, machine, self._path)
+        write_pins(self._path, pins, machine, kept)

@@ -5,17 +5,13 @@ from itertools import pairwise
 from math import inf
 from pathlib import PurePath
 
-from pydevmap.data.knobs import ALL, Choice
+from pydevmap.data.knobs import ALL, KNOBS, Choice
 from pydevmap.data.region import Refusal
 from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.expressions import in_words
 
 _UNITS = {"demand": "cycles of work", "transfer": "bytes", "wgsize": "work-items a group"}
 _MOST_STEPS_IN_WORDS = 3
-
-
-def steps_of(decision: Decision) -> list[Step]:
-    return decision.steps
 
 
 def trusted_steps(steps: Sequence[Step]) -> list[Step]:
@@ -51,11 +47,11 @@ def summarise(decision: Decision) -> str:
     """A few words, however long the rule is: `serial below 2,400 iterations`."""
 
     def name(choice: Choice) -> str:
-        if decision.kind != "threads":
+        if KNOBS[decision.kind].as_written != ALL:
             return "undecided" if choice == ALL else str(choice)
         return "serial" if choice == 1 else f"{choice} threads"
 
-    if decision.steps and decision.steps[0].bounds == {"host_percent": 100}:
+    if decision.steps and "host_percent" in decision.steps[0].bounds:
         return "cpu or gpu, by the sizes at each launch"
     *bounded, last = steps = trusted_steps(decision.steps)
     sizes = sorted({size for step in bounded for size in step.bounds})

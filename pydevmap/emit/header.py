@@ -8,8 +8,8 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
 from pydevmap.data.knobs import ALL, CONSTRUCT, KNOBS
-from pydevmap.decisions.decision import RELEASED_SIZES, Decision, Step
-from pydevmap.decisions.expressions import bound_names, in_c, in_words, is_arithmetic
+from pydevmap.decisions.decision import PLAIN_SIZES, Decision, Step
+from pydevmap.decisions.expressions import bound_names, in_c, is_arithmetic, plain_names
 from pydevmap.emit.comments import comment_text
 
 _PREFACE = """\
@@ -72,7 +72,7 @@ enum {{
 #endif
 """
 _USUAL_DEVICES = {"cpu": 0, "gpu": 1}
-_PARAMETERS = {*RELEASED_SIZES, *KNOBS["wgsize"].sizes}
+_PARAMETERS = {*PLAIN_SIZES, *KNOBS["wgsize"].sizes}
 
 
 def _identifier(text: str) -> str:
@@ -118,7 +118,7 @@ def _candidate_names(decision: Decision, position: int) -> list[str]:
     """From the name that people expect to one that is unique whatever the others are."""
     prefix, name = f"pydevmap_{decision.kind}", decision.function
     # A function can hold several regions, but a kernel stands alone.
-    if (ordinal := decision.id.rpartition("#")[2]) != "0" or decision.kind == "threads":
+    if (ordinal := decision.id.rpartition("#")[2]) != "0" or KNOBS[decision.kind].unit == "thread":
         name = f"{name}_{ordinal}"
     path = PurePath(decision.file)
     in_file = f"{path.stem}_{name}"
@@ -173,24 +173,26 @@ def _by_bounds(name: str, decision: Decision) -> str | None:
     known = {size: decision.formula_for(size) for size in ("demand", "iterations")}
     known["allowed"] = decision.only_if
     bounds: dict[str, str] = {}
+    meanings: dict[str, str] = {}
     body = ""
     for variable, expression in known.items():
         if expression is None:
             continue
         names = bound_names(expression)
-        if names is None or not is_arithmetic(expression["formula"]):
+        if names is None or not is_arithmetic(expression):
             return None
         operands = [bounds.setdefault(each, f"b{len(bounds)}") for each in names]
+        meanings |= zip(operands, plain_names(expression), strict=False)
         if variable == "allowed":
-            barred = in_c(expression["formula"], operands, negated=True)
+            barred = in_c(expression, operands, negated=True)
             body += f"  if ({barred})\n    return fallback;\n"
         elif variable in _sizes_read(decision):
-            body += f"  const double {variable} = {in_c(expression['formula'], operands)};\n"
+            body += f"  const double {variable} = {in_c(expression, operands)};\n"
     if not bounds:
         return None
     given = sorted(_sizes_read(decision) - {size for size, found in known.items() if found})
     about = [f"{decision.id}, from the values at its pragma:"]
-    about += [f"  {b}: {in_words({'formula': b, 'bounds': [*bounds]})}" for b in bounds.values()]
+    about += [f"  {bound}: {meaning}" for bound, meaning in meanings.items()]
     parameters = [f"unsigned long long {size}" for size in given]
     parameters += [f"double {parameter}" for parameter in bounds.values()]
     body = "" if decision.abstained else body

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pydevmap.data.kernel import Kernel, load
 from pydevmap.decisions.decision import Decision
-from pydevmap.decisions.expressions import value_where
+from pydevmap.decisions.expressions import value_at
 from pydevmap.decisions.model import Model, load_model, shipped_models
 from pydevmap.decisions.plugin import Progress, decide, find_compiles
 from pydevmap.errors import PydevmapError
@@ -33,12 +33,15 @@ class Case:
     neighbours: "list[Neighbour]" = field(default_factory=list)
 
     def reasons_to_abstain(self, besides_refusal: bool = False) -> list[str]:
+        if self.decision.is_refused:
+            kinds = self.kernel.facts.get("doubts", {})
+            # The refusal says more about the same calls.
+            others = [each for each in self.kernel.doubts if kinds.get(each) != "opaque-calls"]
+            return (
+                others if besides_refusal else [self.decision.abstained or "", *self.kernel.doubts]
+            )
         here = self.explanation.at.abstained if self.explanation else None
-        reasons = dict.fromkeys([self.decision.abstained, *self.kernel.doubts, here])
-        said: list[str] = []
-        if besides_refusal and self.decision.is_refused and (refusal := self.decision.refusal):
-            said = [refusal["cause"], *refusal["callees"]]
-        return [each for each in reasons if each and not any(part in each for part in said)]
+        return [*filter(None, dict.fromkeys([self.decision.abstained, *self.kernel.doubts, here]))]
 
     def lacks_neighbours(self) -> bool:
         """A model that reads only sizes takes no kernel to be like another."""
@@ -84,10 +87,8 @@ def _find_cases(file: Path, flags: Sequence[str], name: str | None) -> list[Case
 
 def _with_demand(case: Case, sizes: dict[str, int]) -> dict[str, int]:
     """A trip count gives the demand too, where that follows from nothing else."""
-    demand, trips = case.decision.demand, case.decision.iterations
-    if not (demand and trips and demand["follows_iterations"] and "iterations" in sizes):
-        return sizes
-    cycles = value_where(demand, trips, sizes["iterations"])
+    demand = case.decision.demand
+    cycles = value_at(demand, sizes["iterations"]) if demand and "iterations" in sizes else None
     return sizes if cycles is None else {"demand": int(min(cycles, 2**63)), **sizes}
 
 

@@ -1,4 +1,4 @@
-"""The method of the model `cpu`: serial up to one demand, and the program's own team above it."""
+"""The method of the model `cpu`: it finds the price of a fork from serial and team times."""
 
 from dataclasses import replace
 from typing import Self
@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pydevmap import _core
 from pydevmap.data.knobs import ALL, KNOBS
 from pydevmap.data.table import Table
 from pydevmap.errors import PydevmapError
 from pydevmap.methods.estimator import Estimator, Labels, RowDecision, Spec, Tensors
-from pydevmap.methods.forest import Forest
 
 _UNKNOWN = "the demand is not known"
 # A leaf must favour its own choice, however badly the rows fit.
@@ -72,5 +72,5 @@ class SerialThreshold(Estimator):
         ]
 
     def export(self) -> tuple[Spec, Tensors]:
-        nodes, thresholds = np.array([0, -1, -1], np.int16), np.array([self.threshold_], np.float32)
-        return Forest(nodes, thresholds, self._leaves()).export(["demand"], "identity")
+        fork = round(self.threshold_ / _core.serial_demand(1))
+        return {"prices": {"fork_cycles": fork, "confidence": float(self.confidence_)}}, {}

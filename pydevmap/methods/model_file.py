@@ -54,8 +54,11 @@ def encode_model(
         "feature_version": _core.FEATURE_VERSION,
         "choices": [str(choice) for choice in fitted.choices_],
         "targets": list(targets),
-        "scorer": {**scorer, "postfix": [to_postfix(formula) for formula in scorer["inputs"]]},
     }
+    if "prices" in scorer:
+        description |= scorer
+    else:
+        description["scorer"] = {**scorer, "postfix": [*map(to_postfix, scorer["inputs"])]}
     if "profile" in scorer:
         description["profile"] = description["scorer"].pop("profile")
     tensors = {f"scorer.{key}": value for key, value in weights.items()}

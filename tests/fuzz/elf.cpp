@@ -1,10 +1,10 @@
-// sources: csrc/cluster/Program.cpp csrc/cluster/Simulator.cpp csrc/cluster/Devices.cpp csrc/cluster/Dma.cpp csrc/cluster/EventUnit.cpp csrc/cluster/FloatUnit.cpp csrc/cluster/Instruction.cpp csrc/cluster/Meter.cpp csrc/cluster/Probes.cpp
+// sources: csrc/simulator/Program.cpp csrc/simulator/Simulator.cpp csrc/simulator/Devices.cpp csrc/simulator/Dma.cpp csrc/simulator/EventUnit.cpp csrc/simulator/FloatUnit.cpp csrc/simulator/Instruction.cpp csrc/simulator/Meter.cpp csrc/simulator/Probes.cpp
 //
 // Any bytes, as an ELF file or as the code in one, run or give an error.
 
-#include "cluster/Error.h"
-#include "cluster/Simulator.h"
 #include "minimal_elf.h"
+#include "simulator/Error.h"
+#include "simulator/Simulator.h"
 
 using namespace pydevmap::cluster;
 

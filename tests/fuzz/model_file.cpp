@@ -1,4 +1,4 @@
-// sources: csrc/model/Forest.cpp csrc/model/Formula.cpp csrc/model/Guard.cpp csrc/model/Query.cpp csrc/model/Model.cpp csrc/model/ModelFile.cpp csrc/model/Network.cpp csrc/decision/Rule.cpp csrc/model/TokenWindows.cpp csrc/model/Profile.cpp csrc/model/LaunchSize.cpp llvm
+// sources: csrc/model/Forest.cpp csrc/model/Formula.cpp csrc/model/Guard.cpp csrc/model/Query.cpp csrc/model/Model.cpp csrc/model/ModelFile.cpp csrc/model/Network.cpp csrc/decision/Rule.cpp csrc/model/TokenWindows.cpp csrc/machine/gpu/Profile.cpp csrc/machine/gpu/LaunchSize.cpp llvm
 //
 // Random bytes never get past the JSON, so each input is tried twice: as a
 // file, and as a list of edits to one of two small valid models, or a profile.

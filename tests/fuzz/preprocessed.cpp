@@ -1,8 +1,8 @@
-// sources: csrc/dialects/target/Preprocessed.cpp llvm
+// sources: csrc/openmp/target/Preprocessed.cpp llvm
 //
 // Any bytes are compared without a fault, and a text never differs from itself.
 
-#include "dialects/target/Preprocessed.h"
+#include "openmp/target/Preprocessed.h"
 
 #include <cstdint>
 

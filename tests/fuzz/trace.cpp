@@ -1,10 +1,10 @@
-// sources: csrc/cluster/TraceReader.cpp csrc/cluster/Program.cpp csrc/cluster/Meter.cpp
+// sources: csrc/simulator/TraceReader.cpp csrc/simulator/Program.cpp csrc/simulator/Meter.cpp
 //
 // Any text gives counts or an error, the same however it is cut into pieces.
 
-#include "cluster/Error.h"
-#include "cluster/TraceReader.h"
 #include "minimal_elf.h"
+#include "simulator/Error.h"
+#include "simulator/TraceReader.h"
 
 using namespace pydevmap::cluster;
 

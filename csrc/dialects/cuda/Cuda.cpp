@@ -1,8 +1,8 @@
 //===- Cuda.cpp - CUDA and HIP kernels ------------------------------------===//
 
-#include "dialects/Dialect.h"
 #include "dialects/cuda/DeviceLibrary.h"
 #include "dialects/cuda/Lowering.h"
+#include "ir/Dialect.h"
 #include "ir/canonical/Flattener.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -31,7 +31,6 @@ SmallPtrSet<const Function *, 8> annotatedKernels(const Module &M) {
 struct Cuda final : Dialect {
   Cuda() {
     Name = "cuda";
-    Suffixes = {".cu", ".hip"};
     OverloadsBuiltins = true;
   }
 

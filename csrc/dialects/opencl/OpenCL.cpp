@@ -1,6 +1,6 @@
 //===- OpenCL.cpp - OpenCL C and C++ kernels ------------------------------===//
 
-#include "dialects/Dialect.h"
+#include "ir/Dialect.h"
 
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -22,7 +22,6 @@ bool isOpenCLKernel(const Function &F) {
 struct OpenCL final : Dialect {
   OpenCL() {
     Name = "opencl";
-    Suffixes = {".cl", ".clcpp"};
     OverloadsBuiltins = true;
     Builtins = {
         {Operation::WorkItem, "get_global_id get_global_linear_id",

@@ -7,11 +7,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "dialects/pmsis/Pmsis.h"
-#include "dialects/Dialect.h"
-#include "dialects/openmp/Worksharing.h"
+#include "ir/Dialect.h"
+#include "ir/Markers.h"
 #include "ir/analysis/Analyses.h"
 #include "ir/canonical/Flattener.h"
+#include "machine/Machine.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -126,6 +126,17 @@ struct Pmsis final : Dialect {
     Copier.simplify(Copy);
   }
 
+  void describe(Kernel &K) const override {
+    K.LacksFpu = machineOf(*K.Entry->getParent()).lacksFpu(*K.Entry);
+    K.TakesOnlyAdvice = K.Canonical;
+    // A function that tells cores apart but never asks how many there are needs
+    // the fork's own count. Lowering leaves the core's number only in those.
+    auto *Cores = dyn_cast<ConstantInt>(K.Forks[0]->getArgOperand(ForkCores));
+    if (K.Canonical && Cores && Cores->getSExtValue() > 0 &&
+        !callsOf(CoreId, *K.Canonical).empty())
+      K.WrittenFor = Cores->getZExtValue();
+  }
+
   void finishReading(Kernel &K, const Analyses &A) const override {
     const WorksharingLoop *Main = A.mainLoop();
     if (!Main) {
@@ -151,15 +162,6 @@ struct Pmsis final : Dialect {
 const Dialect *pmsis() {
   static const Pmsis Instance;
   return &Instance;
-}
-
-std::optional<uint64_t> teamWrittenFor(const Kernel &K) {
-  auto *Cores = dyn_cast<ConstantInt>(K.Forks[0]->getArgOperand(ForkCores));
-  // Lowering leaves the core's number only where the size is not asked for.
-  if (!Cores || Cores->getSExtValue() < 1 ||
-      callsOf(CoreId, *K.Canonical).empty())
-    return std::nullopt;
-  return Cores->getZExtValue();
 }
 
 } // namespace pydevmap

@@ -1,13 +1,13 @@
 //===- LoopNest.cpp - A canonical kernel's loops and dependences ----------===//
 
 #include "ir/analysis/LoopNest.h"
-#include "dialects/openmp/Worksharing.h"
+#include "ir/Markers.h"
 #include "ir/Operation.h"
+#include "ir/analysis/Counters.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -171,7 +171,6 @@ bool LoopNest::isWorksharing(const Loop *L) const {
 /// Follows each marker through the phis of any loop over chunks to the counter
 /// that steps by one.
 void LoopNest::findWorksharing() {
-  using namespace PatternMatch;
   for (BasicBlock *Block : Order)
     for (Instruction &Marker : *Block) {
       if (!isLoopMarker(Marker))
@@ -182,7 +181,7 @@ void LoopNest::findWorksharing() {
         auto *Phi = dyn_cast<PHINode>(Copies[Next]);
         const Loop *L = Phi ? Loops.getLoopFor(Phi->getParent()) : nullptr;
         if (L && L->getHeader() == Phi->getParent() &&
-            match(nextOf(*Phi, *L), m_c_Add(m_Specific(Phi), m_One()))) {
+            isNextOf(nextOf(*Phi, *L), *Phi)) {
           Worksharing.push_back({L, cast<CallBase>(&Marker)});
           break;
         }

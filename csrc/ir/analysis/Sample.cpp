@@ -1,8 +1,8 @@
 //===- Sample.cpp - Evaluate instructions at a sample point ---------------===//
 
 #include "ir/analysis/Sample.h"
-#include "dialects/openmp/Worksharing.h"
 #include "ir/LlvmVersion.h"
+#include "ir/Markers.h"
 #include "ir/Operation.h"
 
 #include "llvm/IR/Constants.h"

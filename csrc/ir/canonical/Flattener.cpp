@@ -1,9 +1,9 @@
 //===- Flattener.cpp - Copy a function with all that it calls -------------===//
 
 #include "ir/canonical/Flattener.h"
-#include "dialects/Dialect.h"
-#include "dialects/openmp/Captures.h"
+#include "ir/Dialect.h"
 #include "ir/Operation.h"
+#include "ir/analysis/Variables.h"
 #include "ir/canonical/Instrumentation.h"
 
 #include "llvm/IR/InlineAsm.h"

@@ -1,7 +1,7 @@
 //===- ClusterCosts.cpp - What one run of each block asks of a team -------===//
 
 #include "ir/features/ClusterCosts.h"
-#include "dialects/openmp/Worksharing.h"
+#include "ir/Markers.h"
 #include "ir/features/ClusterCycles.h"
 
 #include "llvm/IR/Constants.h"
@@ -18,24 +18,15 @@ namespace {
 enum class Section { Open, Locked, Serial };
 
 Section sectionAfter(const Instruction &I, Section Before) {
-  StringRef Name = calleeName(I);
-  if (Name.empty())
+  if (calleeName(I).empty())
     return Before;
   if (electsOneThread(I))
     return Section::Serial;
   if (Before == Section::Serial)
-    return is_contained(
-               {"__kmpc_end_single", "__kmpc_end_master", "__kmpc_end_masked"},
-               Name)
-               ? Section::Open
-               : Before;
+    return placeOf(I).Is == Role::EndsSerial ? Section::Open : Before;
   if (classify(I) == Operation::Lock)
     return Section::Locked;
-  return is_contained({"__kmpc_end_critical", "__kmpc_end_ordered",
-                       "omp_unset_lock", "omp_unset_nest_lock"},
-                      Name)
-             ? Section::Open
-             : Before;
+  return placeOf(I).Is == Role::Unlocks ? Section::Open : Before;
 }
 
 Operation compiledClass(const LoopNest &Nest, const Instruction &I) {
@@ -219,8 +210,7 @@ BlockDemands DemandEstimator::run() {
 } // namespace
 
 bool electsOneThread(const Instruction &I) {
-  return is_contained({"__kmpc_single", "__kmpc_master", "__kmpc_masked"},
-                      calleeName(I));
+  return placeOf(I).Is == Role::StartsSerial;
 }
 
 const Loop *worksharingLoopOf(const LoopNest &Nest, const BasicBlock *Block) {

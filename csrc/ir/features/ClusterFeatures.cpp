@@ -6,7 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ir/features/ClusterFeatures.h"
-#include "dialects/openmp/Worksharing.h"
+#include "ir/Markers.h"
 #include "ir/features/ClusterCosts.h"
 
 #include "llvm/IR/Constants.h"

@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_IR_FEATURES_FEATURELIST_H
 #define PYDEVMAP_IR_FEATURES_FEATURELIST_H
 
-#include "ir/Facts.h"
+#include "decision/Facts.h"
 
 #include "llvm/ADT/StringRef.h"
 

@@ -9,7 +9,7 @@
 #ifndef PYDEVMAP_IR_FEATURES_MCA_H
 #define PYDEVMAP_IR_FEATURES_MCA_H
 
-#include "ir/Facts.h"
+#include "decision/Facts.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"

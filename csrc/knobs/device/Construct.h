@@ -11,8 +11,10 @@ namespace pydevmap {
 /// hundredths of the device's.
 inline constexpr char HostPercent[] = "host_percent";
 
-void reviewConstruct(Record &R);
-void applyToConstruct(const Record &R);
+void reviewConstruct(Record &R, const Sizes &Known);
+void applyToConstruct(const Record &R, const Kernel &K);
+
+llvm::Error timeLaunch(const Kernel &K);
 
 } // namespace pydevmap
 

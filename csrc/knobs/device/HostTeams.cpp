@@ -1,11 +1,12 @@
 //===- HostTeams.cpp - A construct's teams, on the host's own threads -----===//
 
 #include "knobs/device/HostTeams.h"
-#include "dialects/openmp/RegionFacts.h"
-#include "dialects/target/Launch.h"
-#include "dialects/target/OneTeam.h"
 #include "ir/Operation.h"
 #include "knobs/device/ThreadState.h"
+#include "openmp/calls/RuntimeCalls.h"
+#include "openmp/examine/RegionFacts.h"
+#include "openmp/target/Launch.h"
+#include "openmp/target/OneTeam.h"
 #include "runtime/CallRuntime.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -33,8 +34,7 @@ bool needsLeague(const Kernel &K, Function &Code) {
   Reached.insert(&Code);
   for (unsigned Next = 0; Next < Reached.size(); ++Next)
     for (Instruction &I : instructions(Reached[Next])) {
-      if (calleeName(I).starts_with("__kmpc_dist_") ||
-          (Next && startsDistribute(&I)))
+      if (kmpCall(I) == Kmp::DistributeInit || (Next && startsDistribute(&I)))
         return true;
       for (Value *Operand : I.operands())
         if (auto *Callee = dyn_cast<Function>(Operand))
@@ -50,7 +50,7 @@ Function &asMember(Function &Body) {
   Function &Code = codeOf(Body);
   for (Instruction &I : instructions(Code)) {
     bool Distributes = startsDistribute(&I);
-    if (!Distributes && !calleeName(I).starts_with("__kmpc_push_num_threads"))
+    if (!Distributes && kmpCall(I) != Kmp::PushThreads)
       continue;
     IRBuilder<> B(&I);
     Value *Written = I.getOperand(SettingOperand);
@@ -90,8 +90,9 @@ void replaceLeague(CallBase &League, ArrayRef<Value *> Clauses) {
   SmallVector<Value *> Arguments(League.args());
   Arguments[ForkBodyOperand] = &Member;
   B.SetInsertPoint(Many);
-  B.CreateCall(M.getOrInsertFunction(ForkCall, League.getFunctionType()),
-               Arguments);
+  B.CreateCall(
+      M.getOrInsertFunction(symbolOf(Kmp::Fork), League.getFunctionType()),
+      Arguments);
   Arguments.erase(Arguments.begin());
   Arguments[0] = Teams;
   Arguments[1] = ConstantPointerNull::get(B.getPtrTy());
@@ -125,7 +126,7 @@ Function &withHostTeams(const Kernel &K) {
   IRBuilder<> B(&League);
   Value *Clauses[] = {B.getInt32(0), B.getInt32(0)};
   for (Instruction &I : make_early_inc_range(instructions(Copy)))
-    if (calleeName(I).starts_with("__kmpc_push_num_teams")) {
+    if (kmpCall(I) == Kmp::PushTeams) {
       auto Arguments = cast<CallBase>(I).args();
       std::copy(Arguments.end() - 2, Arguments.end(), Clauses);
       I.eraseFromParent();

@@ -1,10 +1,10 @@
 //===- RunOnHost.cpp - Put a choice of sides before a construct's launch --===//
 
 #include "knobs/device/RunOnHost.h"
-#include "dialects/openmp/ForkValues.h"
-#include "dialects/openmp/RegionFacts.h"
 #include "knobs/device/HostTeams.h"
 #include "knobs/device/ThreadState.h"
+#include "openmp/examine/RegionFacts.h"
+#include "openmp/work/ForkValues.h"
 #include "runtime/CallRuntime.h"
 
 #include "llvm/IR/Module.h"
@@ -74,8 +74,8 @@ CallBase &offerHost(const Kernel &K, const Launch &Started,
   };
   GoOnIf([&] { return callRuntime(B, "may_leave_device", Arguments); });
   // This test is slow, so it comes after the choice wherever it can.
-  bool TestsFirst =
-      indexesByData(K.Region->Demand) || indexesByData(K.Region->Iterations);
+  bool TestsFirst = indexesByData(K.Region->Work.Demand) ||
+                    indexesByData(K.Region->Work.Items);
   if (!TestsFirst)
     GoOnIf([&] { return Choose(B, *Host); });
   for (unsigned N = 0; N < Started.Items.size(); ++N)

@@ -3,8 +3,8 @@
 #ifndef PYDEVMAP_KNOBS_DEVICE_RUNONHOST_H
 #define PYDEVMAP_KNOBS_DEVICE_RUNONHOST_H
 
-#include "dialects/target/Launch.h"
 #include "ir/Kernel.h"
+#include "openmp/target/Launch.h"
 
 #include "llvm/IR/IRBuilder.h"
 

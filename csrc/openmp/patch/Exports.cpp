@@ -1,11 +1,12 @@
 //===- Exports.cpp - What a file tells the other files of its program -----===//
 
 #include "openmp/patch/Exports.h"
-#include "dialects/openmp/RegionFacts.h"
-#include "dialects/openmp/Regions.h"
 #include "ir/Operation.h"
 #include "linking/Outline.h"
+#include "openmp/calls/RuntimeCalls.h"
+#include "openmp/examine/RegionFacts.h"
 #include "openmp/patch/Redirect.h"
+#include "openmp/regions/Regions.h"
 #include "runtime/Assembly.h"
 #include "runtime/CallRuntime.h"
 #include "runtime/markers.h"
@@ -30,8 +31,6 @@ constexpr StringLiteral RuntimeSettings =
     "kmp_set_library_serial omp_pause_resource omp_pause_resource_all "
     "omp_pause_resource_ omp_pause_resource_all_";
 
-constexpr StringLiteral ThreadDataReaders =
-    "__kmpc_threadprivate_cached pthread_getspecific tss_get";
 constexpr StringLiteral ThreadStarters =
     "pthread_create thrd_create "
     "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_"
@@ -62,12 +61,12 @@ GlobalVariable &defineShared(Module &M, const Twine &Name, Constant *Contents) {
   return *Defined;
 }
 
-std::string symbolOf(const GlobalValue &Callee) {
+std::string linkName(const GlobalValue &Callee) {
   return GlobalValue::dropLLVMManglingEscape(Callee.getName()).str();
 }
 
 std::string summaryName(const GlobalValue &Callee) {
-  return PYDEVMAP_SUMMARY_PREFIX + symbolOf(Callee);
+  return PYDEVMAP_SUMMARY_PREFIX + linkName(Callee);
 }
 
 /// A FunctionSummary and its calls. It names no callee itself: that would make
@@ -100,7 +99,7 @@ std::string outlineOf(Outline Made, const Summary &Reach = {}) {
     Made.Cause = Reach.Found.begin()->second->placedCause();
   for (const auto &[Callee, Link] : Reach.Links)
     Made.Calls.push_back(
-        {symbolOf(*Callee), sourceName(Callee->getName()), Link.Forbidden});
+        {linkName(*Callee), sourceName(Callee->getName()), Link.Forbidden});
   return ".asciz \"" + Made.encode() + "\"\n";
 }
 
@@ -126,10 +125,10 @@ void Exports::readFunctions() {
       continue;
     Summary Reach = Functions.of(*Body);
     if (Reach.UsesTeam && Each.hasWeakODRLinkage())
-      Reach.Found.emplace(Obstacle::Unseen,
-                          std::make_shared<Refusal>(
-                              Trust::Force, nullptr,
-                              "the linker may take another file's copy", ""));
+      Reach.Found.emplace(
+          Obstacle::Unseen,
+          std::make_shared<Refusal>(
+              nullptr, "the linker may take another file's copy", ""));
     Exported.emplace_back(&Each, std::move(Reach));
   }
 }
@@ -153,7 +152,7 @@ void Exports::readMarkers() {
     Name.consume_front(WrapperPrefix);
     std::optional<Effect> Named = effectByName(Name);
     // Only a tool takes the place of the OpenMP runtime's private functions.
-    return Named && Named < Effect::Harmless && !Name.starts_with("__kmpc_") &&
+    return Named && Named < Effect::Harmless && !isKmpCall(Name) &&
            (Reach.UsesTeam || !Reach.Found.empty() || !Reach.Links.empty());
   });
   bool UsesWorkerState =
@@ -166,14 +165,13 @@ void Exports::readMarkers() {
     Markers.push_back(MARKER_NAME(MARKER_NEEDS_THREADS));
   if (!usedAmong(M, ThreadStarters).empty())
     Markers.push_back(MARKER_NAME(MARKER_STARTS_THREADS));
-  if (!usedAmong(M, ThreadDataReaders).empty() ||
-      any_of(M.globals(), std::mem_fn(&GlobalValue::isThreadLocal)))
+  if (hasThreadData(M))
     Markers.push_back(MARKER_NAME(MARKER_HAS_THREAD_DATA));
 }
 
 void Exports::addSummary(GlobalValue &Function, const Summary &Reach) {
   Outline Made;
-  Made.Name = symbolOf(Function);
+  Made.Name = linkName(Function);
   Outlines += outlineOf(Made, Reach);
   if (!Reach.Found.empty())
     return;

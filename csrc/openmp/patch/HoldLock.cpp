@@ -2,6 +2,7 @@
 
 #include "openmp/patch/HoldLock.h"
 #include "ir/Operation.h"
+#include "openmp/calls/RuntimeCalls.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -24,7 +25,7 @@ bool onlyComputes(const Instruction &I, unsigned Depth = 0) {
     return Call->isInlineAsm() && Call->doesNotAccessMemory();
   if (Callee->isDeclaration())
     return Callee->isIntrinsic() || isMathOfC(Callee->getName()) ||
-           Callee->getName() == "__kmpc_global_thread_num";
+           kmpCall(Callee->getName()) == Kmp::ThreadNumber;
   return !Callee->isInterposable() && Depth < MaxDepth &&
          all_of(
              instructions(Callee),
@@ -45,9 +46,9 @@ void holdLockOnce(Function &Copy) {
   for (Instruction &I : instructions(Copy))
     if (calleeName(I).contains("_debug__") && calleeName(I).contains(".serial"))
       return holdLockOnce(*cast<CallBase>(I).getCalledFunction());
-    else if (isa<CallInst>(I) && calleeName(I) == "__kmpc_critical")
+    else if (isa<CallInst>(I) && kmpCall(I) == Kmp::Critical)
       Takes.push_back(cast<CallInst>(&I));
-    else if (isa<CallInst>(I) && calleeName(I) == "__kmpc_end_critical")
+    else if (isa<CallInst>(I) && kmpCall(I) == Kmp::EndCritical)
       Gives.push_back(cast<CallInst>(&I));
     else if (isa<ReturnInst>(I))
       Returns.push_back(&I);

@@ -1,9 +1,10 @@
 //===- Redirect.cpp - Let a replay answer a file's calls to OpenMP --------===//
 
 #include "openmp/patch/Redirect.h"
-#include "dialects/openmp/Regions.h"
 #include "ir/Operation.h"
+#include "openmp/calls/RuntimeCalls.h"
 #include "openmp/patch/SerialCopy.h"
+#include "openmp/regions/Regions.h"
 #include "runtime/CallRuntime.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -107,7 +108,7 @@ void planRedirection(Module &M, ArrayRef<Function *> Exported, Callees &Calls) {
   for (Function &F : M)
     if (isOutlined(F) && !Reached.contains(&F))
       F.addFnAttr(AsWrittenAttribute);
-  if (Function *ForkTeams = M.getFunction(TeamsCall))
+  if (Function *ForkTeams = M.getFunction(symbolOf(Kmp::ForkTeams)))
     countLeagues(*ForkTeams);
 }
 

@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_OPENMP_PATCH_REDIRECT_H
 #define PYDEVMAP_OPENMP_PATCH_REDIRECT_H
 
-#include "openmp/Calls.h"
+#include "openmp/calls/Calls.h"
 
 #include "llvm/ADT/SetVector.h"
 

@@ -1,9 +1,9 @@
 //===- SerialCopy.cpp - A region's body as ordinary code ------------------===//
 
 #include "openmp/patch/SerialCopy.h"
-#include "dialects/openmp/Worksharing.h"
 #include "ir/Operation.h"
-#include "openmp/Calls.h"
+#include "openmp/calls/Calls.h"
+#include "openmp/regions/Worksharing.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IRBuilder.h"
@@ -40,7 +40,7 @@ void allowStrideToWrap(const Instruction &Init) {
 
 void removeRuntimeCalls(Function &F, bool HidesStart) {
   for (const Instruction &I : instructions(F))
-    if (calleeName(I).starts_with("__kmpc_for_static_init_"))
+    if (kmpCall(I) == Kmp::StaticInit)
       allowStrideToWrap(I);
   dropParallelMarks(F);
   lowerWorksharing(F);
@@ -51,13 +51,14 @@ void removeRuntimeCalls(Function &F, bool HidesStart) {
   Value *Thread = nullptr;
   for (Instruction &I : make_early_inc_range(instructions(F))) {
     StringRef Name = calleeName(I);
-    if (Name.starts_with("__kmpc_critical") || Name == "__kmpc_end_critical") {
+    if (is_contained({Kmp::Critical, Kmp::CriticalWithHint, Kmp::EndCritical},
+                     kmpCall(Name))) {
       // Other teams' threads may use the same lock.
       IRBuilder<> B(&F.getEntryBlock().front());
       Value *Location = I.getOperand(0);
       if (!Thread)
         Thread = B.CreateCall(F.getParent()->getOrInsertFunction(
-                                  "__kmpc_global_thread_num", B.getInt32Ty(),
+                                  symbolOf(Kmp::ThreadNumber), B.getInt32Ty(),
                                   Location->getType()),
                               Constant::getNullValue(Location->getType()));
       I.setOperand(1, Thread);
@@ -115,8 +116,8 @@ private:
     bool Found = false;
     for (const Instruction &I : instructions(F)) {
       StringRef Name = calleeName(I);
-      if (Name == ForkCall || Name == "__kmpc_serialized_parallel" ||
-          Name.starts_with("__kmpc_omp_task"))
+      if (kmpCall(Name) == Kmp::Fork || kmpCall(Name) == Kmp::Serialize ||
+          effectByName(Name) == Effect::Tasks)
         return false;
       Found = Found ||
               dependsOnTeam(effectByName(Name).value_or(Effect::None)) ||

@@ -14,15 +14,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "openmp/patch/SetTeam.h"
-#include "dialects/openmp/ConditionalForks.h"
-#include "dialects/openmp/Regions.h"
-#include "dialects/openmp/Worksharing.h"
 #include "ir/LlvmVersion.h"
 #include "ir/Operation.h"
 #include "openmp/patch/Exports.h"
 #include "openmp/patch/HoldLock.h"
 #include "openmp/patch/Redirect.h"
 #include "openmp/patch/SerialCopy.h"
+#include "openmp/regions/ConditionalForks.h"
+#include "openmp/regions/Regions.h"
+#include "openmp/regions/Worksharing.h"
 #include "runtime/CallRuntime.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -119,8 +119,8 @@ void bypassFalseClauses(const Kernel &K, Function &Copy) {
     Instruction *Begin = Call->getPrevNode(), *End = Call->getNextNode();
     while (isa_and_nonnull<StoreInst>(Begin))
       Begin = Begin->getPrevNode();
-    if (!Begin || calleeName(*Begin) != "__kmpc_serialized_parallel" ||
-        calleeName(*End) != "__kmpc_end_serialized_parallel")
+    if (!Begin || kmpCall(*Begin) != Kmp::Serialize ||
+        kmpCall(*End) != Kmp::EndSerialize)
       continue;
     Call->getParent()->splice(Begin->getIterator(), Call->getParent(),
                               std::next(Begin->getIterator()),
@@ -152,9 +152,8 @@ void prepareForSmallerTeam(Function &Body) {
           Call ? functionBehind(*Call->getCalledOperand()) : nullptr;
       if (Callee && !Callee->isDeclaration())
         Reached.insert(Callee);
-      if (StringRef Name = calleeName(I);
-          !Name.starts_with("__kmpc_for_static_init_") &&
-          !Name.starts_with("__kmpc_dispatch_next_"))
+      if (StringRef Name = calleeName(I); kmpCall(Name) != Kmp::StaticInit &&
+                                          kmpCall(Name) != Kmp::DispatchNext)
         continue;
       dropParallelMarks(*I.getFunction());
       for (const Use &Argument : Call->args())
@@ -279,7 +278,7 @@ Value *Patcher::runInTeamOfOne(Value *Clause) {
 Value *Patcher::numThreadsClause() {
   Value *Clause = B.getInt32(0);
   for (CallBase *Push : K.Clauses)
-    if (calleeName(*Push).starts_with(NumThreadsCall))
+    if (kmpCall(*Push) == Kmp::PushThreads)
       Clause = Push->getArgOperand(PushedValue);
   if (Value *Condition = conditionOf(Fork))
     Clause =
@@ -367,8 +366,7 @@ void Patcher::run(Value *Count, CountFrom Source) {
 void setTeam(Kernel &K, size_t Number, CountFrom Source,
              CountEmitter EmitCount) {
   CallBase &Fork = *K.Forks[Number];
-  bool IsHosted =
-      Triple(Fork.getModule()->getTargetTriple()).getOS() != Triple::UnknownOS;
+  bool IsHosted = machineOf(*Fork.getModule()).IsHosted;
   // With several forks, which clause is whose is not known.
   if (!isa<CallInst>(Fork) || (!K.Clauses.empty() && !K.Region->HasUsualForks))
     return;

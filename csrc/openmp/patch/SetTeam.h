@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_OPENMP_PATCH_SETTEAM_H
 #define PYDEVMAP_OPENMP_PATCH_SETTEAM_H
 
-#include "dialects/openmp/RegionFacts.h"
+#include "openmp/examine/RegionFacts.h"
 
 namespace pydevmap {
 

@@ -1,11 +1,11 @@
 //===- PlainLoop.cpp - Whether a region may run with a smaller team -------===//
 
 #include "openmp/safety/PlainLoop.h"
-#include "dialects/openmp/Worksharing.h"
 #include "ir/Kernel.h"
 #include "ir/Operation.h"
 #include "ir/canonical/Flattener.h"
 #include "linking/Obstacle.h"
+#include "openmp/regions/Worksharing.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/MemoryLocation.h"
@@ -163,14 +163,15 @@ bool Judge::refuse(const Instruction &At, const Twine &Cause,
                    StringRef Remedy) {
   if (!Result.Refused)
     Result.Refused.emplace(
-        Trust::Force, &At, Cause.str(),
+        &At, Cause.str(),
         (Remedy + (Remedy.empty() ? "" : ", or ") + ForceRemedy).str());
   return false;
 }
 
 bool Judge::findElected(CallBase &Election) {
   StringRef Name = calleeName(Election);
-  if (Name == "__kmpc_masked" && !match(Election.getArgOperand(2), m_Zero()))
+  if (kmpCall(Name) == Kmp::Masked &&
+      !match(Election.getArgOperand(2), m_Zero()))
     return refuse(Election, "its masked block may be for another thread than "
                             "the first");
   for (User *U : Election.users()) {
@@ -299,7 +300,7 @@ bool Judge::checkCall(const CallBase &Call) {
     return !dependsOnTeam(Does) ||
            refuse(Call, "its threads work together on the way to an exit");
   if ((Does == Effect::Acquires || Does == Effect::Releases) &&
-      !Symbol.starts_with("__kmpc_"))
+      !isKmpCall(Symbol))
     return refuse(Call, "it takes a lock by hand", "use a critical section");
   bool IsPure = Call.onlyReadsMemory() || Symbol.starts_with("llvm.") ||
                 Symbol.starts_with("omp_") || Symbol.starts_with("__mul") ||

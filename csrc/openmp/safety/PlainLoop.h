@@ -13,7 +13,7 @@
 #ifndef PYDEVMAP_OPENMP_SAFETY_PLAINLOOP_H
 #define PYDEVMAP_OPENMP_SAFETY_PLAINLOOP_H
 
-#include "dialects/openmp/RegionBody.h"
+#include "openmp/regions/RegionBody.h"
 
 namespace pydevmap {
 

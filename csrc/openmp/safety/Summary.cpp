@@ -1,9 +1,9 @@
 //===- Summary.cpp - What a function does that matters to a replay --------===//
 
 #include "openmp/safety/Summary.h"
-#include "dialects/Dialect.h"
-#include "dialects/openmp/Worksharing.h"
+#include "ir/Dialect.h"
 #include "ir/canonical/Flattener.h"
+#include "openmp/regions/Worksharing.h"
 #include "openmp/safety/Waiting.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
@@ -105,15 +105,18 @@ Summaries::~Summaries() = default;
 
 void Summaries::refuse(Summary &Into, Obstacle Kind, const Instruction *At,
                        const Twine &Cause, const std::string &Remedy) {
-  if (!Into.Found.count(Kind) && Options.checks(ObstacleNames[int(Kind)]))
-    Into.Found[Kind] = std::make_shared<Refusal>(
-        Trust::Force, At, Cause.str(), Remedy.empty() ? ForceRemedy : Remedy);
+  if (Into.Found.count(Kind) || !Options.checks(ObstacleNames[int(Kind)]))
+    return;
+  auto Made = std::make_shared<Refusal>(At, Cause.str(),
+                                        Remedy.empty() ? ForceRemedy : Remedy);
+  Made->HasOwnRemedy = !Remedy.empty();
+  Into.Found[Kind] = Made;
 }
 
 void Summaries::refuse(Summary &Into, Effect Does, StringRef Symbol,
                        const Instruction &At) {
   std::string Name = sourceName(Symbol);
-  bool IsOpenMP = Symbol.starts_with("__kmpc_") || Symbol.starts_with("__tgt_");
+  bool IsOpenMP = isKmpCall(Symbol) || Symbol.starts_with("__tgt_");
   auto Calls = [&](Obstacle Kind, const char *Which, std::string Remedy = "") {
     refuse(Into, Kind, &At, "it calls " + Name + ", which " + Which, Remedy);
   };
@@ -170,8 +173,7 @@ void Summaries::addCallee(Summary &Into, const GlobalValue &Callee,
     Into.Traits |= Listens;
   else if (Does == Effect::Acquires || Does == Effect::Releases)
     // A critical section is a block, and can hold no barrier.
-    Into.Traits |=
-        Listens | (Callee.getName().starts_with("__kmpc_") ? 0 : HoldsLock);
+    Into.Traits |= Listens | (isKmpCall(Callee.getName()) ? 0 : HoldsLock);
 }
 
 void Summaries::add(Summary &Into, const Instruction &I,
@@ -311,7 +313,7 @@ Summary Summaries::ofRegion(Function &Body, StringRef Owner) {
   if (Calls.isDeclaredHarmless(Indirect))
     Whole.Found.erase(Obstacle::Pointer);
   if (auto Found = Whole.Found.find(Obstacle::Pointer);
-      Found != Whole.Found.end() && Found->second->Remedy == ForceRemedy) {
+      Found != Whole.Found.end() && !Found->second->HasOwnRemedy) {
     Refusal Named = *Found->second;
     Named.Remedy = harmlessRemedy(Indirect);
     Named.Callees = {Indirect};

@@ -13,7 +13,7 @@
 #define PYDEVMAP_OPENMP_SAFETY_SUMMARY_H
 
 #include "linking/Obstacle.h"
-#include "openmp/Calls.h"
+#include "openmp/calls/Calls.h"
 #include "runtime/summary.h"
 
 #include "llvm/ADT/MapVector.h"

@@ -2,6 +2,7 @@
 
 #include "openmp/safety/Waiting.h"
 #include "ir/Operation.h"
+#include "openmp/calls/RuntimeCalls.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
@@ -61,37 +62,31 @@ bool isSteady(const Value *V, const Loop &L) {
 
 /// Whether V moves by the same step in each round of L. A step that is read in
 /// L could be 0 until another thread changes it.
-bool isCounter(Value *V, const Loop &L) {
-  auto Unshifted = [&](Value *Moved, bool IsStep) {
-    auto *I = dyn_cast<Instruction>(Moved = withoutResizing(Moved));
-    bool Shifts = I && is_contained({+Instruction::Add, +Instruction::Sub,
-                                     +Instruction::GetElementPtr},
-                                    int(I->getOpcode()));
-    return Shifts &&
-                   all_of(drop_begin(I->operands()),
-                          [&](Value *By) {
-                            return IsStep
-                                       ? L.isLoopInvariant(withoutResizing(By))
-                                       : isSteady(By, L);
-                          })
-               ? withoutResizing(I->getOperand(0))
-               : Moved;
-  };
-  auto *Phi = dyn_cast<PHINode>(Unshifted(V, false));
-  return Phi && Phi->getParent() == L.getHeader() &&
-         all_of(Phi->incoming_values(), [&](const Use &Next) {
-           return !L.contains(Phi->getIncomingBlock(Next)) ||
-                  (withoutResizing(Next) != Phi &&
-                   Unshifted(Next, true) == Phi);
-         });
+bool isCounter(Value *V, const Loop &L, const RegionBody &Body) {
+  auto *I = dyn_cast<Instruction>(withoutResizing(V));
+  if (I &&
+      is_contained(
+          {+Instruction::Add, +Instruction::Sub, +Instruction::GetElementPtr},
+          int(I->getOpcode())) &&
+      all_of(drop_begin(I->operands()),
+             [&](Value *By) { return isSteady(By, L); }))
+    V = I->getOperand(0);
+  auto *Phi = dyn_cast<PHINode>(withoutResizing(V));
+  auto Moves = Phi && Phi->getParent() == L.getHeader()
+                   ? Body.counters().of(*Phi)
+                   : std::nullopt;
+  return Moves &&
+         (Moves->IsCertain ||
+          (Moves->Step && L.isLoopInvariant(withoutResizing(Moves->Step))));
 }
 
-bool testsOnlyCounters(Value *Condition, const Loop &L) {
+bool testsOnlyCounters(Value *Condition, const Loop &L,
+                       const RegionBody &Body) {
   if (Value * A, *B; match(Condition, m_LogicalOp(m_Value(A), m_Value(B))))
-    return testsOnlyCounters(A, L) && testsOnlyCounters(B, L);
+    return testsOnlyCounters(A, L, Body) && testsOnlyCounters(B, L, Body);
   auto *Test = dyn_cast<ICmpInst>(Condition);
   return Test && any_of(Test->operands(), [&](const Use &Side) {
-           return isCounter(Side, L) &&
+           return isCounter(Side, L, Body) &&
                   isSteady(Test->getOperand(!Side.getOperandNo()), L);
          });
 }
@@ -103,7 +98,7 @@ bool isCounted(const Loop &L, const RegionBody &Body) {
   bool Ends = false;
   for (auto [From, To] : Exits) {
     auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
-    if (Branch && testsOnlyCounters(Branch->getCondition(), L))
+    if (Branch && testsOnlyCounters(Branch->getCondition(), L, Body))
       Ends |= runsInEachRound(*From, L, Body);
     else if (!Body.Doomed.contains(To) && !To->isEHPad())
       return false;
@@ -225,7 +220,7 @@ HeldLocks findHeldLocks(const RegionBody &Body) {
     for (const Instruction &I : *Block) {
       Effect Does = Body.effectOf(I);
       bool IsLock = (Does == Effect::Acquires || Does == Effect::Releases) &&
-                    !calleeName(I).starts_with("__kmpc_");
+                    !isKmpCall(I);
       if (!Held.empty() && isa<CallBase>(I))
         Found.Under.insert(&I);
       if (!IsLock)

@@ -8,7 +8,7 @@
 #ifndef PYDEVMAP_OPENMP_SAFETY_WAITING_H
 #define PYDEVMAP_OPENMP_SAFETY_WAITING_H
 
-#include "dialects/openmp/RegionBody.h"
+#include "openmp/regions/RegionBody.h"
 
 namespace pydevmap {
 

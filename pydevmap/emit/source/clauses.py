@@ -1,5 +1,6 @@
 """The `if` or `num_threads` clause that makes a pragma follow a decision."""
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,14 +8,15 @@ from itertools import groupby
 
 from pydevmap.data.region import Expression
 from pydevmap.decisions.decision import Decision, Step
-from pydevmap.decisions.expressions import as_operand, bound_names, in_c
+from pydevmap.decisions.expressions import bound_names, in_c
 from pydevmap.emit.source.loop_bounds import Loop, repeatable_text
 from pydevmap.toolchain.lexer import Token, tokens_of
 
 LIMIT = "omp_get_max_threads()"
-# Stands before whatever a later run replaces.
+_PLAIN_OPERAND = re.compile(r"[\w$]+((->|\.|::)\w+|\[\w+\]|\(\))*")
 _REAL_NUMBER = re.compile(r"\b\d+\.\d+\b")
 _DOUBLE_CAST = re.compile(r"(?<=[(<])double(?=[)>])")
+# Stands before whatever a later run replaces.
 _MARK = " /* pydevmap */ "
 _MARKED = re.compile(rb"[ \t]*/\* pydevmap \*/[\s\\]*(?:(if|num_threads)\s*\(|&&|>)")
 # In a combined pragma, an `if` clause with no modifier governs these too.
@@ -195,10 +197,15 @@ class Wording:
         for name in names:
             if not self.can_read(name):
                 raise OutOfReach(f"{meaning} depends on {name}, which the pragma may not read")
-        return in_c(expression["formula"], [*map(self._double, names)])
+        return in_c(expression, [*map(self._double, names)])
 
     def _double(self, value: str) -> str:
-        return f"static_cast<double>({value})" if self.is_cxx else f"(double){as_operand(value)}"
+        if self.is_cxx:
+            return f"static_cast<double>({value})"
+        is_operand = _PLAIN_OPERAND.fullmatch(value) or _is_enclosed(
+            [*tokens_of(os.fsencode(value))]
+        )
+        return f"(double){value}" if is_operand else f"(double)({value})"
 
 
 def _both(test: str, rest: str) -> str:

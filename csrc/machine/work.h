@@ -1,0 +1,26 @@
+//===- work.h - The work of one call, in terms with one unit each ---------===//
+//
+// This folder's C headers turn work into a price. The compiler, the code that
+// is put into programs and Python all call them, so they cannot disagree.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PYDEVMAP_MACHINE_WORK_H
+#define PYDEVMAP_MACHINE_WORK_H
+
+/// An operation is a cycle of one core on a CPU or a cluster, and one step of
+/// the source for a GPU. Bytes are those of block copies. Items are the
+/// iterations that threads can share. A hand-over passes a lock or a loop's
+/// next chunk between threads, and an update changes a word that they all
+/// share.
+#define WORK_TERMS(TERM)                                                       \
+  TERM(Operations)                                                             \
+  TERM(Bytes) TERM(Items) TERM(Barriers) TERM(HandOvers) TERM(Updates)
+
+/// What a team pays at least to agree, counted in updates. None of it takes
+/// less time on more cores.
+enum { ForkUpdates = 256, BarrierUpdates = 128, HandOverUpdates = 8 };
+
+enum { CopiedBytesACycle = 32 };
+
+#endif

@@ -1,0 +1,68 @@
+//===- RegionFacts.cpp - What may be changed about a region, and when -----===//
+
+#include "openmp/examine/RegionFacts.h"
+#include "decision/Text.h"
+#include "ir/Dialect.h"
+#include "machine/Machine.h"
+#include "openmp/regions/Regions.h"
+#include "openmp/work/ForkFormula.h"
+#include "openmp/work/ForkValues.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+
+std::vector<std::string> RegionFacts::linkedCallees() const {
+  std::vector<std::string> Names;
+  for (const GlobalValue *Callee : make_first_range(Reach.Links))
+    Names.push_back(sourceName(Callee->getName()));
+  return Names;
+}
+
+void describeRegion(Kernel &K) {
+  const Machine &On = machineOf(*K.Entry->getParent());
+  K.OnCluster = On.IsCluster;
+  K.LacksFpu = On.lacksFpu(*K.Entry);
+  if (!K.Region)
+    return;
+  const RegionFacts &Facts = *K.Region;
+  const RegionWork &Work = Facts.Work;
+  RegionDescription &Made = K.OfRegion.emplace();
+  SourceNames Names(K, Facts.Copier);
+  Made.Refused = Facts.Refused;
+  Made.UnknownWork = Work.Unknown;
+  Made.GuessesCalls = Work.GuessesCalls;
+  Made.Iterations = formulaOf(Work.Items, Names);
+  Made.Demand = formulaOf(Work.Demand, Names, Work.Items);
+  Made.OnlyIf = formulaOf(Work.OnlyIf, Names);
+  if (K.Offloads)
+    return;
+  if (isWithin(*K.Entry, "__omp_offloading_"))
+    Made.Details["in_target"] = true;
+  Made.Details["thread_data"] = Facts.MayUseThreadData;
+  if (!Facts.Refused) {
+    Made.NotResizable = Facts.NotResizable;
+    Made.Details["way"] = Facts.Resizes ? "resize" : "replay";
+  }
+  if (Facts.Kinds)
+    Made.Details["obstacles"] = namesOf(Facts.Kinds);
+  else if (!Facts.Refused && !Facts.Reach.Links.empty())
+    Made.Details["linked"] =
+        json::Array(map_range(Facts.linkedCallees(), asUTF8));
+}
+
+static Value *emitSize(Value *Size, const Kernel &K, CallBase &Fork) {
+  return Size ? machineOf(*Fork.getModule())
+                    .cheapen(emitAtFork(Size, Fork, *K.Region->Copier), Fork)
+              : nullptr;
+}
+
+Value *emitTripCount(const Kernel &K, CallBase &Fork) {
+  return emitSize(K.Region->Work.Items, K, Fork);
+}
+
+Value *emitDemand(const Kernel &K, CallBase &Fork) {
+  return emitSize(K.Region->Work.Demand, K, Fork);
+}
+
+} // namespace pydevmap

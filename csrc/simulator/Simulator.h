@@ -1,0 +1,30 @@
+//===- Simulator.h - A cycle-level model of the PULP cluster --------------===//
+
+#ifndef PYDEVMAP_SIMULATOR_SIMULATOR_H
+#define PYDEVMAP_SIMULATOR_SIMULATOR_H
+
+#include "simulator/Probes.h"
+#include "simulator/Program.h"
+
+#include <functional>
+
+namespace pydevmap::cluster {
+
+struct Run {
+  std::vector<Call> Calls;
+  std::string Output;
+  uint32_t ExitStatus = 0;
+  /// Of the whole program, inside kernel() and out.
+  uint64_t Cycles = 0, Instructions = 0;
+  std::map<Fork, ForkTally> Forks = {};
+};
+
+/// Runs \p Image from reset until it writes the exit register, with the timing
+/// of GVSoC's pulp-open target. Throws Error on a fault, on a deadlock and
+/// after \p MaxCycles. \p Poll is called every million cycles, and may throw.
+Run simulate(const Program &Image, Cycle MaxCycles,
+             const std::function<void()> &Poll, const Teams &Given = {});
+
+} // namespace pydevmap::cluster
+
+#endif
