@@ -16,7 +16,7 @@ from pydevmap.decisions.pin_file import write_pins
 from pydevmap.pulp.energy import energy_of, read_energy_table
 from pydevmap.pulp.simulator import simulate
 from pydevmap.pulp.toolchain import build_kernel, checksum_in, compiler_for
-from pydevmap.pulp.tuning import Tuner
+from pydevmap.tune.cluster.tuner import Tuner
 
 PROGRAMS = sorted(Path(__file__).with_suffix("").glob("*.c"))
 SCALES = (1, 4, 16, 64)

@@ -25,8 +25,8 @@ from pydevmap.measure.machine import default_thread_counts, machine_cells, usabl
 from pydevmap.measure.outputs import CheckedCommand
 from pydevmap.measure.timings import interleaved
 from pydevmap.toolchain.versions import PACKAGE
-from pydevmap.tune.build import Build
-from pydevmap.tune.race import paired_speedup
+from pydevmap.tune.host.build import Build
+from pydevmap.tune.host.race import paired_speedup
 
 CMAKE = (
     "cmake -B out -G Ninja -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF "

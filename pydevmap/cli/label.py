@@ -11,7 +11,7 @@ from pydevmap.cli.output import print_json, print_table, progress_bar
 from pydevmap.cli.runner_options import add_runner_options, runner_from
 from pydevmap.data.table_writer import require_writable, write_table
 from pydevmap.errors import UsageError
-from pydevmap.pulp.bundled import SIZES_IN_BYTES, Sample, bundled_samples, shape_samples
+from pydevmap.kernels.bundled import SIZES_IN_BYTES, Sample, bundled_samples, shape_samples
 from pydevmap.pulp.energy import EnergyTable, read_energy_table
 from pydevmap.pulp.labels import Label, Settings, label
 from pydevmap.pulp.layout import Layout

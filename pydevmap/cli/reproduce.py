@@ -104,7 +104,7 @@ def _device_mapping(args: argparse.Namespace) -> None:
 
 
 def _pulp_energy(args: argparse.Namespace) -> None:
-    from pydevmap.pulp.bundled import ENERGY_TABLE
+    from pydevmap.pulp.excerpt import ENERGY_TABLE
     from pydevmap.studies import pulp as pulp_study
 
     table = read_measured_table(args.table or ENERGY_TABLE, args)

@@ -23,9 +23,9 @@ from pydevmap.data.table_writer import require_writable
 from pydevmap.data.text import printable
 from pydevmap.errors import UsageError
 from pydevmap.toolchain.replayed_input import replaying_input
-from pydevmap.tune.race import FEWEST_FOR_AN_INTERVAL, LEAST_ROUNDS
-from pydevmap.tune.result import Region, Result
-from pydevmap.tune.tuner import Tuner
+from pydevmap.tune.host.race import FEWEST_FOR_AN_INTERVAL, LEAST_ROUNDS
+from pydevmap.tune.host.result import Region, Result
+from pydevmap.tune.host.tuner import Tuner
 
 _MOST_REGIONS_SHOWN = 10
 
@@ -123,7 +123,7 @@ def run(args: argparse.Namespace) -> int:
         _print_result(result)
     if args.html:
         # matplotlib takes a second to load.
-        from pydevmap.tune.html import render_result
+        from pydevmap.tune.host.html import render_result
 
         write_atomically(args.html, render_result(result))
     return 0

@@ -16,8 +16,8 @@ from pydevmap.decisions.pin_file import EarlierPins
 from pydevmap.decisions.rules import summarise
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.pulp.energy import read_energy_table
-from pydevmap.pulp.search import CYCLES, ENERGY, LONGEST_CALL, Goal
-from pydevmap.pulp.tuning import MOST_BUILDS, Tuned, Tuner
+from pydevmap.tune.cluster.search import CYCLES, ENERGY, LONGEST_CALL, Goal
+from pydevmap.tune.cluster.tuner import MOST_BUILDS, Tuned, Tuner
 
 TAKES_CLANG_FLAGS = True
 _PLOT_TYPES = ("png", "svg", "pdf")
@@ -171,7 +171,7 @@ def run(args: argparse.Namespace) -> int:
         _print_report(tuned, report, args.output)
     if args.plot:
         # matplotlib takes a second to load.
-        from pydevmap.pulp.plots import plot_tuning
+        from pydevmap.tune.cluster.plots import plot_tuning
 
         write_atomically(args.plot, plot_tuning(tuner, tuned, args.plot.suffix[1:]))
     return 0

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pydevmap.data.table import Table, read_table
 from pydevmap.data.table_writer import write_table
-from pydevmap.pulp.bundled import ENERGY_TABLE
+
+ENERGY_TABLE = Path(__file__).with_name("energy.csv")
 
 
 def read_samples_near(

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydevmap.data.kernel import load
 from pydevmap.errors import PydevmapError
+from pydevmap.kernels.bundled import KERNELS, Sample
 from pydevmap.pulp import toolchain
-from pydevmap.pulp.bundled import KERNELS, SHAPES, Sample
 from pydevmap.pulp.cluster import PULP_OPEN, Cluster
 from pydevmap.pulp.energy import CORES, Counts, EnergyTable, dynamic_features, energy_of
 from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
@@ -109,8 +109,7 @@ def _columns(call: Counts, energy: float, cluster: Cluster, dynamic: bool) -> di
 def _reading_flags(sample: Sample) -> list[str]:
     """The flags under which `load` sees what the build saw."""
     # Bundled kernels need no header of the runtime, so their table names no path of this machine.
-    is_bundled = any(map(sample.path.is_relative_to, (KERNELS, SHAPES)))
-    headers = [] if is_bundled else toolchain.header_flags()
+    headers = [] if sample.path.is_relative_to(KERNELS) else toolchain.header_flags()
     own = [flag for flag in sample.flags if not flag.startswith("-fdevmap")]
     return [*toolchain.target_flags(), *headers, *own]
 

@@ -1,1 +1,1 @@
-"""Make one program faster on this machine: build, measure, pin, rebuild and check."""
+"""Find the pins that make one whole program cheapest, on this machine or on a cluster."""

@@ -8,10 +8,10 @@ import pytest
 
 from pydevmap import load, load_model, read_table
 from pydevmap.data.table_writer import write_table
-from pydevmap.decisions.model import save_model
 from pydevmap.explain.drivers import find_drivers
 from pydevmap.methods.estimator import Estimator
 from pydevmap.methods.forest import Forest
+from pydevmap.methods.model_file import save_model
 from pydevmap.methods.registry import make_method
 
 MEGABYTE = 1 << 20

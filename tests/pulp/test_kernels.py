@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pydevmap import read_table
-from pydevmap.pulp.bundled import Sample
+from pydevmap.kernels.bundled import Sample
 from pydevmap.pulp.energy import energy_of, read_energy_table
 from pydevmap.pulp.labels import label
 from pydevmap.pulp.simulator import simulate

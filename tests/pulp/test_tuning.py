@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from pydevmap.pulp.search import Goal, Search
+from pydevmap.tune.cluster.search import Goal, Search
 
 # A tiny region and a large one, both of run-time size.
 TWO_REGIONS = """

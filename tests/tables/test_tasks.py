@@ -14,8 +14,8 @@ from pydevmap.cli.main import main
 from pydevmap.evaluation.loop import cross_validate
 from pydevmap.evaluation.scores import score
 from pydevmap.evaluation.splits import make_folds
+from pydevmap.kernels.bundled import KERNELS
 from pydevmap.methods.registry import make_method
-from pydevmap.pulp.bundled import KERNELS
 from pydevmap.tasks import Runner
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pydevmap.pulp.bundled import KERNELS, bundled_samples
+from pydevmap.kernels.bundled import KERNELS, bundled_samples, kernel_files
 from pydevmap.toolchain.compiler import find_clang
 
 
@@ -20,7 +20,7 @@ def test_samples_cover_the_papers_design():
 
 
 def test_each_kernel_has_one_parallel_region():
-    regions = {p.name: p.read_text().count("#pragma omp parallel") for p in KERNELS.glob("*/*.c")}
+    regions = {p.name: p.read_text().count("#pragma omp parallel") for p in kernel_files()}
     assert set(regions.values()) == {1}, regions
 
 
@@ -44,7 +44,7 @@ def checksums(folder, paths, flags, threads=1):
 @pytest.mark.parametrize("size", [512, 32768])
 def test_threads_and_fused_products_leave_checksums_alone(tmp_path, size, type_flag):
     other_type = "_i32" if type_flag == "-DFLOAT_DATA" else "_f32"
-    paths = [p for p in sorted(KERNELS.glob("*/*.c")) if not p.stem.endswith(other_type)]
+    paths = [p for p in kernel_files() if not p.stem.endswith(other_type)]
     flags = [f"-DBYTES={size}", type_flag]
     traps = "signed-integer-overflow,bounds,shift,integer-divide-by-zero,float-divide-by-zero"
     checked = [f"-fsanitize={traps}", f"-fsanitize-trap={traps}", "-ffp-contract=off"]

@@ -12,11 +12,14 @@ from pydevmap.data.table import read_table
 from pydevmap.data.table_writer import write_table
 from pydevmap.decisions.model import load_model
 from pydevmap.errors import PydevmapError
-from pydevmap.pulp.bundled import APPLIED_TABLE, ENERGY_TABLE, bundled_samples, shape_samples
+from pydevmap.kernels.bundled import bundled_samples, shape_samples
 from pydevmap.pulp.energy import read_energy_table
+from pydevmap.pulp.excerpt import ENERGY_TABLE
 from pydevmap.pulp.labels import Settings, label
 from pydevmap.pulp.toolchain import target_flags
 from pydevmap.studies.pulp import DYNAMIC, reproduce
+
+APPLIED_TABLE = ENERGY_TABLE.with_name("applied.csv")
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +46,9 @@ def study(table, tmp_path_factory):
 
 
 def test_the_table_has_a_row_for_each_sample(rows):
-    listed = [(ENERGY_TABLE.parent / row["file"], shlex.split(row["flags"])) for row in rows]
+    listed = [
+        ((ENERGY_TABLE.parent / row["file"]).resolve(), shlex.split(row["flags"])) for row in rows
+    ]
     assert listed == [(s.path, [*target_flags(), *s.flags]) for s in bundled_samples()]
 
 
@@ -57,7 +62,8 @@ def test_labelling_again_gives_the_committed_energies(rows):
 def test_the_shipped_model_and_its_table_still_fit_what_builds_compute(tmp_path):
     rows = list(csv.DictReader(APPLIED_TABLE.read_text().splitlines()))
     samples = [*bundled_samples(), *shape_samples()]
-    assert [APPLIED_TABLE.parent / row["file"] for row in rows] == [s.path for s in samples]
+    listed = [(APPLIED_TABLE.parent / row["file"]).resolve() for row in rows]
+    assert listed == [s.path for s in samples]
     [again] = label(samples[-1:], Settings(applied=True))[0].rows(read_energy_table())
     for name in ("energy_1", "energy_4", "energy_8"):
         assert again[name] == pytest.approx(float(rows[-1][name]), rel=0.02)

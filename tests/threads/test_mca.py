@@ -9,11 +9,11 @@ import pytest
 
 import pydevmap
 from pydevmap import _core
-from pydevmap.decisions.model import save_model
 from pydevmap.decisions.records import read_records
+from pydevmap.kernels.bundled import KERNELS
 from pydevmap.methods.estimator import Estimator
 from pydevmap.methods.forest import Forest
-from pydevmap.pulp.bundled import KERNELS
+from pydevmap.methods.model_file import save_model
 from pydevmap.pulp.toolchain import target_flags
 from pydevmap.studies.pulp import MCA
 from pydevmap.toolchain.wrapper import WRAPPER

@@ -3,7 +3,7 @@
 import pytest
 
 import pydevmap
-from pydevmap.pulp.bundled import KERNELS
+from pydevmap.kernels.bundled import KERNELS
 from pydevmap.pulp.toolchain import target_flags
 
 

@@ -8,8 +8,9 @@ import pytest
 
 import pydevmap
 from pydevmap.data.table import Table
-from pydevmap.decisions.model import load_model, save_model
+from pydevmap.decisions.model import load_model
 from pydevmap.errors import UsageError
+from pydevmap.methods.model_file import save_model
 from pydevmap.methods.registry import make_method
 from pydevmap.methods.threads import ThreadModel
 

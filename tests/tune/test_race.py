@@ -7,8 +7,8 @@ import pytest
 
 from pydevmap.measure.outputs import STDOUT, CheckedCommand, Comparison, Outcome
 from pydevmap.toolchain.processes import Ending
-from pydevmap.tune.race import Race, paired_speedup
-from pydevmap.tune.trial import Trial
+from pydevmap.tune.host.race import Race, paired_speedup
+from pydevmap.tune.host.trial import Trial
 
 
 @pytest.mark.parametrize("rounds", [7, 20])

@@ -15,10 +15,10 @@ from pydevmap import PydevmapError
 from pydevmap.decisions.records import read_records
 from pydevmap.measure.outputs import Comparison
 from pydevmap.toolchain.guardian import guarded
-from pydevmap.tune.baseline import Baseline
-from pydevmap.tune.build import Build
-from pydevmap.tune.tree import build_folders
-from pydevmap.tune.tuner import Tuner
+from pydevmap.tune.host.baseline import Baseline
+from pydevmap.tune.host.build import Build
+from pydevmap.tune.host.tree import build_folders
+from pydevmap.tune.host.tuner import Tuner
 
 WRAP = "-Wl,--wrap=__kmpc_for_static_init_4"
 MAKEFILE = f"""
@@ -170,7 +170,7 @@ def test_after_an_interruption_the_next_build_drops_the_timers():
 
 
 def test_a_run_that_is_too_short_is_refused(monkeypatch):
-    monkeypatch.setattr("pydevmap.tune.baseline._SHORTEST_SECONDS", 1000)
+    monkeypatch.setattr("pydevmap.tune.host.baseline._SHORTEST_SECONDS", 1000)
     Path("a.c").write_text(ONE_REGION % "")
     with pytest.raises(PydevmapError, match=r"too short to time.*larger input"):
         Tuner(COMPILE, [["./a"]], Path("pins.json")).tune()

@@ -15,10 +15,10 @@ from pathlib import Path
 from pydevmap.data.kernel import Kernel, load
 from pydevmap.data.row_kernels import Progress
 from pydevmap.errors import PydevmapError
+from pydevmap.kernels.bundled import Sample, bundled_samples
 from pydevmap.measure.growing_table import GrowingTable, Row, measured_row
 from pydevmap.measure.machine import largest_cache_bytes, machine_cells, usable_cores
 from pydevmap.measure.timings import REPEATS, timing_cells, too_noisy
-from pydevmap.pulp.bundled import Sample, bundled_samples
 from pydevmap.toolchain.compiler import find_clang
 from pydevmap.toolchain.processes import run_to_end
 from pydevmap.toolchain.wrapper import run_wrapper

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pydevmap.pulp.energy import energy_by_component
-from pydevmap.pulp.tuning import Tuned, Tuner
+from pydevmap.tune.cluster.tuner import Tuned, Tuner
 
 _MOST_REGIONS = 8
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pydevmap.emit.html import escaped, page
-from pydevmap.tune.result import Region, Result
+from pydevmap.tune.host.result import Region, Result
 
 _STYLE = """table { table-layout: auto; margin-bottom: 1.5rem; }
 th, td:not(:last-child) { white-space: nowrap; }

@@ -4,8 +4,8 @@ import time
 from pathlib import Path
 
 from pydevmap.toolchain.guardian import after_death
-from pydevmap.tune.dates import mark_stale, restore_dates
-from pydevmap.tune.tree import build_folders, files_below, logged_outputs
+from pydevmap.tune.host.dates import mark_stale, restore_dates
+from pydevmap.tune.host.tree import build_folders, files_below, logged_outputs
 
 
 def main() -> None:

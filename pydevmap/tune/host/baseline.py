@@ -7,7 +7,7 @@ from pathlib import Path
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
 from pydevmap.measure.outputs import STDOUT, CheckedCommand, Comparison, Outcome
-from pydevmap.tune.tree import changed_since, files_below
+from pydevmap.tune.host.tree import changed_since, files_below
 
 _SHORTEST_SECONDS = 0.01
 _CANNOT_RUN = (126, 127)

@@ -22,7 +22,7 @@ from pydevmap.decisions.pin_file import changes_the_run
 from pydevmap.decisions.pins import measured_pins
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
 from pydevmap.measure.openmp.region_counts import ON_HOST, Plan, RegionCounts
-from pydevmap.tune.race import Race
+from pydevmap.tune.host.race import Race
 
 Pins = list[Decision]
 Identity = tuple[str, str, str, str]

@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-KERNELS = Path(__file__).parent / "kernels"
-ENERGY_TABLE = Path(__file__).parent / "energy.csv"
+KERNELS = Path(__file__).parent
 SIZES_IN_BYTES = (512, 2048, 8192, 32768)
-SHAPES = Path(__file__).parent / "shapes"
-APPLIED_TABLE = Path(__file__).parent / "applied.csv"
+_SHAPES = KERNELS / "shapes"
 _SIZES_OF_SHAPES = (128, 256, 512, 1024, 2048, 8192)
 
 
@@ -20,13 +18,18 @@ class Sample(NamedTuple):
     suite: str
 
 
+def kernel_files() -> list[Path]:
+    """Return the kernels of every suite but `shapes`, which has sizes of its own."""
+    return sorted(path for path in KERNELS.glob("*/*.c") if path.parent != _SHAPES)
+
+
 def bundled_samples() -> list[Sample]:
     """Return each bundled kernel at each size, in int32 and in float.
 
     A kernel whose name ends in `_i32` or `_f32` has that one type only.
     """
     samples = []
-    for path in sorted(KERNELS.glob("*/*.c")):
+    for path in kernel_files():
         has_one_type = path.stem.endswith(("_i32", "_f32"))
         for type_flags in [()] if has_one_type else [(), ("-DFLOAT_DATA",)]:
             samples += [
@@ -39,7 +42,7 @@ def bundled_samples() -> list[Sample]:
 def shape_samples() -> list[Sample]:
     """Return the kernels with run-time sizes, narrow integers and library calls, at each size."""
     return [
-        Sample(path, (f"-DBYTES={size}",), path.stem, SHAPES.name)
-        for path in sorted(SHAPES.glob("*.c"))
+        Sample(path, (f"-DBYTES={size}",), path.stem, _SHAPES.name)
+        for path in sorted(_SHAPES.glob("*.c"))
         for size in _SIZES_OF_SHAPES
     ]

@@ -16,8 +16,15 @@ from pydevmap.measure.openmp.region_counts import FOLDER_VARIABLE
 from pydevmap.toolchain.guardian import tell_guardian
 from pydevmap.toolchain.processes import describe_exit, started
 from pydevmap.toolchain.wrapper import WRAPPER
-from pydevmap.tune.dates import RECORD, SUMMARIES, date_back, dates_of, mark_stale, restore_dates
-from pydevmap.tune.tree import (
+from pydevmap.tune.host.dates import (
+    RECORD,
+    SUMMARIES,
+    date_back,
+    dates_of,
+    mark_stale,
+    restore_dates,
+)
+from pydevmap.tune.host.tree import (
     build_folders,
     changed_since,
     compiler_outputs,

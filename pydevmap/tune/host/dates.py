@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pydevmap.tune.tree import compiler_outputs
+from pydevmap.tune.host.tree import compiler_outputs
 
 RECORD, SUMMARIES = b"pydevmap-record:", b".debug.pydevmap"
 # A stripped program still names the variable that our code reads.

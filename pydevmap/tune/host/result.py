@@ -18,8 +18,8 @@ from pydevmap.decisions.pin_file import changes_the_run
 from pydevmap.decisions.rules import summarise
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
 from pydevmap.measure.timings import rounded
-from pydevmap.tune.race import Speedup
-from pydevmap.tune.search import Identity, count_at, identity
+from pydevmap.tune.host.race import Speedup
+from pydevmap.tune.host.search import Identity, count_at, identity
 
 _WORTH_FORCING = 0.01
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from pydevmap.data.row_kernels import Progress
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.openmp.region_counts import FOLDER_VARIABLE
-from pydevmap.tune.baseline import Baseline
-from pydevmap.tune.race import Race
+from pydevmap.tune.host.baseline import Baseline
+from pydevmap.tune.host.race import Race
 
 TUNED, DEFAULT = "tuned", "default"
 

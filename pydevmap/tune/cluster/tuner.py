@@ -23,9 +23,9 @@ from pydevmap.pulp.energy import Counts, EnergyTable, energy_of, read_energy_tab
 from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
 from pydevmap.pulp.program import Program
 from pydevmap.pulp.regions import Fork, ProbedProgram, ProbedRun, measuring_flags, undecided_flags
-from pydevmap.pulp.search import Floats, Goal, Plan, Search
 from pydevmap.pulp.simulator import MAX_CYCLES, Run, simulate
 from pydevmap.pulp.toolchain import build_kernel, compiler_for
+from pydevmap.tune.cluster.search import Floats, Goal, Plan, Search
 
 MOST_BUILDS = 40
 _MOST_GROUPS = 6

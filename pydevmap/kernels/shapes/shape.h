@@ -3,7 +3,7 @@
 #ifndef PYDEVMAP_SHAPE_H
 #define PYDEVMAP_SHAPE_H
 
-#include "../kernels/kernel.h"
+#include "../kernel.h"
 #include <stdint.h>
 
 /* As FILL, for elements of any type. */

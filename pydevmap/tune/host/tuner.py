@@ -33,14 +33,14 @@ from pydevmap.measure.outputs import Comparison
 from pydevmap.toolchain.cache import cache_folder
 from pydevmap.toolchain.guardian import guarded, tell_guardian
 from pydevmap.toolchain.processes import signals_as_interruptions
-from pydevmap.tune import search
-from pydevmap.tune.baseline import Baseline
-from pydevmap.tune.build import Build
-from pydevmap.tune.race import LEAST_ROUNDS, Race
-from pydevmap.tune.result import Region, Result, RunTimes, regions_by_time
-from pydevmap.tune.search import Pins
-from pydevmap.tune.tree import build_folders
-from pydevmap.tune.trial import DEFAULT, TUNED, Trial
+from pydevmap.tune.host import search
+from pydevmap.tune.host.baseline import Baseline
+from pydevmap.tune.host.build import Build
+from pydevmap.tune.host.race import LEAST_ROUNDS, Race
+from pydevmap.tune.host.result import Region, Result, RunTimes, regions_by_time
+from pydevmap.tune.host.search import Pins
+from pydevmap.tune.host.tree import build_folders
+from pydevmap.tune.host.trial import DEFAULT, TUNED, Trial
 
 Tables = dict[str, Table]
 
@@ -281,7 +281,7 @@ class Tuner:
     @contextmanager
     def _undoing_on_failure(self) -> Iterator[None]:
         folders = build_folders(self.command)
-        with guarded(folders, "pydevmap.tune.recovery"), signals_as_interruptions():
+        with guarded(folders, "pydevmap.tune.host.recovery"), signals_as_interruptions():
             # A file's date comes from a clock that lags by up to a tick.
             tell_guardian({"command": self.command, "start": time.clock_gettime_ns(_COARSE_CLOCK)})
             try:

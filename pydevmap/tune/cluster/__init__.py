@@ -1,0 +1,1 @@
+"""Lower the energy of one program on the simulated PULP cluster."""

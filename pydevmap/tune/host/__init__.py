@@ -1,0 +1,1 @@
+"""Make one program faster on this machine: build, measure, pin, rebuild and check."""
