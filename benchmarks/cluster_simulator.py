@@ -14,7 +14,7 @@ from pydevmap import _cluster
 from pydevmap.pulp.energy import energy_of, read_energy_table
 from pydevmap.pulp.simulator import MAX_CYCLES
 
-REFERENCE = Path(__file__).resolve().parents[1] / "tests" / "pulp" / "reference"
+REFERENCE = Path(__file__).resolve().parents[1] / "tests" / "simulator" / "reference"
 GVSOC_TRACED, GVSOC_UNTRACED = 0.42e6, 8.5e6
 REPEATS = 3
 

@@ -20,7 +20,7 @@ from _gcc_tests import builds_and_passes, print_refusals, run_tests, unpack_gcc_
 
 from pydevmap.decisions.records import read_records
 from pydevmap.toolchain.wrapper import WRAPPER
-from tests.target.constructs import OFFLOAD, Batch, generate, library_folder
+from tests.openmp.target.constructs import OFFLOAD, Batch, generate, library_folder
 
 # The launch itself is replaced by one that does nothing, so that only the check is left.
 TIMED = r"""

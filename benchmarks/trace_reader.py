@@ -12,7 +12,7 @@ from pathlib import Path
 from pydevmap.pulp.program import Program
 from pydevmap.pulp.trace import read_trace
 
-REFERENCE = Path(__file__).resolve().parents[1] / "tests" / "pulp" / "reference"
+REFERENCE = Path(__file__).resolve().parents[1] / "tests" / "simulator" / "reference"
 NAME = "fdiv_f32_512_c8"
 MEGABYTES, PEER_MEGABYTES = 200, 20
 LINE = re.compile(r"\d+: (\d+): \[\S*?/cluster/(\S+) *\S*\] (\S+)")

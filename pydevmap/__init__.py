@@ -1,6 +1,5 @@
 """Decide where OpenCL kernels and OpenMP regions should run."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from pydevmap import load
 from pydevmap.toolchain.versions import LLVM_MAJORS, find_tool, plugin_majors
+
+pytest_plugins = [f"tests.fixtures.{name}" for name in ("cluster", "models", "projects", "tables")]
 
 ROOT = Path(__file__).resolve().parents[1]
 # scripts/test-llvm names one version at a time.
@@ -77,3 +80,16 @@ def cli_json(cli):
     return lambda command, *arguments, **options: json.loads(
         cli(command, "--json", *arguments, **options).stdout
     )
+
+
+@pytest.fixture
+def region(tmp_path):
+    """Return the one parallel region of a C source."""
+
+    def read(source, *flags, **options):
+        path = tmp_path / "region.c"
+        path.write_text(source)
+        (kernel,) = load(path, ["-fopenmp", "-fno-math-errno", *flags], **options)
+        return kernel
+
+    return read
