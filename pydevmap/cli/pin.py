@@ -60,12 +60,6 @@ def pin_tables(
     return pins
 
 
-def pin_table(
-    path: Path, output: Path | None, objective: Objective | None, consent: Consent | None = None
-) -> list[Decision]:
-    return pin_tables([path], output, objective, consent or Consent())
-
-
 def run(args: argparse.Namespace) -> int:
     pins = pin_tables(args.table, args.output, args.objective, consent_from(args))
     if args.header:

@@ -26,7 +26,6 @@ _WORTH_A_STEP = math.log(1.03)
 _HARM = 20
 _NOISY = "the timings were too noisy to rank"
 _UNMEASURED = "larger than any measured size"
-_PLAIN = Consent()
 
 
 class _Point(NamedTuple):
@@ -221,7 +220,7 @@ def judge_table(
     return pins, unranked, blocked
 
 
-def measured_pins(table: Table, consent: Consent = _PLAIN) -> tuple[list[Decision], list[Kernel]]:
+def measured_pins(table: Table, consent: Consent) -> tuple[list[Decision], list[Kernel]]:
     """Return a pin for each kernel of the table, and the kernels that were too noisy for one.
 
     Blocked regions are in neither list.

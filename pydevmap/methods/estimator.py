@@ -26,9 +26,6 @@ class RowDecision(NamedTuple):
     reason: str | None
 
 
-Judgement = RowDecision  # Its released name.
-
-
 def likeliest(probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
     """Return each row's most probable choice; of tied ones, the first."""
     tied = probabilities >= probabilities.max(axis=1, keepdims=True) - _TIE
@@ -52,12 +49,6 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     guard_settings: ClassVar[dict[str, Any]] = {}
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        """`judge` is the released name of `decide`, and a subclass may define either."""
-        super().__init_subclass__(**options)
-        if method := vars(cls).get("decide") or vars(cls).get("judge"):
-            cls.decide = cls.judge = method  # type: ignore[method-assign]
 
     if not TYPE_CHECKING:
 
@@ -100,8 +91,6 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 likeliest(probabilities), probabilities, table.kernels, strict=True
             )
         ]
-
-    judge = decide
 
     def score(self, table: Table, y: Labels = None, sample_weight: Labels = None) -> float:
         """Return the share of rows that get a best choice or, if `y` is given, that choice."""

@@ -11,14 +11,13 @@ from pydevmap.errors import PydevmapError
 from pydevmap.kernels.bundled import KERNELS, Sample
 from pydevmap.pulp import toolchain
 from pydevmap.pulp.cluster import PULP_OPEN, Cluster
-from pydevmap.pulp.energy import CORES, Counts, EnergyTable, dynamic_features, energy_of
+from pydevmap.pulp.energy import Counts, EnergyTable, dynamic_features, energy_of
 from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
 from pydevmap.pulp.program import Program
 from pydevmap.pulp.regions import Fork, ProbedProgram, ProbedRun, measuring_flags
 from pydevmap.pulp.simulator import MAX_CYCLES, Run, simulate
 from pydevmap.tasks import Runner
 
-CORE_COUNTS = range(1, CORES + 1)
 _FRACTION_DIGITS = 5
 _PMSIS_SYMBOL = re.compile(rb"\0pi_(cl_|cluster_|core_id|l2_|perf_)")
 

@@ -32,13 +32,12 @@ _UNOPTIMISED_BITCODE = (
 _TARGET_DIRECTIVE = re.compile(rb"\bomp[\s\\]+target\b")
 
 
-def find_clang(cxx: bool = False) -> str:
+def find_clang() -> str:
     """Return a clang whose IR the linked LLVM can read: the user's own where it is one."""
-    name = "clang++" if cxx else "clang"
-    chosen = os.environ.get("PYDEVMAP_CXX" if cxx else "PYDEVMAP_CC")
+    chosen = os.environ.get("PYDEVMAP_CC")
     if chosen and major_of(chosen) == _core.LLVM_MAJOR:
         return chosen
-    if found := find_tool(name, _core.LLVM_MAJOR):
+    if found := find_tool("clang", _core.LLVM_MAJOR):
         return found
     raise PydevmapError(
         f"reading source needs clang {_core.LLVM_MAJOR}: apt-get install clang-{_core.LLVM_MAJOR}"

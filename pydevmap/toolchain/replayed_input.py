@@ -59,11 +59,11 @@ _INPUT: ContextVar[_Stream | _File | None] = ContextVar("input", default=None)
 
 
 @contextmanager
-def replaying_input(source: int = 0) -> Iterator[None]:
+def replaying_input() -> Iterator[None]:
     """A terminal is not replayed: its runs get an empty input."""
-    path = Path(f"/proc/self/fd/{source}")
+    path = Path("/proc/self/fd/0")
     is_stream = path.is_fifo() or path.is_socket()
-    token = _INPUT.set(_File(source) if path.is_file() else _Stream(source) if is_stream else None)
+    token = _INPUT.set(_File(0) if path.is_file() else _Stream(0) if is_stream else None)
     try:
         yield
     finally:

@@ -8,7 +8,9 @@ import pytest
 
 from pydevmap.data.knobs import ALL
 from pydevmap.decisions.decision import Decision, Step
-from pydevmap.emit.source.edits import Rewrite, rewrite, unified_diff
+from pydevmap.emit.source.edits import Rewrite, rewrite_file, unified_diff
+from pydevmap.emit.source.program import Program
+from pydevmap.toolchain.database import Compile
 
 pytestmark = pytest.mark.usefixtures("project")
 EMIT = "annotate --emit source"
@@ -30,6 +32,11 @@ SERIAL_IF_SMALL = RULE[:1]
 OMP = "#include <omp.h>\n"
 STRICT = "-fopenmp -Wall -Wextra -Werror -c"
 LOOP = "  for (int i = 0; i < n; i++) x[i] = 1;\n"
+
+
+def rewrite(path, decisions):
+    decisions = [each.for_resizing() for each in decisions]
+    return rewrite_file([Compile(path, [])], decisions, Program(decisions, {}))
 
 
 def function(name, clauses="", construct="parallel for", loop=LOOP):

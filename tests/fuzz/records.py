@@ -13,7 +13,7 @@ import atheris
 with atheris.instrument_imports(include=["pydevmap"]):
     from pydevmap import PydevmapError
     from pydevmap.decisions import records
-    from pydevmap.decisions.rules import describe, steps_of
+    from pydevmap.decisions.rules import describe
     from pydevmap.emit.header import render_header
 
 PATH = Path("fuzz")
@@ -35,7 +35,7 @@ def read_one(data):
             json.dumps([each.to_json() for each in decisions], allow_nan=False)
             render_header(decisions).encode()
             for each in decisions:
-                describe(steps_of(each))
+                describe(each.steps)
     with suppress(PydevmapError):
         records._check_elf_is_whole(b"\x7fELF" + data, PATH)
     for name in (b"", b"//".ljust(48), b"/".ljust(48)):

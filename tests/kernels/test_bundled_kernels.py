@@ -34,7 +34,9 @@ def checksums(folder, paths, flags, threads=1):
         for p in paths
     ]
     (folder / "all.cpp").write_text("\n".join([*source, "}"]))
-    subprocess.run([find_clang(cxx=True), *flags, "all.cpp", "-o", "all"], cwd=folder, check=True)
+    subprocess.run(
+        [find_clang(), "--driver-mode=g++", *flags, "all.cpp", "-o", "all"], cwd=folder, check=True
+    )
     environment = {**os.environ, "OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"}
     output = subprocess.check_output([folder / "all"], env=environment, text=True)
     return dict(line.split() for line in output.splitlines())

@@ -188,9 +188,9 @@ def test_energy_comes_from_the_package_counters(clocked, tmp_path):
         ):
             (tmp_path / zone / file).write_text(f"{text}\n")
     meter, counter = find_energy_meter(tmp_path), tmp_path / "intel-rapl:0/energy_uj"
-    start = meter.read()
-    counter.write_text("2000000\n")
-    assert meter.joules_since(start) == 3
+    with meter.counting() as joules:
+        write_atomically(counter, "2000000\n")
+        assert joules() == 3
     with meter.counting() as joules:
         for microjoules in (8, 4, 0, 6, 2):
             write_atomically(counter, f"{microjoules}000000\n")

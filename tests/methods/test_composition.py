@@ -103,10 +103,10 @@ def test_labels_that_the_costs_contradict_are_refused(table):
             SizeTree().fit(table, labels)
 
 
-def test_a_subclass_may_still_define_judge(table):
+def test_a_subclass_may_define_decide(table):
     class Wary(Constant):
-        def judge(self, table):
-            return [decision._replace(reason="wary") for decision in super().judge(table)]
+        def decide(self, table):
+            return [decision._replace(reason="wary") for decision in super().decide(table)]
 
     (outcome, _) = cross_validate(Wary(), table, make_folds(table, "row", folds=2))
     assert outcome.abstained.all()

@@ -259,7 +259,9 @@ class _Source:
         return LIMIT if step.choice == ALL else clamped
 
 
-def _rewrite(jobs: Sequence[Compile], decisions: Sequence[Decision], program: Program) -> Rewrite:
+def rewrite_file(
+    jobs: Sequence[Compile], decisions: Sequence[Decision], program: Program
+) -> Rewrite:
     content = jobs[0].file.read_bytes()
     result = Rewrite(jobs[0].file, content, content)
     groups = [each for each in decisions if each.kind == "wgsize"]
@@ -305,12 +307,6 @@ def _rewrite(jobs: Sequence[Compile], decisions: Sequence[Decision], program: Pr
     return result
 
 
-def rewrite(path: Path, decisions: Sequence[Decision]) -> Rewrite:
-    """Annotate one file. `decisions` may come from several compiles of it, or from templates."""
-    decisions = [each.for_resizing() for each in decisions]
-    return _rewrite([Compile(path, [])], decisions, Program(decisions))
-
-
 def rewrite_all(
     jobs: Sequence[Compile], progress: Progress | None = None
 ) -> tuple[list[Annotated], list[Rewrite]]:
@@ -334,7 +330,7 @@ def rewrite_all(
         decisions[path] += result.decisions
 
     def rewrite_one(path: Path) -> Rewrite:
-        return replace(_rewrite(compiles[path], decisions[path], program), path=path)
+        return replace(rewrite_file(compiles[path], decisions[path], program), path=path)
 
     return results, on_all_cores(rewrite_one, [*compiles], progress)
 

@@ -26,9 +26,6 @@ class Loop:
             return self.last, limit + int(self.first)
         return f"{self.last} - {self.first}", limit
 
-    def runs_at_most(self, iterations: int) -> str:
-        return "{} <= {}".format(*self.limit_for(iterations))
-
 
 def _clauses(tokens: Sequence[Token]) -> list[list[Token]]:
     """Split what follows `for (` at its semicolons."""

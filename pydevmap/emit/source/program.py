@@ -32,10 +32,8 @@ class Program:
         watching_file: could notice a smaller team in any region.
     """
 
-    def __init__(
-        self, decisions: Sequence[Decision], markers: Mapping[str, set[str]] | None = None
-    ) -> None:
-        files = (markers or {}).items()
+    def __init__(self, decisions: Sequence[Decision], markers: Mapping[str, set[str]]) -> None:
+        files = markers.items()
         users = [each.file for each in decisions if each.thread_data]
         users += [file for file, found in files if _HAS_THREAD_DATA in found]
         self.thread_data_file = next(iter(users), None)

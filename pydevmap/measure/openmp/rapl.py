@@ -23,14 +23,6 @@ class EnergyMeter:
     def read(self) -> list[int]:
         return [int(counter.read_text()) for counter in self.ranges]
 
-    def _joules_between(self, start: list[int], end: list[int]) -> float:
-        counters = zip(start, end, self.ranges.values(), strict=True)
-        return sum((now - before) % (limit + 1) for before, now, limit in counters) / 1e6
-
-    def joules_since(self, start: list[int]) -> float:
-        """Right only if no counter has gone round in the meantime; see `counting`."""
-        return self._joules_between(start, self.read())
-
     @contextmanager
     def counting(self) -> Iterator[Callable[[], float]]:
         """Yield a function that gives the joules used so far, however often the counters wrap."""
@@ -42,7 +34,9 @@ class EnergyMeter:
             nonlocal last, total
             with lock:
                 now = self.read()
-                last, total = now, total + self._joules_between(last, now)
+                counters = zip(last, now, self.ranges.values(), strict=True)
+                total += sum((new - old) % (limit + 1) for old, new, limit in counters) / 1e6
+                last = now
                 return total
 
         def keep_reading() -> None:
