@@ -10,6 +10,7 @@ from pydevmap.data.knobs import ALL
 from pydevmap.decisions.decision import Decision, Step
 from pydevmap.emit.source.edits import Rewrite, rewrite_file, unified_diff
 from pydevmap.emit.source.program import Program
+from pydevmap.emit.source.under_gcc import compare_with_gcc
 from pydevmap.toolchain.database import Compile
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -36,7 +37,8 @@ LOOP = "  for (int i = 0; i < n; i++) x[i] = 1;\n"
 
 def rewrite(path, decisions):
     decisions = [each.for_resizing() for each in decisions]
-    return rewrite_file([Compile(path, [])], decisions, Program(decisions, {}))
+    job = Compile(path, [])
+    return rewrite_file([job], decisions, Program(decisions, {}), [compare_with_gcc(job)])
 
 
 def function(name, clauses="", construct="parallel for", loop=LOOP):

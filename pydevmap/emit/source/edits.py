@@ -26,7 +26,7 @@ from pydevmap.emit.source.loop_bounds import objects_read_by, read_loop
 from pydevmap.emit.source.program import Program, markers_in
 from pydevmap.emit.source.scope import Scopes
 from pydevmap.emit.source.trial import Trial, temporary_copy
-from pydevmap.emit.source.under_gcc import difference_under_gcc, words_only_for_gcc
+from pydevmap.emit.source.under_gcc import GccView, compare_with_gcc
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.toolchain.compiler import check_readable, is_ir
 from pydevmap.toolchain.database import Compile
@@ -86,8 +86,11 @@ def _name_in_source(decision: Decision) -> str:
 
 
 class _Source:
-    def __init__(self, jobs: Sequence[Compile], content: bytes, program: Program) -> None:
+    def __init__(
+        self, jobs: Sequence[Compile], content: bytes, program: Program, gcc_difference: str | None
+    ) -> None:
         self._jobs, self._content, self._program = jobs, content, program
+        self._difference_under_gcc = gcc_difference
         self._is_cxx = jobs[0].file.suffix not in (".c", ".i")
         self._lacks_double = any("riscv32" in flag for flag in jobs[0].flags)
         self._trial = Trial(content, jobs)
@@ -105,10 +108,6 @@ class _Source:
     @cached_property
     def _scopes(self) -> list[Scopes]:
         return [Scopes(job, self._content) for job in self._jobs]
-
-    @cached_property
-    def _difference_under_gcc(self) -> str | None:
-        return next(filter(None, map(difference_under_gcc, self._jobs)), None)
 
     def _can_read(self, line: int, objects: set[str], operand: str) -> bool:
         """A pointer, an array or a function is no plain integer, so none of them is followed."""
@@ -260,8 +259,12 @@ class _Source:
 
 
 def rewrite_file(
-    jobs: Sequence[Compile], decisions: Sequence[Decision], program: Program
+    jobs: Sequence[Compile],
+    decisions: Sequence[Decision],
+    program: Program,
+    views: Sequence[GccView],
 ) -> Rewrite:
+    """Annotate one file, given every compile of it, their decisions, and what GCC sees in each."""
     content = jobs[0].file.read_bytes()
     result = Rewrite(jobs[0].file, content, content)
     groups = [each for each in decisions if each.kind == "wgsize"]
@@ -275,7 +278,8 @@ def rewrite_file(
     if not decisions:
         return result
     original = without_own_clauses(content)
-    source = _Source(jobs, original, program)
+    gcc_difference = next((view.difference for view in views if view.difference), None)
+    source = _Source(jobs, original, program, gcc_difference)
     by_place: dict[object, list[tuple[Decision, _Proposal | str]]] = defaultdict(list)
     last_ids = {
         each.function: each.id for each in decisions if each.kind == "threads" and not each.advice
@@ -312,25 +316,30 @@ def rewrite_all(
 ) -> tuple[list[Annotated], list[Rewrite]]:
     """Annotate the files of one program. Return each compile's result, without its IR, too."""
 
-    def decide(job: Compile) -> tuple[Annotated, tuple[str, set[str]]]:
+    def decide(job: Compile) -> tuple[Annotated, set[str], GccView]:
         result = decide_for_source(job)
         resized = [each.for_resizing() for each in result.decisions]
-        markers = markers_in(result.ir, words_only_for_gcc(job))
-        return replace(result, ir=b"", decisions=resized), (str(job.file), markers)
+        view = compare_with_gcc(job)
+        markers = markers_in(result.ir, view.extra_words)
+        return replace(result, ir=b"", decisions=resized), markers, view
 
     outcomes = on_all_cores(decide, jobs, progress)
-    results = [result for result, _ in outcomes]
+    results = [result for result, _, _ in outcomes]
     everything = [decision for result in results for decision in result.decisions]
-    program = Program(everything, dict(file for _, file in outcomes))
+    markers = {str(job.file): found for job, (_, found, _) in zip(jobs, outcomes, strict=True)}
+    program = Program(everything, markers)
     compiles: dict[Path, list[Compile]] = defaultdict(list)
     decisions: dict[Path, list[Decision]] = defaultdict(list)
-    for job, result in zip(jobs, results, strict=True):
+    views: dict[Path, list[GccView]] = defaultdict(list)
+    for job, (result, _, view) in zip(jobs, outcomes, strict=True):
         path = job.file.resolve()
         compiles[path].append(job)
+        views[path].append(view)
         decisions[path] += result.decisions
 
     def rewrite_one(path: Path) -> Rewrite:
-        return replace(rewrite_file(compiles[path], decisions[path], program), path=path)
+        change = rewrite_file(compiles[path], decisions[path], program, views[path])
+        return replace(change, path=path)
 
     return results, on_all_cores(rewrite_one, [*compiles], progress)
 

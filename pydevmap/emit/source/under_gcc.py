@@ -15,12 +15,12 @@ from pydevmap.toolchain.database import Compile
 from pydevmap.toolchain.lexer import tokens_of
 
 _LINE_MARKER = re.compile(rb'^# (\d+) "(.*)"([ \d]*)$', re.MULTILINE)
-# Such as our own, which users hide from GCC.
+# Annotations are ignored, since users hide ours from GCC.
 _ANNOTATION = re.compile(rb'__attribute__ *\(\( *annotate *\("\w*"\) *\)\)')
 _SYSTEM_HEADER = b"3"
 _TELLS_THE_COMPILER = re.compile(r"__(GNUC|clang)\w*__|_OPENMP")
 _HARMLESS_PRAGMAS = {"diagnostic", "once", "system_header"}
-# For a target that the GCC at hand does not know.
+# Clang poses as GCC with these, where no installed GCC knows the target.
 _AS_GCC = ("-U__clang__", "-U__llvm__", "-U__clang_major__", "-fgnuc-version=13")
 
 
@@ -65,9 +65,9 @@ def _pieces(text: bytes) -> Iterator[_Piece]:
 
 
 def _users_code(command: Sequence[str], job: Compile) -> list[_Piece] | None:
-    """With its conditionals decided and no macro expanded, since the system's macros differ."""
+    """Preprocess without expanding macros, since those of the system differ by compiler."""
     flags = [flag for flag in plain_flags(job.file, job.flags) if not flag.startswith("-fopenmp")]
-    # Only the system's own headers are taken to do the same for both.
+    # Compare the headers under -isystem too. Only the system's own are trusted to agree.
     flags = [re.sub("^-isystem", "-I", flag) for flag in flags]
     # With -fopenmp, GCC would drop the pragmas here.
     own = ["-E", "-dD", "-fdirectives-only", "-w", f"-D_OPENMP={_openmp_version(command[0])}"]
@@ -80,22 +80,29 @@ def _users_code(command: Sequence[str], job: Compile) -> list[_Piece] | None:
     return None if result.returncode else list(_pieces(result.stdout))
 
 
-def _both_views(job: Compile) -> tuple[list[_Piece] | None, list[_Piece] | None]:
+class GccView(NamedTuple):
+    """How a file and the user's headers look to GCC, compared with what clang saw.
+
+    Attributes:
+        extra_words: the words that GCC sees more often than clang.
+        difference: why GCC may compile other code, if it may.
+    """
+
+    extra_words: set[str]
+    difference: str | None
+
+
+def compare_with_gcc(job: Compile) -> GccView:
     clang, gcc = find_clang(), shutil.which("gcc")
     compiled = (gcc and _users_code([gcc], job)) or _users_code([clang, *_AS_GCC], job)
-    return _users_code([clang], job), compiled
-
-
-def words_only_for_gcc(job: Compile) -> set[str]:
-    judged, compiled = (
-        Counter(word for piece in view or () for word in piece.words) for view in _both_views(job)
+    judged = _users_code([clang], job)
+    of_clang, of_gcc = (
+        Counter(word for piece in view or () for word in piece.words) for view in (judged, compiled)
     )
-    return set(compiled - judged)
+    return GccView(set(of_gcc - of_clang), _difference(judged, compiled))
 
 
-def difference_under_gcc(job: Compile) -> str | None:
-    """Say why GCC may see other code in the file or in the user's headers, if it may."""
-    judged, compiled = _both_views(job)
+def _difference(judged: list[_Piece] | None, compiled: list[_Piece] | None) -> str | None:
     if judged is None or compiled is None:
         return "it cannot be preprocessed as GCC would"
     used = {None, *(w for each in judged + compiled for w in each.words[3 * bool(each.macro) :])}
