@@ -16,7 +16,7 @@ from pydevmap.decisions.pin_file import write_pins
 from pydevmap.pulp.energy import energy_of, read_energy_table
 from pydevmap.pulp.simulator import simulate
 from pydevmap.pulp.toolchain import build_kernel, checksum_in, compiler_for
-from pydevmap.tune.cluster.tuner import Tuner
+from pydevmap.tune.cluster.tuner import ClusterTuner
 
 PROGRAMS = sorted(Path(__file__).with_suffix("").glob("*.c"))
 SCALES = (1, 4, 16, 64)
@@ -53,7 +53,7 @@ def by_the_model(model):
 
 def against_every_plan(source, flags):
     start = time.monotonic()
-    tuner = Tuner([source], flags)
+    tuner = ClusterTuner([source], flags)
     tuned = tuner.tune()
     seconds, energy = time.monotonic() - start, tuner.energy(tuned.tuned[0][0])
     energies = []

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.pulp.trace import read_trace
 
 REFERENCE = Path(__file__).resolve().parents[1] / "tests" / "simulator" / "reference"
@@ -35,7 +35,7 @@ def speed(read: Callable[[Path], object], path: Path, run: bytes, megabytes: int
 
 
 def main() -> None:
-    ours = partial(read_trace, program=Program.read(REFERENCE / f"{NAME}.elf"))
+    ours = partial(read_trace, program=Executable.read(REFERENCE / f"{NAME}.elf"))
     with tempfile.TemporaryDirectory() as folder:
         for year in (2021, 2023):
             run = gzip.decompress((REFERENCE / f"{NAME}.gvsoc{year}.trace.gz").read_bytes())

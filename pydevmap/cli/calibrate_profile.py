@@ -16,7 +16,7 @@ from pydevmap.decisions.model import Model, load_model
 from pydevmap.decisions.prediction import duration
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.opencl.profile import measure_side
-from pydevmap.measure.opencl.profile_check import GOOD_SHARE, Trial, run_trials, summarise
+from pydevmap.measure.opencl.profile_check import GOOD_SHARE, TimedLaunch, summarise, time_launches
 from pydevmap.measure.opencl.profile_sides import Side, find_sides
 
 
@@ -24,9 +24,9 @@ def _hardware(sides: dict[str, Side]) -> str:
     return f"{sides['gpu'].title} beside {sides['cpu'].title}"
 
 
-def _check(model: Model, sides: dict[str, Side]) -> list[Trial]:
+def _check(model: Model, sides: dict[str, Side]) -> list[TimedLaunch]:
     note(f"checking {model.name} against {_hardware(sides)}")
-    return list(run_trials(model, sides))
+    return list(time_launches(model, sides))
 
 
 def _verdict(scores: dict[str, float]) -> str:
@@ -39,11 +39,11 @@ def _verdict(scores: dict[str, float]) -> str:
     )
 
 
-def _trial_row(trial: Trial) -> list[str]:
-    times = [duration(of[s]) for s in ("cpu", "gpu") for of in (trial.predicted, trial.measured)]
-    share = trial.share(trial.decision)
+def _trial_row(launch: TimedLaunch) -> list[str]:
+    times = [duration(of[s]) for s in ("cpu", "gpu") for of in (launch.predicted, launch.measured)]
+    share = launch.share(launch.decision)
     loss = "" if share == 1 else f" ({1 / share:.2f}x the best)"
-    return [trial.kernel, f"{trial.transfer:,}", *times, trial.decision + loss]
+    return [launch.kernel, f"{launch.transfer:,}", *times, launch.decision + loss]
 
 
 def check(args: argparse.Namespace) -> int:
@@ -52,16 +52,16 @@ def check(args: argparse.Namespace) -> int:
         raise PydevmapError(f"{args.check}: not a machine profile, so it predicts no times")
     sides = find_sides(args.cpu, args.gpu)
     with watching_the_load():
-        trials = _check(model, sides)
-    scores = summarise(trials)
+        launches = _check(model, sides)
+    scores = summarise(launches)
     fits = scores["of_oracle"] >= GOOD_SHARE
     if args.json:
-        rows = [{**asdict(trial), "decision": trial.decision} for trial in trials]
+        rows = [{**asdict(launch), "decision": launch.decision} for launch in launches]
         found = {"model": model.name, "hardware": _hardware(sides), "fits": fits}
         print_json({"schema": 1, **found, **scores, "trials": rows})
     else:
         headings = ["kernel", "bytes", "cpu predicted", "measured", "gpu predicted", "measured"]
-        print_table([*headings, "decision"], map(_trial_row, trials))
+        print_table([*headings, "decision"], map(_trial_row, launches))
         print(_verdict(scores))
     if not fits:
         note(f"{model.name} does not fit this machine: try `pydevmap calibrate --gpu -o mine.json`")

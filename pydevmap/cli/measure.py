@@ -57,7 +57,7 @@ def _statuses(text: str) -> list[int]:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] -o TABLE (-- COMMAND... | KERNELS.cl...)"
     parser.add_argument(
-        "subject",
+        "to_measure",
         nargs="+",
         metavar="COMMAND | KERNELS.cl",
         help="a command that runs OpenCL, or code built with -fdevmap=measure; or OpenCL files",
@@ -97,18 +97,18 @@ def _energy_meter(required: bool, remark: Callable[[str], None]) -> EnergyMeter 
         return None
 
 
-def _refuse(args: argparse.Namespace, names: Sequence[str], subject: str) -> None:
+def _refuse(args: argparse.Namespace, names: Sequence[str], purpose: str) -> None:
     for name in names:
         if getattr(args, name):
             option = f"-{name}" if len(name) == 1 else f"--{name}".replace("_", "-")
-            raise UsageError(f"{option} is only for {subject}")
+            raise UsageError(f"{option} is only for {purpose}")
 
 
 def _openmp_timer(args: argparse.Namespace, remark: Callable[[str], None]) -> ProgramTimer:
     return ProgramTimer(
-        args.subject,
+        args.to_measure,
         counts_to_measure(args.threads, remark),
-        args.program or Path(args.subject[0]).name,
+        args.program or Path(args.to_measure[0]).name,
         _energy_meter(args.energy, remark),
         args.timeout,
         consent_from(args),
@@ -156,9 +156,9 @@ def _measure_command(args: argparse.Namespace) -> list[Measured]:
     failure, is_openmp = None, False
     with signals_as_interruptions(), keeping_journal() as journal:
         if wants_opencl:
-            ending = run_timed(args.subject, journal.variables, args.timeout)
+            ending = run_timed(args.to_measure, journal.variables, args.timeout)
             failure = (
-                PydevmapError(f"{args.subject[0]}: {ending.account}") if ending.status else None
+                PydevmapError(f"{args.to_measure[0]}: {ending.account}") if ending.status else None
             )
         else:
             timer = _openmp_timer(args, remarks.append)
@@ -180,7 +180,7 @@ def _measure_command(args: argparse.Namespace) -> list[Measured]:
     causes.append(
         NO_DEVICE if journal.devices == {} else _NO_OPENCL if LAYER.exists() else _NO_LAYER
     )
-    raise failure or PydevmapError(f"{args.subject[0]}: {'; and '.join(causes)}")
+    raise failure or PydevmapError(f"{args.to_measure[0]}: {'; and '.join(causes)}")
 
 
 def _print_rows(rows: Sequence[Row]) -> None:
@@ -235,13 +235,13 @@ def _as_json(table: GrowingTable, left_out: dict[str, str]) -> dict[str, object]
 
 
 def run(args: argparse.Namespace) -> int:
-    are_files = all(word.endswith(".cl") for word in args.subject)
+    are_files = all(word.endswith(".cl") for word in args.to_measure)
     if are_files:  # Files may stand on both sides of an option.
-        args.subject += [word for word in args.build_options if word.endswith(".cl")]
-        args.build_options = [word for word in args.build_options if word not in args.subject]
+        args.to_measure += [word for word in args.build_options if word.endswith(".cl")]
+        args.build_options = [word for word in args.build_options if word not in args.to_measure]
     if unknown := unknown_options(args.build_options) if are_files else args.build_options:
         raise UsageError(f"unrecognized arguments: {' '.join(unknown)}")
-    if args.output.resolve() in [Path(word).resolve() for word in args.subject]:
+    if args.output.resolve() in [Path(word).resolve() for word in args.to_measure]:
         raise UsageError(f"the table would overwrite {args.output}")
     if are_files:
         _refuse(args, (*_ONLY_OPENMP, "accept_status"), "a command")
@@ -256,7 +256,7 @@ def run(args: argparse.Namespace) -> int:
         for kernel, reason in left_out.items():
             note(f"{kernel} lacks rows: {reason}")
     if not (measured := [each for each in measured if each[0].rows]):
-        raise PydevmapError(f"{args.subject[0]}: no kernel could be measured")
+        raise PydevmapError(f"{args.to_measure[0]}: no kernel could be measured")
     if args.pins:
         pin_tables([table.path for table, _ in measured], args.pins, None, consent_from(args))
     if args.json:

@@ -82,7 +82,9 @@ def measure_files(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, str
         knob=args.knob or "device",
         consent=consent_from(args),
     )
-    plans = opencl.plan_kernels(list(map(Path, args.subject)), sweep.flags, args.spec, args.kernel)
+    plans = opencl.plan_kernels(
+        list(map(Path, args.to_measure)), sweep.flags, args.spec, args.kernel
+    )
     found = find_devices()
     names = _devices(args, {name: device.name for name, device in found.items()})
     table = GrowingTable(args.output, groups or names, args.overwrite, sweep.knob)
@@ -97,12 +99,12 @@ def measure_program(
     groups, titles = _compared_groups(args), first_run.devices or {}
     if args.wgsize and not groups:
         raise UsageError("a program has its own work-group sizes: to vary them, add --knob wgsize")
-    names, program = _devices(args, titles), args.program or Path(args.subject[0]).name
+    names, program = _devices(args, titles), args.program or Path(args.to_measure[0]).name
     table = GrowingTable(args.output, groups or names, args.overwrite, args.knob)
     sources = Sources(args.output.with_suffix(".kernels"), program)
     sources.learn(first_run)
     timer = OpenCLProgram(
-        args.subject,
+        args.to_measure,
         program,
         titles,
         names,

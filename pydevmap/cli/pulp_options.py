@@ -11,10 +11,10 @@ from pydevmap.pulp.cluster import PULP_OPEN, Cluster, read_cluster
 from pydevmap.pulp.energy import Counts, EnergyTable, dynamic_features, energy_by_component
 from pydevmap.pulp.gvsoc import simulate_on_gvsoc
 from pydevmap.pulp.layout import Layout
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.pulp.simulator import MAX_CYCLES, Run, simulate
 
-BACKENDS: dict[str, Callable[[Program, int], Run]] = {
+BACKENDS: dict[str, Callable[[Executable, int], Run]] = {
     "builtin": simulate,
     "gvsoc": simulate_on_gvsoc,
 }

@@ -12,7 +12,7 @@ from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.pulp.cluster import Cluster
 from pydevmap.pulp.energy import read_energy_table
 from pydevmap.pulp.layout import Layout
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.toolchain.compiler import C_SUFFIXES
 
 TAKES_CLANG_FLAGS = True
@@ -42,7 +42,7 @@ def _check_cores(cores: int | None, cluster: Cluster) -> None:
         raise UsageError(f"--cores takes 1 to {cluster.cores}; --cluster describes other clusters")
 
 
-def _prepare(args: argparse.Namespace, layout: Layout) -> Program:
+def _prepare(args: argparse.Namespace, layout: Layout) -> Executable:
     _check_cores(args.cores, layout.cluster)
     if args.program.suffix in _SOURCE_SUFFIXES:
         from pydevmap.pulp.toolchain import build_kernel
@@ -59,7 +59,7 @@ def _prepare(args: argparse.Namespace, layout: Layout) -> Program:
     elif args.more_sources or args.stack:
         raise UsageError(f"{args.program}: more sources and --stack need a source file here")
     else:
-        program = Program.read(args.program)
+        program = Executable.read(args.program)
         if args.cluster and program.cluster() != layout.cluster:
             raise PydevmapError(f"{args.program}: was built for {program.cluster()}")
         _check_cores(args.cores, program.cluster())

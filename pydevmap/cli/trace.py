@@ -7,7 +7,7 @@ from pathlib import Path
 from pydevmap.cli import pulp_options
 from pydevmap.cli.output import print_json, progress_bar
 from pydevmap.pulp.energy import read_energy_table
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.pulp.trace import read_trace
 
 
@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
     table = read_energy_table(args.energy)
     path = Path("/dev/stdin") if str(args.trace) == "-" else args.trace
     with progress_bar("reading") as progress:
-        calls = read_trace(path, replace(Program.read(args.elf), counted=args.count), progress)
+        calls = read_trace(path, replace(Executable.read(args.elf), counted=args.count), progress)
     if args.json:
         print_json({"calls": [pulp_options.describe_call(counts, table) for counts in calls]})
     else:

@@ -17,7 +17,7 @@ from pydevmap.decisions.rules import summarise
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.pulp.energy import read_energy_table
 from pydevmap.tune.cluster.search import CYCLES, ENERGY, LONGEST_CALL, Goal
-from pydevmap.tune.cluster.tuner import MOST_BUILDS, Tuned, Tuner
+from pydevmap.tune.cluster.tuner import MOST_BUILDS, ClusterTuner, Tuned
 
 TAKES_CLANG_FLAGS = True
 _PLOT_TYPES = ("png", "svg", "pdf")
@@ -69,7 +69,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     pulp_options.add_simulation_options(parser)
 
 
-def _report(tuner: Tuner, tuned: Tuned) -> dict[str, Any]:
+def _report(tuner: ClusterTuner, tuned: Tuned) -> dict[str, Any]:
     default, costs = tuner.costs(tuned.default), tuner.costs(tuned.tuned)
     fixed = {cores: tuner.costs(calls) for cores, calls in tuned.fixed.items()}
     best = min(fixed, key=lambda cores: tuner.goal.score(fixed[cores], default))
@@ -142,7 +142,7 @@ def run(args: argparse.Namespace) -> int:
         require_writable(path)
     earlier, layout = EarlierPins(args.output), pulp_options.layout_from(args)
     with progress_bar("building and simulating") as progress:
-        tuner = Tuner(
+        tuner = ClusterTuner(
             args.sources,
             args.clang_flags,
             args.input or [()],

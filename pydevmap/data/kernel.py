@@ -12,7 +12,7 @@ from pydevmap.data.region import Demand, Refusal
 from pydevmap.data.source_text import compile_text, is_text
 from pydevmap.errors import PydevmapWarning
 from pydevmap.toolchain.compiler import Compiled, read_or_compile
-from pydevmap.toolchain.embedded import Program, read_embedded
+from pydevmap.toolchain.embedded import EmbeddedSource, read_embedded
 
 if TYPE_CHECKING:
     import llvmlite.ir
@@ -104,7 +104,7 @@ def load(
         return read(Compiled(str(source).encode()), name or source.name or "module")
     file = os.fspath(source)
 
-    def read_string(program: Program) -> list[Kernel]:
+    def read_string(program: EmbeddedSource) -> list[Kernel]:
         found = read(read_or_compile(program.path, program.flags), file)
         return [replace(each, file=file, line=program.line_in_host(each.line)) for each in found]
 

@@ -71,14 +71,14 @@ def _select(kernels: list[Kernel], file: str, wanted: str, kind: Kind | None) ->
     matches = matches or [kernel for kernel in fitting if kernel.name.lower() == wanted.lower()]
     if len(matches) == 1:
         return matches[0]
-    subject = KNOBS[kind].subject if kind else "kernel or region"
+    noun = KNOBS[kind].subject if kind else "kernel or region"
     if not fitting:
-        raise PydevmapError(f"{file} has no {subject}")
+        raise PydevmapError(f"{file} has no {noun}")
     listed = matches or fitting
     ids = ", ".join(kernel.id for kernel in listed[:8]) + ", ..." * (len(listed) > 8)
     if matches:
         raise PydevmapError(f"the `kernel` column must say which of {ids} is meant")
-    raise PydevmapError(f"{file} has no {subject} {wanted!r}, only {ids}")
+    raise PydevmapError(f"{file} has no {noun} {wanted!r}, only {ids}")
 
 
 def _locate(folder: Path, file: str) -> Path:

@@ -241,10 +241,10 @@ def table_from_sheet(
     kind = kind or kernel_kind
     for row, kernel in enumerate(rows.kernels):
         if kernel.kind != kernel_kind:
-            subjects = " or ".join(
+            nouns = " or ".join(
                 f"{KNOBS[each].subject}s" for each in sorted({kernel_kind, kernel.kind})
             )
-            raise sheet.error(row, f"a table holds {subjects}, not both")
+            raise sheet.error(row, f"a table holds {nouns}, not both")
         if need_costs and kernel.doubts and not kernel.features:
             raise sheet.error(row, f"nothing can be learnt from {kernel.id}: {kernel.doubts[0]}")
     sizes = {}

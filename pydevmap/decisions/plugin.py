@@ -14,7 +14,7 @@ from pydevmap.decisions.records import merge, parse_records
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.toolchain.compiler import check_readable, compile_for_kernels, find_clang, is_ir
 from pydevmap.toolchain.database import Compile, read_database
-from pydevmap.toolchain.embedded import Program, read_embedded
+from pydevmap.toolchain.embedded import EmbeddedSource, read_embedded
 from pydevmap.toolchain.versions import find_tool, plugin_majors
 from pydevmap.toolchain.wrapper import Plan, check_own_flags, first_error, plan, run_wrapper
 
@@ -103,7 +103,7 @@ def annotate(job: Compile, *, bitcode: bool = False, track_lines: bool = False) 
 def decide(job: Compile) -> Annotated:
     """Every decision of a file with its line, those for OpenCL in its strings included."""
 
-    def decide_string(program: Program) -> list[Decision]:
+    def decide_string(program: EmbeddedSource) -> list[Decision]:
         found = annotate(Compile(program.path, program.flags, job.folder), track_lines=True)
         return [replace(each, line=program.line_in_host(each.line)) for each in found.decisions]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from pydevmap.errors import PydevmapError
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.pulp.simulator import MAX_CYCLES, Run, simulate
 from pydevmap.pulp.trace import count_calls
 from pydevmap.toolchain.processes import started
@@ -31,7 +31,7 @@ _SILENT_SECONDS = 60
 _WATCHED = '(read _ <"$0"; kill -KILL 0) >/dev/null 2>&1 & exec "$@"'
 
 
-def _wait_for_output(stream: IO[bytes], program: Program, max_cycles: int) -> None:
+def _wait_for_output(stream: IO[bytes], program: Executable, max_cycles: int) -> None:
     """With all cores asleep, GVSoC neither ends nor counts cycles: it only falls silent."""
     if select.select([stream], [], [], _SUSPICIOUS_SECONDS)[0]:
         return
@@ -46,7 +46,7 @@ def _wait_for_output(stream: IO[bytes], program: Program, max_cycles: int) -> No
         raise PydevmapError(f"{program.name}: a deadlock? gvsoc is silent for {_SILENT_SECONDS} s")
 
 
-def _lines(stream: IO[bytes], program: Program, max_cycles: int) -> Iterator[bytes]:
+def _lines(stream: IO[bytes], program: Executable, max_cycles: int) -> Iterator[bytes]:
     rest = b""
     while True:
         _wait_for_output(stream, program, max_cycles)
@@ -64,7 +64,7 @@ def _trace_lines(
     lines: Iterator[bytes],
     output: deque[bytes],
     warnings: deque[str],
-    program: Program,
+    program: Executable,
     max_cycles: int,
 ) -> Iterator[bytes]:
     """Yield the trace's lines, and put the program's own, which are mixed in, in `output`."""
@@ -86,7 +86,7 @@ def _trace_lines(
             yield line
 
 
-def simulate_on_gvsoc(program: Program, max_cycles: int = MAX_CYCLES) -> Run:
+def simulate_on_gvsoc(program: Executable, max_cycles: int = MAX_CYCLES) -> Run:
     """As `simulate`, with the `gvsoc` on PATH, which must have the target pulp-open of 2023."""
     gvsoc = shutil.which("gvsoc")
     if not gvsoc:

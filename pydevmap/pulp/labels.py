@@ -13,7 +13,7 @@ from pydevmap.pulp import toolchain
 from pydevmap.pulp.cluster import PULP_OPEN, Cluster
 from pydevmap.pulp.energy import Counts, EnergyTable, dynamic_features, energy_of
 from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.pulp.regions import Fork, ProbedProgram, ProbedRun, measuring_flags
 from pydevmap.pulp.simulator import MAX_CYCLES, Run, simulate
 from pydevmap.tasks import Runner
@@ -31,7 +31,7 @@ class Settings:
     """
 
     compiler: Sequence[str | Path] = ()
-    backend: Callable[[Program, int], Run] = simulate
+    backend: Callable[[Executable, int], Run] = simulate
     max_cycles: int = MAX_CYCLES
     check: bool = True
     more_sources: Sequence[Path] = ()
@@ -90,11 +90,11 @@ class Label:
 @dataclass(frozen=True)
 class _Build:
     sample: Sample
-    program: Program
+    program: Executable
     region: str | None
     iterations: int | None
     checksum: str | None
-    probed: Program | None = None
+    probed: Executable | None = None
 
 
 def _columns(call: Counts, energy: float, cluster: Cluster, dynamic: bool) -> dict[str, float]:
@@ -113,7 +113,7 @@ def _reading_flags(sample: Sample) -> list[str]:
     return [*toolchain.target_flags(), *headers, *own]
 
 
-def _compile(settings: Settings, sample: Sample, flags: Sequence[str], calls: int) -> Program:
+def _compile(settings: Settings, sample: Sample, flags: Sequence[str], calls: int) -> Executable:
     compiler = settings.compiler or toolchain.compiler_for(flags)
     program = toolchain.build_kernel(
         sample.path, flags, compiler, None, settings.more_sources, settings.layout

@@ -22,7 +22,7 @@ def blaming(name: object) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Program:
+class Executable:
     """`name` is for messages. The calls of the function `counted` are measured."""
 
     name: str
@@ -30,7 +30,7 @@ class Program:
     counted: str = "kernel"
 
     @classmethod
-    def read(cls, path: Path) -> "Program":
+    def read(cls, path: Path) -> "Executable":
         try:
             with path.open("rb") as file:
                 elf = file.read(_MAX_ELF_BYTES + 1)
@@ -60,7 +60,7 @@ class Program:
         """Whether the runtime's main() drives it. The linker drops what no main() calls."""
         return all(map(self.has, ("rt_calls", "setup", "kernel", "checksum")))
 
-    def with_variable(self, variable: str, value: int) -> "Program":
+    def with_variable(self, variable: str, value: int) -> "Executable":
         """Return a copy in which an initialised 32-bit global starts with `value`."""
         image = self.parse()
         address = image.find_symbol(variable)
@@ -70,6 +70,6 @@ class Program:
         patched = self.elf[:offset] + value.to_bytes(4, "little") + self.elf[offset + 4 :]
         return replace(self, elf=patched)
 
-    def on_cores(self, cores: int) -> "Program":
+    def on_cores(self, cores: int) -> "Executable":
         """Return a copy whose OpenMP regions have `cores` threads unless they ask otherwise."""
         return self.with_variable("rt_team_size", cores)

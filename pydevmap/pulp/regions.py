@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydevmap import _cluster
 from pydevmap.data.kernel import Kernel
-from pydevmap.pulp.program import Program, blaming
+from pydevmap.pulp.program import Executable, blaming
 from pydevmap.pulp.simulator import MAX_CYCLES, Run
 
 
@@ -51,7 +51,7 @@ def undecided_flags(flags: Sequence[str]) -> list[str]:
 class ProbedProgram:
     """A program that was built with -fdevmap=measure."""
 
-    program: Program
+    program: Executable
     max_cycles: int = MAX_CYCLES
     _regions: dict[int, Region] = field(default_factory=dict, init=False)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pydevmap import _cluster
-from pydevmap.pulp.program import Program, blaming
+from pydevmap.pulp.program import Executable, blaming
 
 MAX_CYCLES = 500_000_000
 
@@ -17,7 +17,7 @@ class Run:
     exit_status: int
 
 
-def simulate(program: Program, max_cycles: int = MAX_CYCLES) -> Run:
+def simulate(program: Executable, max_cycles: int = MAX_CYCLES) -> Run:
     """Raise PydevmapError, with the core and its pc, on a fault, a deadlock or at the limit."""
     with blaming(program.name):
         result = _cluster.simulate(program.parse(), max_cycles)

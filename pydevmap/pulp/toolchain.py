@@ -16,7 +16,7 @@ from pydevmap.atomic import write_atomically
 from pydevmap.errors import PydevmapError
 from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
 from pydevmap.pulp.library import INSTALL_HINT, find_library
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.toolchain.cache import cache_folder
 from pydevmap.toolchain.compiler import find_clang
 from pydevmap.toolchain.wrapper import WRAPPER, check_own_flags, first_error
@@ -90,13 +90,13 @@ def _explain_failure(messages: str) -> str | None:
     return None
 
 
-def _run_tool(command: Sequence[str | Path], subject: object, folder: Path | None = None) -> str:
+def _run_tool(command: Sequence[str | Path], blamed: object, folder: Path | None = None) -> str:
     """Return the tool's warnings and remarks."""
     result = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
     messages = result.stderr.decode(errors="replace")
     if result.returncode:
         cause = _explain_failure(messages) or first_error(result)
-        raise PydevmapError(cause if cause.startswith(f"{subject}:") else f"{subject}: {cause}")
+        raise PydevmapError(cause if cause.startswith(f"{blamed}:") else f"{blamed}: {cause}")
     return messages
 
 
@@ -133,7 +133,7 @@ def _prebuilt(make: Callable[..., None], *arguments: str) -> bytes:
     return content
 
 
-def _link(objects: Sequence[Path], layout: Layout, folder: Path, subject: Path) -> bytes:
+def _link(objects: Sequence[Path], layout: Layout, folder: Path, blamed: Path) -> bytes:
     """Only a program that needs the C library gets it, and its longer start."""
     names = b"".join(each.read_bytes() for each in objects)
     script, elf = folder / "link.ld", folder / "out"
@@ -146,7 +146,7 @@ def _link(objects: Sequence[Path], layout: Layout, folder: Path, subject: Path) 
 
     def link(*more: str | Path) -> bytes:
         command = [_find_lld(), "--no-relax", "--gc-sections", "--threads=1", "-T", str(script)]
-        _run_tool([*command, *inputs, *more, "-o", elf], subject)
+        _run_tool([*command, *inputs, *more, "-o", elf], blamed)
         return elf.read_bytes()
 
     script.write_text(
@@ -163,7 +163,7 @@ def _link(objects: Sequence[Path], layout: Layout, folder: Path, subject: Path) 
             if not library:
                 raise
     if not library:
-        raise PydevmapError(f"{subject}: has constructors, and so {INSTALL_HINT}")
+        raise PydevmapError(f"{blamed}: has constructors, and so {INSTALL_HINT}")
     return link("--wrap=main", "--strip-debug", runtime(_LIBRARY_SUPPORT), *library.archives)
 
 
@@ -174,7 +174,7 @@ def build_kernel(
     report: Callable[[str], object] | None = None,
     more_sources: Sequence[Path] = (),
     layout: Layout = DEFAULT_LAYOUT,
-) -> Program:
+) -> Executable:
     """Compile the sources and link them to the runtime, whose main() calls kernel() twice.
 
     `compiler` is a command to use in place of clang, and `report` gets its warnings and remarks.
@@ -190,7 +190,7 @@ def build_kernel(
             messages = _run_tool([*command, "-c", "-o", objects[-1], _operand(each)], each)
             if report and messages:
                 report(messages)
-        return Program(str(source), _link(objects, layout, Path(folder), source))
+        return Executable(str(source), _link(objects, layout, Path(folder), source))
 
 
 def _operand(source: Path) -> str:
@@ -212,21 +212,21 @@ def native_checksum(
     if platform.machine() == "x86_64":
         like_the_cluster.append("-march=native")
     own = [flag for flag in flags if not flag.startswith(_FOR_THE_CLUSTER_ONLY)]
-    subject = f"{source}: the native check"
+    blamed = f"{source}: the native check"
     with tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
         driver, program = Path(folder, "driver.o"), Path(folder, "out")
         driver.write_bytes(_prebuilt(_compile_native_driver))
         command = [find_clang(), "-O1", *like_the_cluster, *_OWN_HEADERS, *own]
         command += [f"--ld-path={_find_lld()}", *map(_operand, [source, *more_sources])]
         command += ["-xnone", str(driver), "-lm"]
-        _run_tool([*command, "-o", program], subject)
+        _run_tool([*command, "-o", program], blamed)
         try:
             result = subprocess.run(
                 [program], stdin=subprocess.DEVNULL, capture_output=True, timeout=_NATIVE_SECONDS
             )
         except subprocess.TimeoutExpired as error:
-            raise PydevmapError(f"{subject}: still running after {_NATIVE_SECONDS} s") from error
+            raise PydevmapError(f"{blamed}: still running after {_NATIVE_SECONDS} s") from error
     checksum = checksum_in(result.stdout.decode(errors="replace"))
     if result.returncode or not checksum:
-        raise PydevmapError(f"{subject}: ended with status {result.returncode} and no checksum")
+        raise PydevmapError(f"{blamed}: ended with status {result.returncode} and no checksum")
     return checksum

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pydevmap import _cluster
 from pydevmap.errors import PydevmapError
-from pydevmap.pulp.program import Program, blaming
+from pydevmap.pulp.program import Executable, blaming
 
 CHUNK_BYTES = 1 << 18
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-def count_calls(chunks: Iterable[bytes], program: Program, name: object) -> list[dict[str, int]]:
+def count_calls(chunks: Iterable[bytes], program: Executable, name: object) -> list[dict[str, int]]:
     """Return the counts of each call of kernel() in a trace of `program`, given in pieces."""
     with blaming(program.name):
         reader = _cluster.TraceReader(program.parse())
@@ -42,7 +42,7 @@ def _chunks(path: Path, progress: Callable[[int, int], None] | None) -> Iterator
 
 
 def read_trace(
-    path: Path, program: Program, progress: Callable[[int, int], None] | None = None
+    path: Path, program: Executable, progress: Callable[[int, int], None] | None = None
 ) -> list[dict[str, int]]:
     """Return the counts of each call of kernel(). `path` may be a pipe."""
     return count_calls(_chunks(path, progress), program, path)

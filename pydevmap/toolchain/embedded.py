@@ -113,7 +113,7 @@ def _opencl_flags(flags: Sequence[str]) -> Iterator[str]:
 
 
 @dataclass(frozen=True)
-class Program:
+class EmbeddedSource:
     """A string's code in a file of its own, with the flags that make it go by its host's name."""
 
     path: Path
@@ -124,7 +124,7 @@ class Program:
 def read_embedded(
     host: Path,
     flags: Sequence[str],
-    read: Callable[[Program], list[_Result]],
+    read: Callable[[EmbeddedSource], list[_Result]],
     folder: Path | None = None,
 ) -> tuple[list[_Result], list[str]]:
     """Return what `read` finds in each program, and a sentence on each that it fails for."""
@@ -141,7 +141,7 @@ def read_embedded(
             (path := Path(scratch, host.name)).write_bytes(text.code)
             own = ["-xcl", f"-iquote{source.absolute().parent}", *_opencl_flags(flags)]
             own.append(f"-ffile-prefix-map={scratch}/={os.fspath(host).removesuffix(host.name)}")
-            return read(Program(path, own, text.line_in_file))
+            return read(EmbeddedSource(path, own, text.line_in_file))
 
     found: list[_Result] = []
     problems = []

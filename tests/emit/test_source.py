@@ -9,7 +9,7 @@ import pytest
 from pydevmap.data.knobs import ALL
 from pydevmap.decisions.decision import Decision, Step
 from pydevmap.emit.source.edits import Rewrite, rewrite_file, unified_diff
-from pydevmap.emit.source.program import Program
+from pydevmap.emit.source.program_facts import ProgramFacts
 from pydevmap.emit.source.under_gcc import compare_with_gcc
 from pydevmap.toolchain.database import Compile
 
@@ -38,7 +38,7 @@ LOOP = "  for (int i = 0; i < n; i++) x[i] = 1;\n"
 def rewrite(path, decisions):
     decisions = [each.for_resizing() for each in decisions]
     job = Compile(path, [])
-    return rewrite_file([job], decisions, Program(decisions, {}), [compare_with_gcc(job)])
+    return rewrite_file([job], decisions, ProgramFacts(decisions, {}), [compare_with_gcc(job)])
 
 
 def function(name, clauses="", construct="parallel for", loop=LOOP):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pydevmap import PydevmapError
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.pulp.simulator import simulate
 from pydevmap.pulp.toolchain import build_kernel
 
@@ -83,7 +83,7 @@ def test_files_that_are_not_programs_for_the_cluster(traced_program):
     }
     for cause, elf in cases.items():
         with pytest.raises(PydevmapError, match=f"^bad.elf: .*{cause}"):
-            simulate(Program("bad.elf", elf))
+            simulate(Executable("bad.elf", elf))
 
 
 def test_damaged_programs_run_or_are_refused(traced_program):
@@ -94,7 +94,7 @@ def test_damaged_programs_run_or_are_refused(traced_program):
         for place in rng.sample(places, 3):
             elf[place] = rng.randrange(256)
         try:
-            simulate(Program("bad.elf", bytes(elf)), max_cycles=20_000)
+            simulate(Executable("bad.elf", bytes(elf)), max_cycles=20_000)
         except PydevmapError:
             refused += 1
     assert 40 < refused < 400

@@ -12,7 +12,7 @@ import sys
 import pytest
 
 from pydevmap import PydevmapError
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.pulp.trace import count_calls, read_trace
 
 NAME = "fdiv_f32_512_c8"
@@ -22,7 +22,7 @@ def check_totals(folder):
     totals = json.loads((folder / "totals.json").read_text())
     paths = sorted(folder.glob("*.trace.gz"))
     for path in paths:
-        (call,) = read_trace(path, Program.read(folder / f"{path.name.split('.')[0]}.elf"))
+        (call,) = read_trace(path, Executable.read(folder / f"{path.name.split('.')[0]}.elf"))
         assert totals[path.name].items() <= call.items(), path.name
     return len(paths)
 

@@ -21,11 +21,11 @@ from pydevmap.emit.source.clauses import (
     edited,
     without_own_clauses,
 )
+from pydevmap.emit.source.compile_check import CompileCheck, temporary_copy
 from pydevmap.emit.source.diff import diff_of
 from pydevmap.emit.source.loop_bounds import objects_read_by, read_loop
-from pydevmap.emit.source.program import Program, markers_in
+from pydevmap.emit.source.program_facts import ProgramFacts, markers_in
 from pydevmap.emit.source.scope import Scopes
-from pydevmap.emit.source.trial import Trial, temporary_copy
 from pydevmap.emit.source.under_gcc import GccView, compare_with_gcc
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.toolchain.compiler import check_readable, is_ir
@@ -37,7 +37,7 @@ _NAME = re.compile(r"(?<![\w.])(?!\d)[\w$]+(?:(?:->|\.|::)\w+)*")
 _MEMBER = re.compile(r"(\w+(?:->|\.))\w+")
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 _LONGEST_LOOP_HEADER = 256
-_MOST_TRIALS = 5
+_MOST_CHECKS = 5
 
 
 @dataclass
@@ -87,13 +87,17 @@ def _name_in_source(decision: Decision) -> str:
 
 class _Source:
     def __init__(
-        self, jobs: Sequence[Compile], content: bytes, program: Program, gcc_difference: str | None
+        self,
+        jobs: Sequence[Compile],
+        content: bytes,
+        program: ProgramFacts,
+        gcc_difference: str | None,
     ) -> None:
         self._jobs, self._content, self._program = jobs, content, program
         self._difference_under_gcc = gcc_difference
         self._is_cxx = jobs[0].file.suffix not in (".c", ".i")
         self._lacks_double = any("riscv32" in flag for flag in jobs[0].flags)
-        self._trial = Trial(content, jobs)
+        self._check = CompileCheck(content, jobs)
         self._tokens = list(tokens_of(content))
         self._by_line: dict[int, list[int]] = defaultdict(list)
         self._directives: dict[int, list[Token]] = defaultdict(list)
@@ -146,12 +150,12 @@ class _Source:
     ) -> list[tuple[Decision, str]]:
         """Leave each proposal with a first edit that draws no new warning, or with none."""
         rejected = []
-        for trials in range(1, _MOST_TRIALS + 1):
+        for trials in range(1, _MOST_CHECKS + 1):
             tried = [each for each in proposals if each.lines and each.edits]
             text = edited(self._content, [each.edits[0] for each in tried])
-            if not tried or not (complaints := self._trial.complaints(text)):
+            if not tried or not (complaints := self._check.complaints(text)):
                 break
-            is_last = trials == _MOST_TRIALS
+            is_last = trials == _MOST_CHECKS
             blamed = [each for each in tried if any(line in complaints for line in each.lines)]
             for each in tried if is_last or not blamed else blamed:
                 each.edits = [] if is_last else each.edits[1:]
@@ -252,7 +256,7 @@ class _Source:
             return own if step.choice == ALL else str(step.choice)
         if step.choice == 1:
             return "1"
-        if pragma.lines.start < self._trial.first_line_with_limit:
+        if pragma.lines.start < self._check.first_line_with_limit:
             raise OutOfReach(f"its clause needs {LIMIT}: add #include <omp.h> above it")
         clamped = f"({LIMIT} < {step.choice} ? {LIMIT} : {step.choice})"
         return LIMIT if step.choice == ALL else clamped
@@ -261,7 +265,7 @@ class _Source:
 def rewrite_file(
     jobs: Sequence[Compile],
     decisions: Sequence[Decision],
-    program: Program,
+    program: ProgramFacts,
     views: Sequence[GccView],
 ) -> Rewrite:
     """Annotate one file, given every compile of it, their decisions, and what GCC sees in each."""
@@ -327,7 +331,7 @@ def rewrite_all(
     results = [result for result, _, _ in outcomes]
     everything = [decision for result in results for decision in result.decisions]
     markers = {str(job.file): found for job, (_, found, _) in zip(jobs, outcomes, strict=True)}
-    program = Program(everything, markers)
+    program = ProgramFacts(everything, markers)
     compiles: dict[Path, list[Compile]] = defaultdict(list)
     decisions: dict[Path, list[Decision]] = defaultdict(list)
     views: dict[Path, list[GccView]] = defaultdict(list)

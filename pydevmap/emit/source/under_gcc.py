@@ -24,9 +24,7 @@ _HARMLESS_PRAGMAS = {"diagnostic", "once", "system_header"}
 _AS_GCC = ("-U__clang__", "-U__llvm__", "-U__clang_major__", "-fgnuc-version=13")
 
 
-class _Piece(NamedTuple):
-    """A directive, or one token of other code."""
-
+class _TokenOrDirective(NamedTuple):
     file: str
     line: int
     words: tuple[str, ...]
@@ -47,7 +45,7 @@ def _openmp_version(compiler: str) -> str:
     return subprocess.run(command, input="_OPENMP", capture_output=True, text=True).stdout.strip()
 
 
-def _pieces(text: bytes) -> Iterator[_Piece]:
+def _split(text: bytes) -> Iterator[_TokenOrDirective]:
     _, *parts = _LINE_MARKER.split(text)
     for first, file, flags, code in zip(*(parts[at::4] for at in range(4)), strict=True):
         if _SYSTEM_HEADER in flags.split() or file.startswith(b"<"):
@@ -59,12 +57,12 @@ def _pieces(text: bytes) -> Iterator[_Piece]:
             tokens = list(group)
             line, words = int(first) + tokens[0].line, tuple(token.text for token in tokens)
             if directive is None:
-                yield from (_Piece(name, line, (word,)) for word in words)
+                yield from (_TokenOrDirective(name, line, (word,)) for word in words)
             elif words[1:2] != ("pragma",) or not _HARMLESS_PRAGMAS.intersection(words):
-                yield _Piece(name, line, words)
+                yield _TokenOrDirective(name, line, words)
 
 
-def _users_code(command: Sequence[str], job: Compile) -> list[_Piece] | None:
+def _users_code(command: Sequence[str], job: Compile) -> list[_TokenOrDirective] | None:
     """Preprocess without expanding macros, since those of the system differ by compiler."""
     flags = [flag for flag in plain_flags(job.file, job.flags) if not flag.startswith("-fopenmp")]
     # Compare the headers under -isystem too. Only the system's own are trusted to agree.
@@ -77,7 +75,7 @@ def _users_code(command: Sequence[str], job: Compile) -> list[_Piece] | None:
         stdin=subprocess.DEVNULL,
         capture_output=True,
     )
-    return None if result.returncode else list(_pieces(result.stdout))
+    return None if result.returncode else list(_split(result.stdout))
 
 
 class GccView(NamedTuple):
@@ -97,12 +95,14 @@ def compare_with_gcc(job: Compile) -> GccView:
     compiled = (gcc and _users_code([gcc], job)) or _users_code([clang, *_AS_GCC], job)
     judged = _users_code([clang], job)
     of_clang, of_gcc = (
-        Counter(word for piece in view or () for word in piece.words) for view in (judged, compiled)
+        Counter(word for each in view or () for word in each.words) for view in (judged, compiled)
     )
     return GccView(set(of_gcc - of_clang), _difference(judged, compiled))
 
 
-def _difference(judged: list[_Piece] | None, compiled: list[_Piece] | None) -> str | None:
+def _difference(
+    judged: list[_TokenOrDirective] | None, compiled: list[_TokenOrDirective] | None
+) -> str | None:
     if judged is None or compiled is None:
         return "it cannot be preprocessed as GCC would"
     used = {None, *(w for each in judged + compiled for w in each.words[3 * bool(each.macro) :])}

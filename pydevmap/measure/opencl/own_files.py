@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydevmap.data.kernel import Kernel, load
 from pydevmap.toolchain.compiler import C_SUFFIXES
-from pydevmap.toolchain.embedded import Program, read_embedded
+from pydevmap.toolchain.embedded import EmbeddedSource, read_embedded
 
 _MOST_FOLDERS = 2000
 _MOST_BYTES = 4 << 20
@@ -58,7 +58,7 @@ class OwnFiles:
         return self._by_content.get(_plain(source))
 
     def _in_strings(self, host: Path, flags: Sequence[str]) -> list[Kernel]:
-        def read(program: Program) -> list[Kernel]:
+        def read(program: EmbeddedSource) -> list[Kernel]:
             found = load(program.path, program.flags, keep_ir=True)
             return [replace(k, file=str(host), line=program.line_in_host(k.line)) for k in found]
 

@@ -23,7 +23,7 @@ _LONGEST_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
-class Trial:
+class TimedLaunch:
     """One kernel at one size. Times are seconds by side, with the copies."""
 
     kernel: str
@@ -40,7 +40,7 @@ class Trial:
         return min(self.measured.values()) / self.measured[side]
 
 
-def run_trials(model: Model, sides: Mapping[str, Side]) -> Iterator[Trial]:
+def time_launches(model: Model, sides: Mapping[str, Side]) -> Iterator[TimedLaunch]:
     """Grow each kernel's data until the next launch would take too long."""
     kernels = {kernel.name: kernel for kernel in load(SOURCE, ["-xcl"])}
     for name, (axes, growth) in KERNELS.items():
@@ -51,18 +51,20 @@ def run_trials(model: Model, sides: Mapping[str, Side]) -> Iterator[Trial]:
             measured = {key: each.seconds(launch, with_copies=True) for key, each in sides.items()}
             times = model.predict(kernels[name], transfer=8 * elements, iterations=elements)
             predicted = {"cpu": times.cpu.seconds, "gpu": times.gpu.seconds}
-            yield Trial(name, 8 * elements, measured, predicted)
+            yield TimedLaunch(name, 8 * elements, measured, predicted)
             if max(measured.values()) * 4**growth > _LONGEST_SECONDS:
                 break
 
 
-def summarise(trials: Sequence[Trial]) -> dict[str, float]:
+def summarise(launches: Sequence[TimedLaunch]) -> dict[str, float]:
     """Shares of the oracle's speed, and each side's median of measured over predicted time."""
     scores = {
-        "right": sum(trial.share(trial.decision) == 1 for trial in trials) / len(trials),
-        "of_oracle": geometric_mean(trial.share(trial.decision) for trial in trials),
+        "right": sum(launch.share(launch.decision) == 1 for launch in launches) / len(launches),
+        "of_oracle": geometric_mean(launch.share(launch.decision) for launch in launches),
     }
     for side in ("cpu", "gpu"):
-        scores[f"{side}_of_oracle"] = geometric_mean(trial.share(side) for trial in trials)
-        scores[f"{side}_time_ratio"] = median(t.measured[side] / t.predicted[side] for t in trials)
-    return {"launches": len(trials), **{name: round(score, 3) for name, score in scores.items()}}
+        scores[f"{side}_of_oracle"] = geometric_mean(launch.share(side) for launch in launches)
+        scores[f"{side}_time_ratio"] = median(
+            t.measured[side] / t.predicted[side] for t in launches
+        )
+    return {"launches": len(launches), **{name: round(score, 3) for name, score in scores.items()}}

@@ -22,45 +22,47 @@ _STAYED = (
 
 @dataclass
 class ConstructTimer:
-    """Runs `subject`, which has run once already, with its constructs on each side in turn.
+    """Runs `instrumented`, which has run once already, with its constructs on each side in turn.
 
     Attributes:
         checks_output: keep on the device any construct that changes the output, even by rounding.
-        spoilers: by key, the constructs that have spoilt a run, and how.
+        found_unsafe: by key, how a run went wrong when that construct ran on the host.
     """
 
-    subject: InstrumentedProgram
+    instrumented: InstrumentedProgram
     program: str
     consent: Consent = field(default_factory=Consent)
     checks_output: bool = False
-    spoilers: dict[str, str] = field(default_factory=dict)
+    found_unsafe: dict[str, str] = field(default_factory=dict)
     _tallies: dict[tuple[str, int], dict[str, list[Tally]]] = field(
         default_factory=lambda: defaultdict(lambda: {side: [] for side in SIDES}), init=False
     )
     _machine: dict[str, str] = field(default_factory=machine_cells, init=False)
 
     def obstacle(self, construct: RegionCounts) -> str | None:
-        if construct.key in self.spoilers:
-            return f"on the host, {self.spoilers[construct.key]}"
+        if construct.key in self.found_unsafe:
+            return f"on the host, {self.found_unsafe[construct.key]}"
         return self.consent.obstacle(construct.kernel)
 
     def _run(self, side: str) -> Run:
-        subject = self.subject
-        plan = {key: ON_HOST for key, each in subject.constructs.items() if not self.obstacle(each)}
+        instrumented = self.instrumented
+        plan = {
+            key: ON_HOST for key, each in instrumented.constructs.items() if not self.obstacle(each)
+        }
         if side == DEVICE or not plan:
-            return subject.run_unchanged()
-        run = subject.run(plan, subject.timeout)
-        is_spoilt = self.checks_output and subject.command.fault(run.outcome)
-        if is_spoilt and (culprits := subject.culprits(plan, list(plan), run.outcome)):
-            self.spoilers |= culprits
+            return instrumented.run_unchanged()
+        run = instrumented.run(plan, instrumented.timeout)
+        went_wrong = self.checks_output and instrumented.command.fault(run.outcome)
+        if went_wrong and (culprits := instrumented.culprits(plan, list(plan), run.outcome)):
+            self.found_unsafe |= culprits
             return self._run(side)
         try:
-            return subject.require_success(run)
+            return instrumented.require_success(run)
         except PydevmapError as error:
             raise PydevmapError(f"{error} (with its target constructs on the host)") from error
 
     def _flaw(self, key: str, tallies: dict[str, list[Tally]]) -> str | None:
-        if obstacle := self.obstacle(self.subject.constructs[key]):
+        if obstacle := self.obstacle(self.instrumented.constructs[key]):
             return obstacle
         if not all(tallies.values()):
             return "some sizes did not occur on both sides"
@@ -77,7 +79,7 @@ class ConstructTimer:
     def left_out(self) -> dict[str, str]:
         """Return the reason for each construct that ran, but of which some calls got no row."""
         return {
-            self.subject.constructs[key].kernel.id: flaw
+            self.instrumented.constructs[key].kernel.id: flaw
             for (key, _), tallies in self._tallies.items()
             if (flaw := self._flaw(key, tallies))
         }
@@ -86,7 +88,7 @@ class ConstructTimer:
         self, table: GrowingTable, repeats: int = REPEATS, progress: Progress = None
     ) -> None:
         """The table is saved after each round, so a failure loses only that one."""
-        constructs = self.subject.constructs
+        constructs = self.instrumented.constructs
         for done in range(repeats):
             for position, side in enumerate(interleaved(SIDES, done)):
                 if progress:

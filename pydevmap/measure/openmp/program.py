@@ -46,9 +46,9 @@ class ProgramTimer:
     Regions that the compiler has refused keep their threads, unless the user forces them.
 
     Attributes:
-        subject: the program, if the caller has run it already.
+        already_run: the program, if the caller has made its first run.
         checks_every_region: a region whose fewer threads change the output keeps them all.
-        spoilers: by key, the regions that have spoilt a run, and how.
+        found_unsafe: by key, how a run went wrong when that region had fewer threads.
     """
 
     command: Sequence[str]
@@ -59,14 +59,14 @@ class ProgramTimer:
     consent: Consent = field(default_factory=Consent)
     comparison: Comparison = field(default_factory=Comparison)
     statuses: Container[int] = (0,)
-    subject: InstrumentedProgram | None = None
+    already_run: InstrumentedProgram | None = None
     checks_every_region: bool = False
-    spoilers: dict[str, str] = field(default_factory=dict)
+    found_unsafe: dict[str, str] = field(default_factory=dict)
     _series: dict[tuple[str, int], _Series] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         variables = {"OMP_NUM_THREADS": str(self.counts[-1]), "OMP_DYNAMIC": "false"}
-        self.instrumented = self.subject or InstrumentedProgram(
+        self.instrumented = self.already_run or InstrumentedProgram(
             CheckedCommand(self.command, self.comparison),
             {} if self.counts[-1] == ALL else variables,
             self.timeout,
@@ -90,25 +90,27 @@ class ProgramTimer:
 
     def obstacle(self, region: RegionCounts) -> str | None:
         """Return why the region is timed only with its own team, if it is."""
-        if region.key in self.spoilers:
-            return f"with fewer threads, {self.spoilers[region.key]}"
+        if region.key in self.found_unsafe:
+            return f"with fewer threads, {self.found_unsafe[region.key]}"
         return self.consent.obstacle(region.kernel)
 
     def _run(self, count: Choice) -> Run | None:
         """Return None if the run has shown that more regions must keep their team."""
-        subject = self.instrumented
+        instrumented = self.instrumented
         if not isinstance(count, int):
-            return subject.run_unchanged()
-        plan = {key: count for key, region in subject.regions.items() if not self.obstacle(region)}
+            return instrumented.run_unchanged()
+        plan = {
+            key: count for key, region in instrumented.regions.items() if not self.obstacle(region)
+        }
         suspects = [*plan] if self.checks_every_region else []
-        is_shown = not any(self.consent.forces(subject.regions[key].kernel) for key in plan)
-        run = subject.run(plan, self.timeout if is_shown else subject.patience)
-        is_spoilt = suspects and subject.command.fault(run.outcome)
-        if is_spoilt and (culprits := subject.culprits(plan, suspects, run.outcome)):
-            self.spoilers |= culprits
+        is_shown = not any(self.consent.forces(instrumented.regions[key].kernel) for key in plan)
+        run = instrumented.run(plan, self.timeout if is_shown else instrumented.patience)
+        went_wrong = suspects and instrumented.command.fault(run.outcome)
+        if went_wrong and (culprits := instrumented.culprits(plan, suspects, run.outcome)):
+            self.found_unsafe |= culprits
             return None
         try:
-            return subject.require_success(run)
+            return instrumented.require_success(run)
         except PydevmapError as error:
             raise PydevmapError(f"{error} (on {count} thread{'s' * (count > 1)})") from error
 
@@ -197,7 +199,7 @@ class ProgramTimer:
             else:
                 done += 1
                 table.save(self._rows())
-        if not table.rows and not self.subject:
+        if not table.rows and not self.already_run:
             reasons = "; ".join(dict.fromkeys(self.left_out().values()))
             raise PydevmapError(
                 f"{self.command[0]}: no region could be compared across thread counts: "

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pydevmap.pulp.energy import energy_by_component
-from pydevmap.tune.cluster.tuner import Tuned, Tuner
+from pydevmap.tune.cluster.tuner import ClusterTuner, Tuned
 
 _MOST_REGIONS = 8
 
@@ -30,7 +30,7 @@ def _stack(axes: Axes, labels: Sequence[str], layers: Mapping[str, Sequence[floa
     axes.legend(fontsize="x-small", ncols=4, loc="upper center")
 
 
-def _components(axes: Axes, tuner: Tuner, tuned: Tuned) -> None:
+def _components(axes: Axes, tuner: ClusterTuner, tuned: Tuned) -> None:
     runs = {str(cores): calls for cores, calls in tuned.fixed.items()} | {"tuned": tuned.tuned}
     energies = [
         energy_by_component(_total(calls), tuner.table, tuner.layout.cluster)
@@ -40,7 +40,7 @@ def _components(axes: Axes, tuner: Tuner, tuned: Tuned) -> None:
     axes.set(title="Energy by component", xlabel="cores for all regions", ylabel="nJ")
 
 
-def _regions(axes: Axes, tuner: Tuner, tuned: Tuned) -> None:
+def _regions(axes: Axes, tuner: ClusterTuner, tuned: Tuned) -> None:
     for region in sorted(tuned.regions, key=lambda each: -each.energies[-1])[:_MOST_REGIONS]:
         name = ascii(region.kernel.id)[1:-1].replace("$", r"\$")
         axes.plot(range(1, tuner.cores + 1), np.array(region.energies) / 1e6, "o-", label=name)
@@ -59,7 +59,7 @@ def _cores(axes: Axes, title: str, total: Mapping[str, int], cores: int) -> None
     axes.set(title=f"Time on each core, {title}", xlabel="core", ylabel="cycles")
 
 
-def plot_tuning(tuner: Tuner, tuned: Tuned, file_type: str) -> bytes:
+def plot_tuning(tuner: ClusterTuner, tuned: Tuned, file_type: str) -> bytes:
     figure = Figure(figsize=(11, 7.5), layout="constrained")
     (components, regions), (before, after) = figure.subplots(2, 2)
     _components(components, tuner, tuned)

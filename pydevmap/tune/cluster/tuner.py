@@ -21,7 +21,7 @@ from pydevmap.decisions.pin_file import write_pins
 from pydevmap.errors import PydevmapError
 from pydevmap.pulp.energy import Counts, EnergyTable, energy_of, read_energy_table
 from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.pulp.regions import Fork, ProbedProgram, ProbedRun, measuring_flags, undecided_flags
 from pydevmap.pulp.simulator import MAX_CYCLES, Run, simulate
 from pydevmap.pulp.toolchain import build_kernel, compiler_for
@@ -31,7 +31,7 @@ MOST_BUILDS = 40
 _MOST_GROUPS = 6
 
 
-class Seen(NamedTuple):
+class InputFork(NamedTuple):
     """A fork in the run of one input."""
 
     input: int
@@ -50,14 +50,14 @@ class TunedRegion:
 
     kernel: Kernel
     size: str | None
-    groups: list[list[Seen]]
+    groups: list[list[InputFork]]
     is_fixed: bool
     obstacle: str | None
     calls: int = 0
     energies: list[float] = field(default_factory=list)
     tuned_energy: float = 0
 
-    def _sizes(self, group: Sequence[Seen]) -> list[int]:
+    def _sizes(self, group: Sequence[InputFork]) -> list[int]:
         return [getattr(seen.fork, self.size) for seen in group] if self.size else []
 
     def pin(self, teams: Sequence[int], cores: int) -> Decision:
@@ -100,7 +100,7 @@ def _result_of(run: Run) -> tuple[str, int]:
     return re.sub(r"timer=[0-9a-f]{8}\n", "", run.stdout), run.exit_status
 
 
-def _grouped(seen: list[Seen], size: str | None) -> list[list[Seen]]:
+def _grouped(seen: list[InputFork], size: str | None) -> list[list[InputFork]]:
     """Give each size a group, or where they are many, each equal range on a logarithmic scale."""
     if size is None:
         return [seen]
@@ -113,7 +113,7 @@ def _grouped(seen: list[Seen], size: str | None) -> list[list[Seen]]:
 
 
 @dataclass
-class Tuner:
+class ClusterTuner:
     """Attributes:
     inputs: for each input, the flags that select it.
     counted: the function whose calls count; by default a kernel file's kernel(), or else main().
@@ -146,7 +146,7 @@ class Tuner:
         energies = [sum(map(self.energy, each)) for each in calls]
         return np.array([energies, [*map(sum, cycles)], [*map(max, cycles)]], np.float64).T
 
-    def _build(self, flags: Sequence[str]) -> list[Program]:
+    def _build(self, flags: Sequence[str]) -> list[Executable]:
         first, *others = self.sources
         compiler, programs = compiler_for(flags), []
         for own in self.inputs:
@@ -161,7 +161,7 @@ class Tuner:
             )
         return programs
 
-    def _run_unchanged(self, program: Program) -> Run:
+    def _run_unchanged(self, program: Executable) -> Run:
         run = simulate(program, self.max_cycles)
         if run.exit_status:
             raise PydevmapError(f"{program.name}: the program ended with status {run.exit_status}")
@@ -172,7 +172,7 @@ class Tuner:
     def _agrees(self, run: Run, expected: Run) -> bool:
         return _result_of(run) == _result_of(expected) if self.check else not run.exit_status
 
-    def _try(self, programs: Sequence[Program], expected: Sequence[Run]) -> list[Run] | None:
+    def _try(self, programs: Sequence[Executable], expected: Sequence[Run]) -> list[Run] | None:
         """A run that faults, hangs or gives another result is no candidate."""
         try:
             runs = [simulate(program, self.max_cycles) for program in programs]
@@ -187,7 +187,7 @@ class Tuner:
         for number, run in enumerate(runs):
             for fork in run.forks:
                 kernel = probed[number].region_of(fork).kernel
-                by_region[kernel.file, kernel.id].append(Seen(number, fork))
+                by_region[kernel.file, kernel.id].append(InputFork(number, fork))
         regions = []
         for seen in by_region.values():
             readings = [probed[number].region_of(fork) for number, fork in seen]
@@ -236,7 +236,7 @@ class Tuner:
             sweep.append(runs or self._probe(probed, unchanged, regions, team) or unchanged)
         return [*sweep, unchanged]
 
-    def _parts(self, group: Sequence[Seen], sweep: Sequence[Sequence[ProbedRun]]) -> Floats:
+    def _parts(self, group: Sequence[InputFork], sweep: Sequence[Sequence[ProbedRun]]) -> Floats:
         parts = np.zeros((self.cores, len(self.inputs), 3))
         for column, runs in enumerate(sweep):
             for number, fork in group:

@@ -74,7 +74,7 @@ def _plan(pins: Pins, program: InstrumentedProgram) -> Counts:
     return {key: counts(region) for key, region in program.timed.items()}
 
 
-def candidates(table: Table, consent: Consent, spoilers: Collection[Identity]) -> list[Pins]:
+def candidates(table: Table, consent: Consent, found_unsafe: Collection[Identity]) -> list[Pins]:
     """Return sets of pins for the regions that may change. The first changes nothing."""
     # A noisy row is a near tie, which the whole run decides.
     columns = {name: cells for name, cells in table.columns.items() if name != "noisy"}
@@ -84,7 +84,7 @@ def candidates(table: Table, consent: Consent, spoilers: Collection[Identity]) -
 
     def pins_for(costs: NDArray[np.float64], columns: dict[str, NDArray[np.object_]]) -> Pins:
         pins, _ = measured_pins(replace(table, costs=costs, columns=columns), consent)
-        return unchanged(pins, spoilers)
+        return unchanged(pins, found_unsafe)
 
     is_team = np.arange(len(table.choices)) == len(table.choices) - 1
     sets = [pins_for(table.costs * np.where(is_team, f, 1), columns) for f in _TEAM_COST_FACTORS]

@@ -36,11 +36,11 @@ from pydevmap.toolchain.processes import signals_as_interruptions
 from pydevmap.tune.host import search
 from pydevmap.tune.host.baseline import Baseline
 from pydevmap.tune.host.build import Build
+from pydevmap.tune.host.final_race import DEFAULT, TUNED, FinalRace
 from pydevmap.tune.host.race import LEAST_ROUNDS, Race
 from pydevmap.tune.host.result import Region, Result, RunTimes, regions_by_time
 from pydevmap.tune.host.search import Pins
 from pydevmap.tune.host.tree import build_folders
-from pydevmap.tune.host.trial import DEFAULT, TUNED, Trial
 
 Tables = dict[str, Table]
 
@@ -133,7 +133,7 @@ class Tuner:
 
     def _measure(self, path: Path) -> Table | None:
         choices: list[Choice] = [*self._fewer, ALL]
-        spoilers: dict[str, str] = {}
+        found_unsafe: dict[str, str] = {}
         for baseline in (each for each in self._baselines if each.program.team > 1):
             words = baseline.program.command.words
             timer = ProgramTimer(
@@ -142,9 +142,9 @@ class Tuner:
                 Path(words[0]).name,
                 timeout=self.timeout,
                 consent=self._consent,
-                subject=baseline.program,
+                already_run=baseline.program,
                 checks_every_region=True,
-                spoilers=spoilers,
+                found_unsafe=found_unsafe,
             )
             self._timers.append(timer)
             with self.stage(f"Timing the regions of {baseline.name}") as progress:
@@ -153,10 +153,10 @@ class Tuner:
         return read_table(path, objective="runtime") if path.exists() else None
 
     def _measure_constructs(self, path: Path) -> Table | None:
-        spoilers: dict[str, str] = {}
+        found_unsafe: dict[str, str] = {}
         for baseline in (each for each in self._baselines if each.program.constructs):
             name = Path(baseline.program.command.words[0]).name
-            timer = ConstructTimer(baseline.program, name, self._consent, True, spoilers)
+            timer = ConstructTimer(baseline.program, name, self._consent, True, found_unsafe)
             self._construct_timers.append(timer)
             with self.stage(f"Timing the target constructs of {baseline.name}") as progress:
                 timer.measure(GrowingTable(path, SIDES), _MEASURING_ROUNDS, progress)
@@ -177,15 +177,15 @@ class Tuner:
 
     def _choose(self, tables: Tables) -> tuple[Pins, bool]:
         """Return the best pins, and whether there was anything to choose."""
-        spoilers = {
+        found_unsafe = {
             search.identity(region.kernel)
             for program in self._programs
             for key, region in program.regions.items()
-            if any(key in timer.spoilers for timer in self._timers)
+            if any(key in timer.found_unsafe for timer in self._timers)
         }
         sets: list[Pins] = [[]]
         if "threads" in tables:
-            sets = search.candidates(tables["threads"], self._consent, spoilers)
+            sets = search.candidates(tables["threads"], self._consent, found_unsafe)
         if "device" in tables:
             sets = search.with_constructs(sets, tables["device"], self._consent)
         if not any(changes_the_run(pin) for pins in sets for pin in pins):
@@ -210,24 +210,24 @@ class Tuner:
         self._earlier.write_with(pins, self._machine, self._unchecked)
         with self.stage("Building with the pins"):
             self._build.run("-fdevmap=apply", f"-fdevmap-decisions={self._unchecked}")
-        trial = Trial(self._baselines, self._fewer, self.rounds)
+        final = FinalRace(self._baselines, self._fewer, self.rounds)
         with self.stage("Checking and timing whole runs") as progress:
-            trial.run(progress)
-        if not trial.fault and (noise := trial.noise):
+            final.run(progress)
+        if not final.fault and (noise := final.noise):
             if had_choice:
                 raise PydevmapError(noise)
             self.note(noise)
-        if trial.objection and any(map(changes_the_run, pins)):
-            self.note(f"dropping the best pins: {trial.objection}")
+        if final.objection and any(map(changes_the_run, pins)):
+            self.note(f"dropping the best pins: {final.objection}")
             return self._settle(search.unchanged(pins), had_choice=False)
-        if trial.fault:
+        if final.fault:
             raise PydevmapError(
-                f"with no measured pin, {trial.fault}: check the other pins in {self.output}, "
+                f"with no measured pin, {final.fault}: check the other pins in {self.output}, "
                 "and that the run can be repeated"
             )
-        for threads, fault in trial.faults.items():
+        for threads, fault in final.faults.items():
             self.note(f"OMP_NUM_THREADS={threads} is not compared: {fault}")
-        return pins, trial.race
+        return pins, final.race
 
     def _result(self, tables: Tables, pins: Pins, race: Race[str | int]) -> Result:
         fixed = {n: race.speedup(n, DEFAULT) for n in race.seconds if isinstance(n, int)}

@@ -7,8 +7,8 @@ import pytest
 
 from pydevmap.measure.outputs import STDOUT, CheckedCommand, Comparison, Outcome
 from pydevmap.toolchain.processes import Ending
+from pydevmap.tune.host.final_race import FinalRace
 from pydevmap.tune.host.race import Race, paired_speedup
-from pydevmap.tune.host.trial import Trial
 
 
 @pytest.mark.parametrize("rounds", [7, 20])
@@ -64,7 +64,7 @@ def test_a_tolerance_covers_rounding_and_not_counts():
     assert fault(["10000000 hits\n"], "10000001 hits\n", tolerance=1e-6)
 
 
-def trial(gains, noise):
+def final(gains, noise):
     """Made-up runs, each with the speed-up that the pins give it."""
     random = np.random.default_rng(1)
 
@@ -75,17 +75,17 @@ def trial(gains, noise):
 
         return SimpleNamespace(name=f"the run that gains {gain}", checked_run=run)
 
-    made = Trial([baseline(gain) for gain in gains], [1], 7)
+    made = FinalRace([baseline(gain) for gain in gains], [1], 7)
     made.run()
     return made
 
 
 def test_pins_are_kept_only_for_a_sure_gain_that_slows_no_run():
-    assert trial([1.2, 1], 0.02).objection is None
-    assert "no sure gain" in trial([0.995], 0.02).objection
-    assert "for the run that gains 0.9" in trial([3, 0.9], 0.02).objection
+    assert final([1.2, 1], 0.02).objection is None
+    assert "no sure gain" in final([0.995], 0.02).objection
+    assert "for the run that gains 0.9" in final([3, 0.9], 0.02).objection
 
 
 def test_noise_matters_only_where_it_hides_the_answer():
-    assert "too noisy to time" in trial([1], 0.8).noise
-    assert trial([10], 0.8).noise is trial([1], 0.02).noise is None
+    assert "too noisy to time" in final([1], 0.8).noise
+    assert final([10], 0.8).noise is final([1], 0.02).noise is None

@@ -24,7 +24,7 @@ def markers_in(ir: bytes, unseen_words: Collection[str]) -> set[str]:
     }
 
 
-class Program:
+class ProgramFacts:
     """Each attribute names a file, if there is one.
 
     Attributes:

@@ -20,7 +20,7 @@ _ON, _OFF = {"PYDEVMAP": "on"}, {"PYDEVMAP": "off"}
 _HARMLESS = 0.98
 
 
-class Trial:
+class FinalRace:
     """The variants are TUNED, DEFAULT and the fixed counts.
 
     Attributes:

@@ -74,7 +74,7 @@ def _first_line_with_limit(job: Compile, content: bytes) -> float:
     return inf
 
 
-class Trial:
+class CompileCheck:
     """One file's text, and every compile of it."""
 
     def __init__(self, content: bytes, jobs: Sequence[Compile]) -> None:
