@@ -39,7 +39,7 @@ def _verdict(scores: dict[str, float]) -> str:
     )
 
 
-def _trial_row(launch: TimedLaunch) -> list[str]:
+def _launch_row(launch: TimedLaunch) -> list[str]:
     times = [duration(of[s]) for s in ("cpu", "gpu") for of in (launch.predicted, launch.measured)]
     share = launch.share(launch.decision)
     loss = "" if share == 1 else f" ({1 / share:.2f}x the best)"
@@ -61,7 +61,7 @@ def check(args: argparse.Namespace) -> int:
         print_json({"schema": 1, **found, **scores, "trials": rows})
     else:
         headings = ["kernel", "bytes", "cpu predicted", "measured", "gpu predicted", "measured"]
-        print_table([*headings, "decision"], map(_trial_row, launches))
+        print_table([*headings, "decision"], map(_launch_row, launches))
         print(_verdict(scores))
     if not fits:
         note(f"{model.name} does not fit this machine: try `pydevmap calibrate --gpu -o mine.json`")

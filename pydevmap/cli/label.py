@@ -15,6 +15,7 @@ from pydevmap.kernels.bundled import SIZES_IN_BYTES, Sample, bundled_samples, sh
 from pydevmap.pulp.energy import EnergyTable, read_energy_table
 from pydevmap.pulp.labels import Label, Settings, label
 from pydevmap.pulp.layout import Layout
+from pydevmap.pulp.toolchain import compiler_for
 from pydevmap.toolchain.processes import signals_as_interruptions
 
 TAKES_CLANG_FLAGS = True
@@ -152,7 +153,7 @@ def run(args: argparse.Namespace) -> int:
         require_writable(args.train)
     table = read_energy_table(args.energy or layout.cluster.energy)
     settings = Settings(
-        compiler=pulp_options.compiler_for(args.clang_flags),
+        compiler=compiler_for(args.clang_flags),
         backend=pulp_options.BACKENDS[args.backend],
         max_cycles=args.max_cycles,
         check=not args.no_check,

@@ -13,6 +13,7 @@ from pydevmap.pulp.cluster import Cluster
 from pydevmap.pulp.energy import read_energy_table
 from pydevmap.pulp.layout import Layout
 from pydevmap.pulp.program import Executable
+from pydevmap.pulp.toolchain import compiler_for
 from pydevmap.toolchain.compiler import C_SUFFIXES
 
 TAKES_CLANG_FLAGS = True
@@ -50,7 +51,7 @@ def _prepare(args: argparse.Namespace, layout: Layout) -> Executable:
         for path in args.more_sources:
             if path.suffix not in _SOURCE_SUFFIXES:
                 raise UsageError(f"{path}: not a C, C++ or assembly source")
-        flags, compiler = args.clang_flags, pulp_options.compiler_for(args.clang_flags)
+        flags, compiler = args.clang_flags, compiler_for(args.clang_flags)
         program = build_kernel(
             args.program, flags, compiler, sys.stderr.write, args.more_sources, layout
         )

@@ -64,7 +64,6 @@ def summarise(launches: Sequence[TimedLaunch]) -> dict[str, float]:
     }
     for side in ("cpu", "gpu"):
         scores[f"{side}_of_oracle"] = geometric_mean(launch.share(side) for launch in launches)
-        scores[f"{side}_time_ratio"] = median(
-            t.measured[side] / t.predicted[side] for t in launches
-        )
+        ratios = (launch.measured[side] / launch.predicted[side] for launch in launches)
+        scores[f"{side}_time_ratio"] = median(ratios)
     return {"launches": len(launches), **{name: round(score, 3) for name, score in scores.items()}}
