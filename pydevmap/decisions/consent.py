@@ -29,6 +29,9 @@ class Consent:
         """Whether a count is the size of the region's team, and not the threads that carry it."""
         return kernel.kind == "threads" and self.forces(kernel)
 
+    def pins_by_force(self, kernel: Kernel) -> bool:
+        return self.shrinks(kernel) or (kernel.needs is not None and self.forces(kernel))
+
     def obstacle(self, kernel: Kernel) -> str | None:
         """Return why the region's team must stay as it is, if it must."""
         if kernel.needs != "force" or self.forces(kernel):

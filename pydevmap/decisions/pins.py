@@ -21,11 +21,43 @@ Rows = NDArray[np.intp]
 
 # A rule changes its choice only for a gain that is worth a step.
 _WORTH_A_STEP = math.log(1.03)
-# Where calls of one size disagree, the size does not tell the work. A call that fewer threads would
-# slow to half its speed then counts this many times, and one that they slow less, less.
+# If calls of one size disagree, the size says little about the work, so losses weigh more than
+# gains. A loss that halves a call's speed counts this many times, and a smaller loss counts less.
 _HARM = 20
 _NOISY = "the timings were too noisy to rank"
 _UNMEASURED = "larger than any measured size"
+
+
+def build_rule(
+    size: str, answers: Sequence[Step], bounds: Sequence[int], cap: tuple[int, Step] | None = None
+) -> list[Step]:
+    """Join the answers for rising sizes into the fewest steps.
+
+    `bounds` has the size up to which each answer but the last holds. `cap` has the largest
+    measured size and the answer above it. Without one, a larger call would get the choice of the
+    small ones, and could lose more than they all gain.
+    """
+    steps = [
+        replace(answer, bounds={size: bound})
+        for (answer, following), bound in zip(pairwise(answers), bounds, strict=True)
+        if answer != following
+    ]
+    if cap is None or answers[-1].choice == cap[1].choice:
+        return [*steps, answers[-1]]
+    return [*steps, replace(answers[-1], bounds={size: cap[0]}), cap[1]]
+
+
+def pin_for(kernel: Kernel, steps: Sequence[Step], force: bool) -> Decision:
+    pin = Decision(kernel.id, kernel.kind, kernel.name, kernel.file, kernel.line, "measured")
+    return replace(
+        pin.with_steps(steps),
+        hash=kernel.hash,
+        dialect=kernel.dialect,
+        needs=kernel.needs,
+        refusal=kernel.refusal,
+        resize_refusal=kernel.resize_refusal,
+        force=force,
+    )
 
 
 class _Point(NamedTuple):
@@ -65,13 +97,13 @@ class _Rules:
         self.calls = np.clip(table.numbers("calls", 1), 1, 1e18)
         self.sizes = {"demand": table.numbers("demand"), **table.sizes}
         self.largest = {size: table.numbers(f"max_{size}", 0) for size in self.sizes}
-        # The most threads stand for however many the program will have.
+        # The largest measured count stands for the program's own team, whatever its size.
         self.choices: Sequence[Choice] = (
             (*table.choices[:-1], ALL) if self.of_threads else table.choices
         )
 
     def _points(self, rows: Rows, size: str) -> list[_Point]:
-        """Merge the rows of each size by time at stake. Noisy rows count only if all are."""
+        """Sum the costs at each size over all calls. Noisy rows count only if all are noisy."""
         sizes, point = np.unique(np.nan_to_num(self.sizes[size][rows]), return_inverse=True)
         noisy, costs = self.noisy[rows], self.costs[rows]
         clear_rows = np.bincount(point, ~noisy)
@@ -85,7 +117,8 @@ class _Rules:
         columns = (sizes.tolist(), np.log(totals).tolist(), (clear_rows == 0).tolist())
         return [_Point(*each) for each in zip(*columns, strict=True)]
 
-    def _steps(self, rows: Rows, size: str) -> list[Step]:
+    def _steps(self, rows: Rows, size: str, beyond: Choice | None = None) -> list[Step]:
+        """`beyond` is the choice above the largest measured size; by default the last holds."""
         points = self._points(rows, size)
         picks = []
         pick = len(self.choices) - 1 if self.of_threads else None
@@ -96,16 +129,20 @@ class _Rules:
             picks.append(pick)
         picks.reverse()
 
-        def answer(point: _Point, pick: int) -> tuple[Choice, str | None]:
-            choice = self.choices[pick]
-            return choice, _NOISY if point.noisy and choice != ALL else None
-
-        steps = [
-            Step({size: _crossing(below, above, before, after)}, *answer(below, before))
-            for (below, before), (above, after) in pairwise(zip(points, picks, strict=True))
-            if answer(below, before) != answer(above, after)
+        choices = [self.choices[pick] for pick in picks]
+        answers = [
+            Step({}, choice, _NOISY if point.noisy and choice != ALL else None)
+            for point, choice in zip(points, choices, strict=True)
         ]
-        return [*steps, Step({}, *answer(points[-1], picks[-1]))]
+        bounds = [
+            _crossing(*neighbours, *change)
+            for neighbours, change in zip(pairwise(points), pairwise(picks), strict=True)
+        ]
+        if beyond is None:
+            return build_rule(size, answers, bounds)
+        largest = max(self.sizes[size][rows].max(), self.largest[size][rows].max())
+        cap = int(min(largest, 2**63)), Step({}, beyond, _UNMEASURED)
+        return build_rule(size, answers, bounds, cap)
 
     def _size_of(self, kernel: Kernel, rows: Rows) -> str:
         """Rules go by the demand, unless that follows the iterations or was not recorded."""
@@ -117,26 +154,16 @@ class _Rules:
             return "demand"
         return "demand" if np.isnan(sizes["iterations"][rows]).all() else "iterations"
 
-    def _capped(self, last: Step, rows: Rows, size: str, beyond: Choice) -> list[Step]:
-        """Holding a larger call to the small calls' choice could cost more than they all gain."""
-        largest = max(self.sizes[size][rows].max(), self.largest[size][rows].max())
-        bounds = {size: int(min(largest, 2**63))}
-        return [replace(last, bounds=bounds), Step({}, beyond, _UNMEASURED)]
-
     def for_region(self, kernel: Kernel, rows: Rows) -> list[Step]:
         size = self._size_of(kernel, rows)
         sized = rows[~np.isnan(self.table.sizes[size][rows])]
-        *steps, last = self._steps(sized if len(sized) else rows, size)
-        if last.choice == ALL or size in kernel.fixed_sizes or not len(sized):
-            return [*steps, last]
-        return [*steps, *self._capped(last, sized, size, ALL)]
+        if not len(sized):
+            return self._steps(rows, size)
+        return self._steps(sized, size, None if size in kernel.fixed_sizes else ALL)
 
     def for_construct(self, kernel: Kernel, rows: Rows) -> list[Step]:
         size = "transfer" if np.isnan(self.sizes["demand"][rows]).any() else "demand"
-        *steps, last = self._steps(rows, size)
-        if last.choice == DEVICE or size in kernel.sizes:
-            return [*steps, last]
-        return [*steps, *self._capped(last, rows, size, DEVICE)]
+        return self._steps(rows, size, None if size in kernel.sizes else DEVICE)
 
     def steps_for(self, kernel: Kernel, rows: Rows) -> list[Step]:
         if str(self.table.kind) == "wgsize":
@@ -161,7 +188,7 @@ class _Rules:
 
 
 def _rows_by_kernel(table: Table) -> dict[Kernel, Rows]:
-    """The latest reading of a kernel stands for its earlier ones."""
+    """Group the rows that share a rule, under the kernel of the last of them."""
     flags = table.columns.get("flags", [""] * len(table))
     forms: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
     for kernel, given in zip(table.kernels, flags, strict=True):
@@ -189,19 +216,6 @@ def _blocked(table: Table, by_kernel: dict[Kernel, Rows], consent: Consent) -> d
     return {kernel: reason for kernel, reason in blocked.items() if reason}
 
 
-def pin_for(kernel: Kernel, steps: Sequence[Step], consent: Consent) -> Decision:
-    pin = Decision(kernel.id, kernel.kind, kernel.name, kernel.file, kernel.line, "measured")
-    return replace(
-        pin.with_steps(steps),
-        hash=kernel.hash,
-        dialect=kernel.dialect,
-        needs=kernel.needs,
-        refusal=kernel.refusal,
-        resize_refusal=kernel.resize_refusal,
-        force=consent.shrinks(kernel) or (kernel.needs is not None and consent.forces(kernel)),
-    )
-
-
 def judge_table(
     table: Table, consent: Consent
 ) -> tuple[list[Decision], list[Kernel], dict[Kernel, str]]:
@@ -215,7 +229,7 @@ def judge_table(
         if rules.noisy[rows].all():
             unranked.append(kernel)
         else:
-            pin = pin_for(kernel, rules.steps_for(kernel, rows), consent)
+            pin = pin_for(kernel, rules.steps_for(kernel, rows), consent.pins_by_force(kernel))
             pins.append(replace(pin, kind=table.kind))
     return pins, unranked, blocked
 

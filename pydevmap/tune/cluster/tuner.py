@@ -18,6 +18,7 @@ from pydevmap.data.knobs import ALL
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.pin_file import write_pins
+from pydevmap.decisions.pins import build_rule, pin_for
 from pydevmap.errors import PydevmapError
 from pydevmap.pulp.energy import Counts, EnergyTable, energy_of, read_energy_table
 from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
@@ -57,31 +58,17 @@ class TunedRegion:
     energies: list[float] = field(default_factory=list)
     tuned_energy: float = 0
 
-    def _sizes(self, group: Sequence[InputFork]) -> list[int]:
-        return [getattr(seen.fork, self.size) for seen in group] if self.size else []
-
     def pin(self, teams: Sequence[int], cores: int) -> Decision:
         """`teams` has one for each group."""
-        choices = [ALL if team == cores else team for team in teams]
-        sizes = [self._sizes(group) for group in self.groups]
-        steps = [
-            Step({self.size or "": math.isqrt(max(below) * min(above))}, choice)
-            for (below, choice), (above, following) in pairwise(zip(sizes, choices, strict=True))
-            if choice != following
-        ]
-        if self.size and choices[-1] != ALL and not self.is_fixed:
-            # Holding a larger call to few cores could cost more than all small calls gain.
-            steps += [Step({self.size: max(sizes[-1])}, choices[-1]), Step({}, ALL)]
-        else:
-            steps.append(Step({}, choices[-1]))
-        kernel = self.kernel
-        pin = Decision(kernel.id, kernel.kind, kernel.name, kernel.file, kernel.line, "measured")
-        return replace(
-            pin.with_steps(steps),
-            needs=kernel.needs,
-            refusal=kernel.refusal,
-            force=kernel.needs == "force" and not self.obstacle,
-        )
+        steps = [Step({}, ALL if team == cores else team) for team in teams]
+        if self.size:
+            sizes = [[getattr(each.fork, self.size) for each in group] for group in self.groups]
+            bounds = [math.isqrt(max(below) * min(above)) for below, above in pairwise(sizes)]
+            cap = None if self.is_fixed else (max(sizes[-1]), Step({}, ALL))
+            steps = build_rule(self.size, steps, bounds, cap)
+        pin = pin_for(self.kernel, steps, self.kernel.needs == "force" and not self.obstacle)
+        # The pin serves every input, and their flags may change the hash. A cluster cannot replay.
+        return replace(pin, hash="", resize_refusal=None)
 
 
 @dataclass(frozen=True)
@@ -224,7 +211,7 @@ class ClusterTuner:
         unchanged: list[ProbedRun],
         regions: Sequence[TunedRegion],
     ) -> list[list[ProbedRun]]:
-        """Run with each team, after holding back the regions that cannot bear it."""
+        """Run with each team size. A region whose result it changes keeps its own team."""
         sweep = []
         for team in range(1, self.cores):
             runs = self._probe(probed, unchanged, regions, team)

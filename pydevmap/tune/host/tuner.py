@@ -201,7 +201,8 @@ class Tuner:
         for kernel in self._kernels:
             if kernel.needs != "force" and search.identity(kernel) not in by_region:
                 steps = search.as_written(kernel)
-                by_region[search.identity(kernel)] = pin_for(kernel, steps, self._consent)
+                force = self._consent.pins_by_force(kernel)
+                by_region[search.identity(kernel)] = pin_for(kernel, steps, force)
         return list(by_region.values())
 
     def _settle(self, pins: Pins, had_choice: bool) -> tuple[Pins, Race[str | int]]:
