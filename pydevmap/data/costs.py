@@ -53,6 +53,11 @@ def named_kind(sheet: Sheet) -> Kind | None:
     return kind
 
 
+def must_be_named(kind: str) -> bool:
+    """Whether a table needs a `kind` column, since its kernels would suggest another knob."""
+    return KNOBS[kind].kernel_kind != kind
+
+
 def _has_word(choice: str, words: re.Pattern[str]) -> bool:
     return any(words.fullmatch(word) for word in re.split(r"[_.]", choice))
 
@@ -84,7 +89,8 @@ def _warn(sheet: Sheet, columns: list[str], message: str) -> None:
 
 def _count_columns(sheet: Sheet, columns: dict[str, str], kind: Kind) -> dict[Choice, str]:
     numbers = sorted((choice for choice in columns if choice.isdecimal()), key=int)
-    count, words = ("thread count", [ALL]) if kind == "threads" else (KNOBS[kind].subject, [])
+    knob = KNOBS[kind]
+    count, words = (f"{knob.unit} count", [ALL]) if knob.as_written == ALL else (knob.subject, [])
     for other in sorted(columns.keys() - {*numbers, *words}):
         among = f"`{columns[numbers[0]]}` names" if numbers else "`kind` asks for"
         raise PydevmapError(

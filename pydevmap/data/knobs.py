@@ -1,6 +1,6 @@
 """What can be decided about a kernel, as the core declares it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pydevmap import _core
 
@@ -10,8 +10,6 @@ ALL = "all"
 # The two choices of a target construct, and the `dialect` that tells it from other kernels.
 HOST, DEVICE = "cpu", "gpu"
 CONSTRUCT = "omp-target"
-# A kernel's `kind` is its first knob. These knobs decide for the kernels of another.
-KERNEL_KINDS = {"wgsize": "device"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,12 @@ class Knob:
         sizes: the run-time sizes that its rules may bound.
         counts: whether its choices are numbers rather than names.
         tolerance: a choice that costs this much more than the best still counts as right.
+        kernel_kind: the `kind` of the kernels that it decides for.
+        as_written: the choice that leaves the program as it is, if there is one.
+        required_sizes: the sizes that each measured row of a table must give.
+        rule_sizes: the sizes that a measured rule may go by, the most preferred first.
+        default_method: the method that trains its models.
+        unit: what its choices count, if they are numbers.
     """
 
     name: str
@@ -30,6 +34,23 @@ class Knob:
     sizes: tuple[str, ...]
     counts: bool
     tolerance: float
+    kernel_kind: str
+    as_written: str | None
+    required_sizes: tuple[str, ...]
+    rule_sizes: tuple[str, ...]
+    default_method: str
+    unit: str
 
 
-KNOBS = {each["name"]: replace(Knob(**each), sizes=(*each["sizes"],)) for each in _core.KNOBS}
+_MORE: dict[str, tuple[str, str | None, tuple[str, ...], tuple[str, ...], str, str]] = {
+    "device": ("device", DEVICE, ("transfer", "wgsize"), ("demand", "transfer"), "forest", ""),
+    "wgsize": ("device", None, ("items",), ("items",), "wgsize", "work-item"),
+    "threads": ("threads", ALL, (), ("demand", "iterations"), "threads", "thread"),
+}
+KNOBS = {
+    k["name"]: Knob(
+        k["name"], k["subject"], (*k["sizes"],), k["counts"], k["tolerance"], *_MORE[k["name"]]
+    )
+    for k in _core.KNOBS
+}
+KERNEL_KINDS = {name: k.kernel_kind for name, k in KNOBS.items() if k.kernel_kind != name}

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydevmap.data.booleans import read_booleans, warn_of_unknown_words
 from pydevmap.data.costs import CostColumns, Objective, find_cost_columns, named_kind
 from pydevmap.data.kernel import Kernel, Kind
-from pydevmap.data.knobs import KERNEL_KINDS, KNOBS, Choice
+from pydevmap.data.knobs import KNOBS, Choice
 from pydevmap.data.numbers import plain_details, read_numbers
 from pydevmap.data.published import read_published_kernels
 from pydevmap.data.row_kernels import read_row_kernels
@@ -22,9 +22,7 @@ from pydevmap.errors import PydevmapError
 if TYPE_CHECKING:
     import pandas
 
-# The sizes that every table of a kind has. It has `demand` only with a column of that name.
-SIZES = {kind: tuple(n for n in knob.sizes if n != "demand") for kind, knob in KNOBS.items()}
-SIZE_NAMES = (*dict.fromkeys(name for names in SIZES.values() for name in names), "demand")
+SIZE_NAMES = (*dict.fromkeys(name for knob in KNOBS.values() for name in knob.sizes),)
 
 _BULKY_COLUMNS = ("src", "seq", "reading")
 # A choice that could not run costs this many times the row's slowest.
@@ -173,7 +171,7 @@ def _refuse(sheet: Sheet, name: str, wrong: NDArray[np.bool_], needed: str) -> N
 def _size_names(sheet: Sheet, kind: Kind | None) -> tuple[str, ...]:
     if kind is None:
         return tuple(name for name in SIZE_NAMES if name != "items")
-    return (*SIZES[kind], *["demand"] * (kind == "threads" and "demand" in sheet.columns))
+    return tuple(name for name in KNOBS[kind].sizes if name != "demand" or name in sheet.columns)
 
 
 def _fixed_size(kernel: Kernel, name: str) -> int | None:
@@ -200,9 +198,8 @@ def _read_measurements(
         _price_failures(costs, sheet, numbers)
         for name in costs.names:
             _refuse(sheet, name, ~(numbers[name] > 0), "each choice needs a cost above zero")
-        if costs.kind != "threads":  # A region's code may fix its sizes.
-            for name in sizes:
-                _refuse(sheet, name, np.isnan(numbers[name]), "a measured row needs its sizes")
+        for name in KNOBS[costs.kind].required_sizes:
+            _refuse(sheet, name, np.isnan(numbers[name]), "a measured row needs its sizes")
     return numbers
 
 
@@ -232,7 +229,7 @@ def table_from_sheet(
     kind = costs.kind if costs else named_kind(sheet)
     numbers = _read_measurements(sheet, kind, costs if need_costs else None)
     warn_of_unknown_words(sheet, "noisy")
-    kernel_kind = kind and cast(Kind, KERNEL_KINDS.get(kind, kind))
+    kernel_kind = kind and cast(Kind, KNOBS[kind].kernel_kind)
     if "file" in sheet.columns:
         rows = read_row_kernels(sheet, kernel_kind, keep_ir, progress)
     else:

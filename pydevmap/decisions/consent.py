@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from pydevmap.data.kernel import Kernel
+from pydevmap.data.knobs import ALL, KNOBS
 from pydevmap.decisions.rules import cause_of
 
 
@@ -27,7 +28,7 @@ class Consent:
 
     def shrinks(self, kernel: Kernel) -> bool:
         """Whether a count is the size of the region's team, and not the threads that carry it."""
-        return kernel.kind == "threads" and self.forces(kernel)
+        return KNOBS[kernel.kind].as_written == ALL and self.forces(kernel)
 
     def pins_by_force(self, kernel: Kernel) -> bool:
         return self.shrinks(kernel) or (kernel.needs is not None and self.forces(kernel))

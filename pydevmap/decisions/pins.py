@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import ALL, DEVICE, Choice
+from pydevmap.data.knobs import ALL, KNOBS, Choice
 from pydevmap.data.table import Table
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import Decision, Step
@@ -91,7 +91,8 @@ class _Rules:
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.of_threads = table.kind == "threads"
+        self.knob = KNOBS[table.kind]
+        self.of_threads = self.knob.as_written == ALL
         self.costs = _thread_costs(table) if self.of_threads else table.costs
         self.noisy = table.noisy
         self.calls = np.clip(table.numbers("calls", 1), 1, 1e18)
@@ -162,12 +163,13 @@ class _Rules:
         return self._steps(sized, size, None if size in kernel.fixed_sizes else ALL)
 
     def for_construct(self, kernel: Kernel, rows: Rows) -> list[Step]:
-        size = "transfer" if np.isnan(self.sizes["demand"][rows]).any() else "demand"
-        return self._steps(rows, size, None if size in kernel.sizes else DEVICE)
+        *preferred, last = self.knob.rule_sizes
+        size = next((s for s in preferred if not np.isnan(self.sizes[s][rows]).any()), last)
+        return self._steps(rows, size, None if size in kernel.sizes else self.knob.as_written)
 
     def steps_for(self, kernel: Kernel, rows: Rows) -> list[Step]:
-        if str(self.table.kind) == "wgsize":
-            return self._steps(rows, "items")
+        if self.knob.as_written is None:
+            return self._steps(rows, self.knob.rule_sizes[0])
         if kernel.dialect:
             return self.for_construct(kernel, rows)
         return self.for_region(kernel, rows) if self.of_threads else self.for_kernel(rows)
@@ -198,7 +200,7 @@ def _rows_by_kernel(table: Table) -> dict[Kernel, Rows]:
     rows = defaultdict(list)
     for row, kernel in enumerate(table.kernels):
         place = kernel.id, kernel.file
-        is_one = kernel.kind == "threads" and not kernel.sizes and place in resized
+        is_one = KNOBS[kernel.kind].as_written == ALL and not kernel.sizes and place in resized
         rows[*place, "" if is_one else kernel.hash].append(row)
     return {table.kernels[rows[key][-1]]: np.array(rows[key]) for key in sorted(rows)}
 

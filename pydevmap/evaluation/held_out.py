@@ -5,6 +5,7 @@ from collections.abc import Callable
 from statistics import geometric_mean
 from typing import Any
 
+from pydevmap.data.costs import must_be_named
 from pydevmap.data.knobs import ALL
 from pydevmap.data.table import Table
 from pydevmap.evaluation.loop import best_single_choice, cross_validate
@@ -40,7 +41,7 @@ def evaluate(
     outcomes = cross_validate(estimator, table, dealt, runner, keep_in, progress)
     setting = {
         "method": method,
-        **({"kind": table.kind} if table.kind == "wgsize" else {}),
+        **({"kind": table.kind} if must_be_named(table.kind) else {}),
         "split": split,
         "repeats": repeats,
         "folds": len(dealt) // repeats,
@@ -71,7 +72,7 @@ def held_out_scores(
     gains = [gain_over_best_single(table, outcomes[n * each :][:each]) for n in range(repeats)]
     gain = {name: geometric_mean(one[name] for one in gains) for name in gains[0]}
     return {
-        **({"kind": table.kind} if table.kind == "wgsize" else {}),
+        **({"kind": table.kind} if must_be_named(table.kind) else {}),
         "split": split,
         "folds": each,
         **({"repeats": repeats} if repeats > 1 else {}),

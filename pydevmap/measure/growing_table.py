@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydevmap.atomic import exclusively
-from pydevmap.data.costs import find_cost_columns
+from pydevmap.data.costs import find_cost_columns, must_be_named
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.knobs import Choice
 from pydevmap.data.numbers import plain_details, read_numbers
@@ -37,7 +37,7 @@ def _earlier_rows(path: Path, choices: Sequence[Choice], kind: str | None) -> li
             f"{', '.join(costs.names) if costs else 'no run times'}: "
             "name another table, or pass --overwrite"
         )
-    if (costs.kind == "wgsize") != (kind == "wgsize"):
+    if costs.kind != kind and (must_be_named(costs.kind) or (kind and must_be_named(kind))):
         raise PydevmapError(
             f"{path}: holds {costs.kind} rows: name another table, or pass --overwrite"
         )

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pydevmap.data.knobs import KNOBS
 from pydevmap.errors import PydevmapError, UsageError
 
 if TYPE_CHECKING:
@@ -47,7 +48,6 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     },
 }
 _PROFILE = "profile="
-DEFAULT_METHODS = {"device": "forest", "wgsize": "wgsize", "threads": "threads"}
 _ONLY_FOR = {
     "forest": "device",
     "grewe": "device",
@@ -60,7 +60,7 @@ _ONLY_FOR = {
 
 def default_method(table: "Table") -> str:
     is_serial_or_team = table.choices == (1, "all") and "demand" in table.sizes
-    return "cpu" if is_serial_or_team else DEFAULT_METHODS[table.kind]
+    return "cpu" if is_serial_or_team else KNOBS[table.kind].default_method
 
 
 def is_cautious(name: str) -> bool:
@@ -116,7 +116,7 @@ def make_method(
             f"{table.path}: method {name} needs a {_ONLY_FOR[name]} table, not a {table.kind} table"
         )
     estimator = _construct(name, seed)
-    if name in DEFAULT_METHODS.values() if guarded is None else guarded:
+    if name == KNOBS[table.kind].default_method if guarded is None else guarded:
         from pydevmap.methods.guard import Guard
 
         return Guard(estimator, seed=seed, **estimator.guard_settings)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from pydevmap.data.knobs import ALL
+from pydevmap.data.knobs import ALL, KNOBS
 from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.plugin import Annotated, Progress, annotate, on_all_cores
 from pydevmap.decisions.rules import describe, trusted_steps
@@ -81,6 +81,19 @@ def decide_for_source(job: Compile) -> Annotated:
             return annotate(job.adding("-fdevmap=annotate"), track_lines=True)
 
 
+def _is_region(decision: Decision) -> bool:
+    return KNOBS[decision.kind].as_written == ALL
+
+
+def _why_not_in_source(decision: Decision) -> str | None:
+    if KNOBS[decision.kind].as_written is None:
+        return f"a {KNOBS[decision.kind].subject} goes into a header"
+    # A clause on a region inside a target construct would hold on the device too.
+    if decision.dialect or decision.in_target:
+        return "only -fdevmap=apply changes a target construct"
+    return None
+
+
 def _name_in_source(decision: Decision) -> str:
     return decision.function.partition("<")[0].rpartition("::")[2]
 
@@ -123,7 +136,7 @@ class _Source:
         )
 
     def propose(self, decision: Decision, is_last_in_function: bool) -> _Proposal:
-        is_region = decision.kind == "threads"
+        is_region = _is_region(decision)
         if (
             is_region
             and not decision.abstained
@@ -271,14 +284,8 @@ def rewrite_file(
     """Annotate one file, given every compile of it, their decisions, and what GCC sees in each."""
     content = jobs[0].file.read_bytes()
     result = Rewrite(jobs[0].file, content, content)
-    groups = [each for each in decisions if each.kind == "wgsize"]
-    result.skipped += [(each, "a work-group size goes into a header") for each in groups]
-    # A clause on a region inside a target construct would hold on the device too.
-    constructs = [each for each in decisions if each.dialect or each.in_target]
-    result.skipped += [
-        (each, "only -fdevmap=apply changes a target construct") for each in constructs
-    ]
-    decisions = [d for d in decisions if not (d.kind == "wgsize" or d.dialect or d.in_target)]
+    result.skipped = [(each, why) for each in decisions if (why := _why_not_in_source(each))]
+    decisions = [each for each in decisions if not _why_not_in_source(each)]
     if not decisions:
         return result
     original = without_own_clauses(content)
@@ -286,10 +293,10 @@ def rewrite_file(
     source = _Source(jobs, original, program, gcc_difference)
     by_place: dict[object, list[tuple[Decision, _Proposal | str]]] = defaultdict(list)
     last_ids = {
-        each.function: each.id for each in decisions if each.kind == "threads" and not each.advice
+        each.function: each.id for each in decisions if _is_region(each) and not each.advice
     }
     for decision in decisions:
-        place = decision.line, None if decision.kind == "threads" else _name_in_source(decision)
+        place = decision.line, None if _is_region(decision) else _name_in_source(decision)
         try:
             by_place[place].append(
                 (decision, source.propose(decision, decision.id == last_ids.get(decision.function)))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import ALL, DEVICE, HOST
+from pydevmap.data.knobs import ALL, HOST, KNOBS
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.table import Table
 from pydevmap.decisions.consent import Consent
@@ -40,7 +40,7 @@ def identity(region: Kernel | Decision) -> Identity:
 
 
 def as_written(kernel: Kernel | Decision) -> list[Step]:
-    return [Step({}, DEVICE if kernel.dialect else ALL)]
+    return [Step({}, KNOBS[kernel.kind].as_written or ALL)]
 
 
 def unchanged(pins: Pins, only: Collection[Identity] | None = None) -> Pins:
