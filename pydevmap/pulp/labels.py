@@ -8,17 +8,16 @@ from pathlib import Path
 
 from pydevmap.data.kernel import load
 from pydevmap.errors import PydevmapError
+from pydevmap.kernels.bundled import KERNELS, Sample
 from pydevmap.pulp import toolchain
-from pydevmap.pulp.bundled import KERNELS, SHAPES, Sample
 from pydevmap.pulp.cluster import PULP_OPEN, Cluster
-from pydevmap.pulp.energy import CORES, Counts, EnergyTable, dynamic_features, energy_of
+from pydevmap.pulp.energy import Counts, EnergyTable, dynamic_features, energy_of
 from pydevmap.pulp.layout import DEFAULT_LAYOUT, Layout
-from pydevmap.pulp.program import Program
+from pydevmap.pulp.program import Executable
 from pydevmap.pulp.regions import Fork, ProbedProgram, ProbedRun, measuring_flags
 from pydevmap.pulp.simulator import MAX_CYCLES, Run, simulate
 from pydevmap.tasks import Runner
 
-CORE_COUNTS = range(1, CORES + 1)
 _FRACTION_DIGITS = 5
 _PMSIS_SYMBOL = re.compile(rb"\0pi_(cl_|cluster_|core_id|l2_|perf_)")
 
@@ -32,7 +31,7 @@ class Settings:
     """
 
     compiler: Sequence[str | Path] = ()
-    backend: Callable[[Program, int], Run] = simulate
+    backend: Callable[[Executable, int], Run] = simulate
     max_cycles: int = MAX_CYCLES
     check: bool = True
     more_sources: Sequence[Path] = ()
@@ -91,11 +90,11 @@ class Label:
 @dataclass(frozen=True)
 class _Build:
     sample: Sample
-    program: Program
+    program: Executable
     region: str | None
     iterations: int | None
     checksum: str | None
-    probed: Program | None = None
+    probed: Executable | None = None
 
 
 def _columns(call: Counts, energy: float, cluster: Cluster, dynamic: bool) -> dict[str, float]:
@@ -109,13 +108,12 @@ def _columns(call: Counts, energy: float, cluster: Cluster, dynamic: bool) -> di
 def _reading_flags(sample: Sample) -> list[str]:
     """The flags under which `load` sees what the build saw."""
     # Bundled kernels need no header of the runtime, so their table names no path of this machine.
-    is_bundled = any(map(sample.path.is_relative_to, (KERNELS, SHAPES)))
-    headers = [] if is_bundled else toolchain.header_flags()
+    headers = [] if sample.path.is_relative_to(KERNELS) else toolchain.header_flags()
     own = [flag for flag in sample.flags if not flag.startswith("-fdevmap")]
     return [*toolchain.target_flags(), *headers, *own]
 
 
-def _compile(settings: Settings, sample: Sample, flags: Sequence[str], calls: int) -> Program:
+def _compile(settings: Settings, sample: Sample, flags: Sequence[str], calls: int) -> Executable:
     compiler = settings.compiler or toolchain.compiler_for(flags)
     program = toolchain.build_kernel(
         sample.path, flags, compiler, None, settings.more_sources, settings.layout

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from pydevmap.data.knobs import ALL
+from pydevmap.data.knobs import ALL, KNOBS
 from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.plugin import Annotated, Progress, annotate, on_all_cores
 from pydevmap.decisions.rules import describe, trusted_steps
@@ -21,12 +21,12 @@ from pydevmap.emit.source.clauses import (
     edited,
     without_own_clauses,
 )
+from pydevmap.emit.source.compile_check import CompileCheck, temporary_copy
 from pydevmap.emit.source.diff import diff_of
 from pydevmap.emit.source.loop_bounds import objects_read_by, read_loop
-from pydevmap.emit.source.program import Program, markers_in
+from pydevmap.emit.source.program_facts import ProgramFacts, markers_in
 from pydevmap.emit.source.scope import Scopes
-from pydevmap.emit.source.trial import Trial, temporary_copy
-from pydevmap.emit.source.under_gcc import difference_under_gcc, words_only_for_gcc
+from pydevmap.emit.source.under_gcc import GccView, compare_with_gcc
 from pydevmap.errors import PydevmapError, UsageError
 from pydevmap.toolchain.compiler import check_readable, is_ir
 from pydevmap.toolchain.database import Compile
@@ -37,7 +37,7 @@ _NAME = re.compile(r"(?<![\w.])(?!\d)[\w$]+(?:(?:->|\.|::)\w+)*")
 _MEMBER = re.compile(r"(\w+(?:->|\.))\w+")
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 _LONGEST_LOOP_HEADER = 256
-_MOST_TRIALS = 5
+_MOST_CHECKS = 5
 
 
 @dataclass
@@ -81,16 +81,36 @@ def decide_for_source(job: Compile) -> Annotated:
             return annotate(job.adding("-fdevmap=annotate"), track_lines=True)
 
 
+def _is_region(decision: Decision) -> bool:
+    return KNOBS[decision.kind].as_written == ALL
+
+
+def _why_not_in_source(decision: Decision) -> str | None:
+    if KNOBS[decision.kind].as_written is None:
+        return f"a {KNOBS[decision.kind].subject} goes into a header"
+    # A clause on a region inside a target construct would hold on the device too.
+    if decision.dialect or decision.in_target:
+        return "only -fdevmap=apply changes a target construct"
+    return None
+
+
 def _name_in_source(decision: Decision) -> str:
     return decision.function.partition("<")[0].rpartition("::")[2]
 
 
 class _Source:
-    def __init__(self, jobs: Sequence[Compile], content: bytes, program: Program) -> None:
+    def __init__(
+        self,
+        jobs: Sequence[Compile],
+        content: bytes,
+        program: ProgramFacts,
+        gcc_difference: str | None,
+    ) -> None:
         self._jobs, self._content, self._program = jobs, content, program
+        self._difference_under_gcc = gcc_difference
         self._is_cxx = jobs[0].file.suffix not in (".c", ".i")
         self._lacks_double = any("riscv32" in flag for flag in jobs[0].flags)
-        self._trial = Trial(content, jobs)
+        self._check = CompileCheck(content, jobs)
         self._tokens = list(tokens_of(content))
         self._by_line: dict[int, list[int]] = defaultdict(list)
         self._directives: dict[int, list[Token]] = defaultdict(list)
@@ -106,10 +126,6 @@ class _Source:
     def _scopes(self) -> list[Scopes]:
         return [Scopes(job, self._content) for job in self._jobs]
 
-    @cached_property
-    def _difference_under_gcc(self) -> str | None:
-        return next(filter(None, map(difference_under_gcc, self._jobs)), None)
-
     def _can_read(self, line: int, objects: set[str], operand: str) -> bool:
         """A pointer, an array or a function is no plain integer, so none of them is followed."""
         return all(
@@ -120,7 +136,7 @@ class _Source:
         )
 
     def propose(self, decision: Decision, is_last_in_function: bool) -> _Proposal:
-        is_region = decision.kind == "threads"
+        is_region = _is_region(decision)
         if (
             is_region
             and not decision.abstained
@@ -147,12 +163,12 @@ class _Source:
     ) -> list[tuple[Decision, str]]:
         """Leave each proposal with a first edit that draws no new warning, or with none."""
         rejected = []
-        for trials in range(1, _MOST_TRIALS + 1):
+        for trials in range(1, _MOST_CHECKS + 1):
             tried = [each for each in proposals if each.lines and each.edits]
             text = edited(self._content, [each.edits[0] for each in tried])
-            if not tried or not (complaints := self._trial.complaints(text)):
+            if not tried or not (complaints := self._check.complaints(text)):
                 break
-            is_last = trials == _MOST_TRIALS
+            is_last = trials == _MOST_CHECKS
             blamed = [each for each in tried if any(line in complaints for line in each.lines)]
             for each in tried if is_last or not blamed else blamed:
                 each.edits = [] if is_last else each.edits[1:]
@@ -253,33 +269,34 @@ class _Source:
             return own if step.choice == ALL else str(step.choice)
         if step.choice == 1:
             return "1"
-        if pragma.lines.start < self._trial.first_line_with_limit:
+        if pragma.lines.start < self._check.first_line_with_limit:
             raise OutOfReach(f"its clause needs {LIMIT}: add #include <omp.h> above it")
         clamped = f"({LIMIT} < {step.choice} ? {LIMIT} : {step.choice})"
         return LIMIT if step.choice == ALL else clamped
 
 
-def _rewrite(jobs: Sequence[Compile], decisions: Sequence[Decision], program: Program) -> Rewrite:
+def rewrite_file(
+    jobs: Sequence[Compile],
+    decisions: Sequence[Decision],
+    program: ProgramFacts,
+    views: Sequence[GccView],
+) -> Rewrite:
+    """Annotate one file, given every compile of it, their decisions, and what GCC sees in each."""
     content = jobs[0].file.read_bytes()
     result = Rewrite(jobs[0].file, content, content)
-    groups = [each for each in decisions if each.kind == "wgsize"]
-    result.skipped += [(each, "a work-group size goes into a header") for each in groups]
-    # A clause on a region inside a target construct would hold on the device too.
-    constructs = [each for each in decisions if each.dialect or each.in_target]
-    result.skipped += [
-        (each, "only -fdevmap=apply changes a target construct") for each in constructs
-    ]
-    decisions = [d for d in decisions if not (d.kind == "wgsize" or d.dialect or d.in_target)]
+    result.skipped = [(each, why) for each in decisions if (why := _why_not_in_source(each))]
+    decisions = [each for each in decisions if not _why_not_in_source(each)]
     if not decisions:
         return result
     original = without_own_clauses(content)
-    source = _Source(jobs, original, program)
+    gcc_difference = next((view.difference for view in views if view.difference), None)
+    source = _Source(jobs, original, program, gcc_difference)
     by_place: dict[object, list[tuple[Decision, _Proposal | str]]] = defaultdict(list)
     last_ids = {
-        each.function: each.id for each in decisions if each.kind == "threads" and not each.advice
+        each.function: each.id for each in decisions if _is_region(each) and not each.advice
     }
     for decision in decisions:
-        place = decision.line, None if decision.kind == "threads" else _name_in_source(decision)
+        place = decision.line, None if _is_region(decision) else _name_in_source(decision)
         try:
             by_place[place].append(
                 (decision, source.propose(decision, decision.id == last_ids.get(decision.function)))
@@ -305,36 +322,35 @@ def _rewrite(jobs: Sequence[Compile], decisions: Sequence[Decision], program: Pr
     return result
 
 
-def rewrite(path: Path, decisions: Sequence[Decision]) -> Rewrite:
-    """Annotate one file. `decisions` may come from several compiles of it, or from templates."""
-    decisions = [each.for_resizing() for each in decisions]
-    return _rewrite([Compile(path, [])], decisions, Program(decisions))
-
-
 def rewrite_all(
     jobs: Sequence[Compile], progress: Progress | None = None
 ) -> tuple[list[Annotated], list[Rewrite]]:
     """Annotate the files of one program. Return each compile's result, without its IR, too."""
 
-    def decide(job: Compile) -> tuple[Annotated, tuple[str, set[str]]]:
+    def decide(job: Compile) -> tuple[Annotated, set[str], GccView]:
         result = decide_for_source(job)
         resized = [each.for_resizing() for each in result.decisions]
-        markers = markers_in(result.ir, words_only_for_gcc(job))
-        return replace(result, ir=b"", decisions=resized), (str(job.file), markers)
+        view = compare_with_gcc(job)
+        markers = markers_in(result.ir, view.extra_words)
+        return replace(result, ir=b"", decisions=resized), markers, view
 
     outcomes = on_all_cores(decide, jobs, progress)
-    results = [result for result, _ in outcomes]
+    results = [result for result, _, _ in outcomes]
     everything = [decision for result in results for decision in result.decisions]
-    program = Program(everything, dict(file for _, file in outcomes))
+    markers = {str(job.file): found for job, (_, found, _) in zip(jobs, outcomes, strict=True)}
+    program = ProgramFacts(everything, markers)
     compiles: dict[Path, list[Compile]] = defaultdict(list)
     decisions: dict[Path, list[Decision]] = defaultdict(list)
-    for job, result in zip(jobs, results, strict=True):
+    views: dict[Path, list[GccView]] = defaultdict(list)
+    for job, (result, _, view) in zip(jobs, outcomes, strict=True):
         path = job.file.resolve()
         compiles[path].append(job)
+        views[path].append(view)
         decisions[path] += result.decisions
 
     def rewrite_one(path: Path) -> Rewrite:
-        return replace(_rewrite(compiles[path], decisions[path], program), path=path)
+        change = rewrite_file(compiles[path], decisions[path], program, views[path])
+        return replace(change, path=path)
 
     return results, on_all_cores(rewrite_one, [*compiles], progress)
 
