@@ -1,73 +1,58 @@
-"""Download from one server, patiently."""
+"""Download from one server, and try again after a fault that may pass."""
 
-import http.client
-import time
-import urllib.error
-import urllib.request
 from collections.abc import Callable
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from http import HTTPStatus
 from typing import TypeVar
+from urllib.parse import unquote
+from urllib.request import getproxies, proxy_bypass
+
+from urllib3 import BaseHTTPResponse, PoolManager, ProxyManager, Retry, exceptions, make_headers
+from urllib3.util import parse_url
 
 from pydevmap.errors import PydevmapError
 
 Content = TypeVar("Content")
-MAX_FILE_BYTES = 16 << 20
 
 _TIMEOUT_SECONDS = 30
-_ATTEMPTS = 6
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 120
-_PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
-def whole_body(response: http.client.HTTPResponse) -> bytes:
-    content = response.read(MAX_FILE_BYTES)
-    if len(content) < MAX_FILE_BYTES and getattr(response, "length", None):
-        raise http.client.IncompleteRead(content, response.length)
-    return content
+class _Retry(Retry):
+    def sleep_for_retry(self, response: BaseHTTPResponse) -> bool:
+        if (pause := self.get_retry_after(response) or 0) > _LONGEST_PAUSE_SECONDS:
+            raise exceptions.HTTPError(f"{response.reason}; run this again in {pause:.0f} s")
+        return super().sleep_for_retry(response)
 
 
-def _asked_pause(error: Exception) -> float:
-    """Read Retry-After, which is a number of seconds or a date."""
-    asked = (
-        error.headers.get("Retry-After", "") if isinstance(error, urllib.error.HTTPError) else ""
-    )
-    if asked.strip().isdecimal():
-        return float(asked)
-    with suppress(ValueError):
-        return parsedate_to_datetime(asked).timestamp() - time.time()
-    return 0
+def _connections(url: str) -> PoolManager:
+    """urllib3 does not read the proxy variables itself."""
+    server = parse_url(url)
+    proxy = getproxies().get(server.scheme or "")
+    if not proxy or proxy_bypass(server.netloc or ""):
+        return PoolManager()
+    address = parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
+    return ProxyManager(address.url, proxy_headers=login)
 
 
-def _may_pass(error: Exception) -> bool:
-    if isinstance(error, urllib.error.HTTPError):
-        return error.code in _PASSING or error.code >= HTTPStatus.INTERNAL_SERVER_ERROR
-    cause = error.reason if isinstance(error, urllib.error.URLError) else error
-    return isinstance(cause, ConnectionError | TimeoutError | http.client.HTTPException)
-
-
-class Downloader:
-    """Tries again after a passing fault. A pause holds back all the threads that share it."""
-
-    def __init__(self) -> None:
-        self._resume_at = 0.0
-
-    def get(self, url: str, read: Callable[[http.client.HTTPResponse], Content]) -> Content:
-        attempt = 0
+def download(url: str, read: Callable[[BaseHTTPResponse], Content]) -> Content:
+    """Return what `read` makes of the response. It is called again if the body is cut short."""
+    passing = {408, 429, *range(500, 600)}
+    retry: Retry = _Retry(5, other=0, status_forcelist=passing, backoff_factor=_FIRST_PAUSE_SECONDS)
+    try:
         while True:
-            while (pause := self._resume_at - time.monotonic()) > 0:
-                time.sleep(pause)
-            try:
-                with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+            with _connections(url).request(
+                "GET", url, retries=retry, timeout=_TIMEOUT_SECONDS, preload_content=False
+            ) as response:
+                if response.status != 200:
+                    raise exceptions.HTTPError(response.reason)
+                try:
                     return read(response)
-            except (OSError, ValueError, http.client.HTTPException) as error:
-                pause = max(_asked_pause(error), _FIRST_PAUSE_SECONDS * 2**attempt)
-                attempt += 1
-                if attempt == _ATTEMPTS or pause > _LONGEST_PAUSE_SECONDS or not _may_pass(error):
-                    cause = error.reason if isinstance(error, urllib.error.URLError) else error
-                    when = f"in {pause:.0f} s" if pause > _LONGEST_PAUSE_SECONDS else "later"
-                    advice = f"; run this again {when}, and it resumes" * _may_pass(error)
-                    raise PydevmapError(f"{url}: cannot download: {cause}{advice}") from error
-                self._resume_at = max(self._resume_at, time.monotonic() + pause)
+                except (exceptions.ProtocolError, exceptions.ReadTimeoutError) as error:
+                    retry = retry.increment("GET", url, error=error)
+            retry.sleep()
+    except exceptions.MaxRetryError as error:
+        advice = "run this again later, and it resumes"
+        raise PydevmapError(f"{url}: cannot download: {error.reason}; {advice}") from error
+    except exceptions.HTTPError as error:
+        raise PydevmapError(f"{url}: cannot download: {error}") from error

@@ -1,7 +1,6 @@
 """Download the published data sets, pinned by commit and SHA-256."""
 
 import hashlib
-import http.client
 import tarfile
 import urllib.parse
 import zlib
@@ -11,8 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from urllib3 import BaseHTTPResponse
+
 from pydevmap.atomic import write_atomically
-from pydevmap.data.download import MAX_FILE_BYTES, Downloader, whole_body
+from pydevmap.data.download import download
 from pydevmap.data.published import CLGEN, CLGEN_ARCHIVE, DEVMAP, IR_FOLDER, devmap_ir_names
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.sheet import read_sheet
@@ -21,6 +22,7 @@ from pydevmap.errors import PydevmapError
 GITHUB = "https://raw.githubusercontent.com"
 
 _CONNECTIONS = 8
+_MAX_FILE_BYTES = 16 << 20
 _GITHUB_ARCHIVES = "https://codeload.github.com"
 
 
@@ -71,16 +73,16 @@ def _listing_digest(files: dict[str, bytes]) -> str:
     return _digest("".join(f"{_digest(files[name])}  {name}\n" for name in sorted(files)).encode())
 
 
-def _unpack(url: str, wanted: dict[str, Path], server: Downloader, progress: Progress) -> None:
+def _unpack(url: str, wanted: dict[str, Path], progress: Progress) -> None:
     """Read a repository's archive as far as the last of the files that are `wanted`, by path."""
 
-    def read(response: http.client.HTTPResponse) -> None:
+    def read(response: BaseHTTPResponse) -> None:
         left = dict(wanted)
         with tarfile.open(fileobj=response, mode="r|gz") as archive:
             for member in archive:
                 target = left.pop(member.name.partition("/")[2], None)
                 if target and member.isfile() and (file := archive.extractfile(member)):
-                    write_atomically(target, file.read(MAX_FILE_BYTES))
+                    write_atomically(target, file.read(_MAX_FILE_BYTES))
                     if progress:
                         progress(len(wanted) - len(left), len(wanted))
                 if not left:
@@ -88,23 +90,22 @@ def _unpack(url: str, wanted: dict[str, Path], server: Downloader, progress: Pro
 
     # What the archive does not give is then fetched file by file.
     with suppress(PydevmapError, tarfile.TarError, EOFError, zlib.error):
-        server.get(url, read)
+        download(url, read)
 
 
 def _download(address: str, origin: str, targets: dict[str, Path], progress: Progress) -> None:
     """Fill each file of `targets` that does not exist yet."""
-    server = Downloader()
     missing = {name: path for name, path in targets.items() if not path.exists()}
     if len(missing) > _CONNECTIONS and origin.count("/") >= 3:
         owner, repository, commit, folder = origin.split("/", 3)
         host = _GITHUB_ARCHIVES if address == GITHUB else address
         wanted = {f"{folder}/{name}": path for name, path in missing.items()}
-        _unpack(f"{host}/{owner}/{repository}/tar.gz/{commit}", wanted, server, progress)
+        _unpack(f"{host}/{owner}/{repository}/tar.gz/{commit}", wanted, progress)
     names = [name for name, path in missing.items() if not path.exists()]
 
     def save(name: str) -> None:
         url = f"{address}/{origin}/{urllib.parse.quote(name)}"
-        write_atomically(targets[name], server.get(url, whole_body))
+        write_atomically(targets[name], download(url, lambda body: body.read(_MAX_FILE_BYTES)))
 
     with ThreadPoolExecutor(_CONNECTIONS) as pool:
         for done, _ in enumerate(pool.map(save, names), len(targets) - len(names) + 1):

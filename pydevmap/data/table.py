@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, NoReturn, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pydevmap.data.booleans import read_booleans, warn_of_unknown_words
 from pydevmap.data.costs import CostColumns, Objective, find_cost_columns, named_kind
 from pydevmap.data.kernel import Kernel, Kind
 from pydevmap.data.knobs import KERNEL_KINDS, KNOBS, Choice
-from pydevmap.data.numbers import plain_details, read_numbers
+from pydevmap.data.numbers import UNKNOWN, plain_details, read_numbers
 from pydevmap.data.published import read_published_kernels
 from pydevmap.data.row_kernels import read_row_kernels
 from pydevmap.data.sheet import Sheet, read_sheet
@@ -29,6 +28,8 @@ SIZE_NAMES = (*dict.fromkeys(name for names in SIZES.values() for name in names)
 _BULKY_COLUMNS = ("src", "seq", "reading")
 # A choice that could not run costs this many times the row's slowest.
 _COST_OF_FAILING = 100
+_YES = frozenset({"yes", "y", "true", "t", "on", "x", "noisy", "1", "1.0", "1,0", "1.00", "1,00"})
+_NO = UNKNOWN | {"no", "n", "false", "f", "off", "0", "0.0", "0,0", "0.00", "0,00"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,7 +101,11 @@ class Table:
     @property
     def noisy(self) -> NDArray[np.bool_]:
         """The rows whose timings were marked as too noisy to rank."""
-        return np.array(read_booleans(self.columns.get("noisy", [""] * len(self))), dtype=bool)
+        cells = self.columns.get("noisy", [""] * len(self))
+        for cell in dict.fromkeys(cells):
+            if cell.lower() not in _YES | _NO:
+                raise PydevmapError(f"{self.path}: `noisy` holds {cell[:40]!r}: write yes or no")
+        return np.array([cell.lower() in _YES for cell in cells], dtype=bool)
 
     def numbers(self, column: str, default: float = np.nan) -> NDArray[np.float64]:
         """Return one of `columns`, with `default` where it has no number of zero or more."""
@@ -231,7 +236,6 @@ def table_from_sheet(
     costs = _needed_costs(sheet, objective) if need_costs else find_cost_columns(sheet, objective)
     kind = costs.kind if costs else named_kind(sheet)
     numbers = _read_measurements(sheet, kind, costs if need_costs else None)
-    warn_of_unknown_words(sheet, "noisy")
     kernel_kind = kind and cast(Kind, KERNEL_KINDS.get(kind, kind))
     if "file" in sheet.columns:
         rows = read_row_kernels(sheet, kernel_kind, keep_ir, progress)

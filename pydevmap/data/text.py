@@ -1,22 +1,16 @@
 """Read text as editors and spreadsheets save it."""
 
 import codecs
+import json
 import os
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
-from pydevmap.errors import PydevmapError
+from pydevmap.errors import PydevmapError, PydevmapWarning
 
 MAX_BYTES = 512 << 20
 
-# UTF-32's marks come first, since one of them starts like UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -27,17 +21,6 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error("pydevmap-cp1252", _as_windows_1252)
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if data[1:4:2] == b"\0\0":
-        return "utf-16-le"
-    if data[0:4:2] == b"\0\0":
-        return "utf-16-be"
-    return "utf-8"
 
 
 def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> str:
@@ -52,10 +35,13 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> str:
         raise PydevmapError(f"{path}: larger than the limit of {max_bytes >> 20} MiB")
     if data.startswith(_WORKBOOKS):
         raise PydevmapError(f"{path}: a workbook or an archive, not text: save it as CSV")
-    encoding = _encoding(data)
+    encoding = json.detect_encoding(data)  # Tells the forms of Unicode apart, in any text.
     with suppress(UnicodeDecodeError):
         text = data.decode(encoding, "pydevmap-cp1252" if "utf-8" in encoding else "strict")
         if "\0" not in text:
+            if text != data.decode(encoding, "ignore"):
+                cause = f"{path}: not UTF-8, so it is read as Windows-1252"
+                warnings.warn(cause, PydevmapWarning, stacklevel=1)
             # DOS ends a file with ^Z, and joining files leaves their marks in the middle.
             return text.replace("\ufeff", "").removesuffix("\x1a")
     raise PydevmapError(f"{path}: not a text file: save it as UTF-8")

@@ -11,11 +11,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import example, given
-from hypothesis import strategies as st
 
 import pydevmap
 from pydevmap import PydevmapError, _core
-from pydevmap.data.booleans import read_booleans
 from pydevmap.data.kernel import Kernel
 from pydevmap.data.reading_cell import pack_kernel, unpack_kernel
 from pydevmap.decisions.decision import Decision
@@ -198,11 +196,3 @@ def test_a_damaged_cell_is_never_another_kernel(cell):
         assert asdict(unpack_kernel(cell.decode("latin-1"))) == asdict(KERNEL)
     except PydevmapError as error:
         assert "`reading` cell is damaged" in str(error)
-
-
-@cases(20)
-@given(st.sampled_from([str.upper, str.lower, str.title]), st.text(max_size=4))
-def test_booleans(recase, tail):
-    no = ["false", "FALSCH", "ЛОЖЬ", "YANLIŞ", "ΨΕΥΔΕΣ", "ΨΕΥΔΉΣ", "FAŁSZ", "EPÄTOSI", "0,0"]
-    assert not any(read_booleans(map(recase, no)))
-    assert read_booleans([recase("true") + tail]) == [True]

@@ -112,7 +112,10 @@ def test_passing_faults_are_retried_after_the_pause_that_is_asked(server, invent
     assert (server.requests.count("/t/x-amd.csv"), path.read_text()) == (4, INVENTED)
 
 
-@pytest.mark.parametrize("faults", [[(500, {})] * 6, [(429, {"Retry-After": "3600"})]])
+@pytest.mark.parametrize(
+    "faults",
+    [[(500, {})] * 6, [(200, {"Content-Length": "99999"})] * 6, [(429, {"Retry-After": "3600"})]],
+)
 def test_a_second_run_resumes(server, invented, folder, faults):
     server.faults["ir/npb-3.3-XX-solve_A.ll"] = list(faults)
     with pytest.raises(PydevmapError, match="run this again"):
@@ -122,6 +125,15 @@ def test_a_second_run_resumes(server, invented, folder, faults):
     assert server.requests == ["/ir/npb-3.3-XX-solve_A.ll"]
     assert len(read_table(path)) == 2
     assert not list(folder.rglob("*.part"))
+
+
+def test_the_proxy_variables_are_obeyed(server, invented, folder, monkeypatch):
+    monkeypatch.setenv("http_proxy", server.url)
+    fetch(invented, folder / "direct", server.url)
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(PydevmapError, match="Not Found"):
+        fetch(invented, folder / "proxied", server.url)
+    assert server.requests[-1] == f"{server.url}/t/x-amd.csv"
 
 
 def test_a_damaged_part_is_fetched_again(server, invented, folder):

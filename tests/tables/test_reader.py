@@ -68,6 +68,7 @@ def rewritten(lines, change):
             "tabs": CLEAN.replace(",", "\t"),
             "BOM": CLEAN.encode("utf-8-sig"),
             "UTF-16": CLEAN.encode("utf-16"),
+            "UTF-16 without a BOM": CLEAN.encode("utf-16-be"),
             "Windows-1252": CLEAN.encode("cp1252"),
             "CRLF": CLEAN.replace("\n", "\r\n"),
             "CR": CLEAN.replace("\n", "\r"),
@@ -385,11 +386,21 @@ def test_a_command_prints_a_warning_as_one_line(folder, capsys):
     assert '"ratio"' not in (folder / "pins.json").read_text()
 
 
-def test_noisy_is_read_in_other_languages(folder):
-    for no, yes in [("FALSCH", "WAHR"), ("FAUX", "VRAI"), ("ЛОЖЬ", "ИСТИНА"), ("0.0", "1.0")]:
-        assert read(folder, with_column("noisy", no, yes, "")).noisy.tolist() == [0, 1, 0]
-    with pytest.warns(PydevmapWarning, match=":3: `noisy` is 'a bit', which is taken for yes"):
-        assert read(folder, with_column("noisy", "", "a bit", "")).noisy.tolist() == [0, 1, 0]
+@pytest.mark.parametrize("words", ["FALSE TRUE", "No Yes", "0 1", "0.0 1.0", "n/a x"])
+def test_noisy_is_read_as_people_write_it(folder, words):
+    assert read(folder, with_column("noisy", *words.split(), "")).noisy.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("word", ["FALSCH", "ИСТИНА", "a bit", "2"])
+def test_another_word_for_noisy_stops_only_what_needs_it(folder, word):
+    table = read(folder, with_column("noisy", "", word, ""))
+    with pytest.raises(PydevmapError, match=f"t.csv: `noisy` holds '{word}': write yes or no"):
+        _ = table.noisy
+
+
+def test_an_encoding_that_is_only_assumed_is_named(folder):
+    with pytest.warns(PydevmapWarning, match="t.csv: not UTF-8, so it is read as Windows-1252"):
+        read(folder, CLEAN.encode("mac-roman"))
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+x", "-2+3", "@SUM(A1)", "'=1", "'quoted'", "-1.5"])
