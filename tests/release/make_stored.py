@@ -1,21 +1,18 @@
-"""Make stored/ with the release itself: RELEASE/bin/python tests/release/make_stored.py
+"""Make stored/COMMIT with that release itself: python tests/release/make_stored.py COMMIT
 
 The files stand for those that users keep. Never make them again with a later version.
 """
 
-import ast
+import contextlib
 import csv
 import gzip
-import inspect
 import json
 import os
-import pkgutil
 import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
 import observe
@@ -23,11 +20,13 @@ import observe
 import pydevmap
 from pydevmap.cli.main import COMMANDS
 
-HERE = Path(__file__).resolve().parent
+RELEASE, FIRST = sys.argv[1], "5439430"
+STORED = observe.HERE / "stored" / RELEASE
 PACKAGE = Path(pydevmap.__file__).parent
-WRAPPER = str(Path(sys.executable).with_name("pydevmap-cc"))
-SHIPPED = ("amd-tahiti", "nvidia-gtx970", "pulp-8c4f")
+WRAPPER = "pydevmap-cc"
 DEVICE_METHODS = ("forest", "cnn", "siamese", "size-mlp", "size-tree", "grewe", "constant")
+# A later release's `siamese` file has the form of its `cnn`, and would only take up room.
+DEVICE_METHODS = [name for name in DEVICE_METHODS if name != "siamese" or RELEASE == FIRST]
 THREAD_METHODS = ("threads", "size-tree-raw")
 PULP = "-fdevmap-model=pulp-8c4f"
 
@@ -67,7 +66,25 @@ FIELDS = [
     "label pulp/dsp/fir.c --bytes 512 --no-check --energy energy.toml -o new.csv",
     "flags",
 ]
-HEADER = f"annotate kernels.cl multigrid.c -fdevmap-model=amd-tahiti {PULP} --emit header"
+HEADER = f"annotate kernels.cl multigrid.c -fdevmap-model=amd-tahiti {PULP} --emit header -o"
+HEADERS = {"decisions.h": HEADER}
+if RELEASE != FIRST:
+    ANSWERS += [
+        *(f"predict devices.csv --model {m}" for m in ("profile.json", "corrected.safetensors")),
+        "predict measured-kernels.csv --model profile.json",
+        "predict measured-regions.csv --model cpu.safetensors",
+        "predict demands.csv --model cpu.safetensors",
+        "models profile.json corrected.safetensors cpu.safetensors",
+        "report regions.o solver.o saxpy.bc",
+        "report regions.o solver.o --check extended-pins.json",
+        "annotate regions.c solver.c -fdevmap-decisions=extended-pins.json",
+        "annotate saxpy.cu -fdevmap-model=profile.json",
+    ]
+    FIELDS += [
+        "simulate pulp/dsp/fir.c --cores 16 -DBYTES=512 --cluster cluster.toml",
+        "train demands.csv --method cpu --no-score -o new.safetensors",
+    ]
+    HEADERS["bounds.h"] = "report regions.o solver.o saxpy.bc --header"
 
 
 def sh(*command):
@@ -101,6 +118,7 @@ def make_up_tables():
 
 def make_files():
     copy_pulp_kernels()
+    shutil.copy(PACKAGE / "shipped" / "pulp-8c4f.safetensors", ".")
     make_up_tables()
     for table, methods in (("devices.csv", DEVICE_METHODS), ("threads.csv", THREAD_METHODS)):
         for name in methods:
@@ -110,7 +128,6 @@ def make_files():
     sh("ar", "rcD", "libmultigrid.a", "multigrid.o")
     sh(WRAPPER, "-O2", "--target=spir64", "-emit-llvm", "-c", "kernels.cl")
     Path("reported-pins.json").write_text(json.dumps(observe.run("report multigrid.o")))
-    observe.run(f"{HEADER} -o decisions.h")
     sh(*build, "-fdevmap=measure", "-lm", "-o", "instrumented")
     os.environ["POCL_DEVICES"] = "basic pthread"
     measured = [
@@ -136,37 +153,49 @@ def make_files():
     return measured
 
 
-def defined_names(module):
-    """Return the public names that a module defines, with the parameters of what can be called."""
-    names = {}
-    for node in ast.parse(inspect.getsource(module)).body:
-        if isinstance(node, ast.Assign | ast.AnnAssign):
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            for name in (part for target in targets for part in ast.walk(target)):
-                if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store):
-                    names[name.id] = None
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-            value = getattr(module, node.name)
-            names[node.name] = observe.parameters(value)
-            for member in node.body if isinstance(node, ast.ClassDef) else ():
-                if isinstance(member, ast.FunctionDef):
-                    method = getattr(value, member.name)
-                    described = observe.parameters(method) if callable(method) else None
-                    names[f"{node.name}.{member.name}"] = described
-    names |= {name: None for name in getattr(module, "__all__", ()) if name not in names}
-    return {name: value for name, value in names.items() if "._" not in f".{name}"}
+def make_later_files():
+    """Make the kinds of file that the first release did not have."""
+    shutil.copy(PACKAGE / "shipped" / "nvidia-a100.json", "profile.json")
+    observe.run(
+        "train devices.csv --method profile=profile.json --no-score -o corrected.safetensors"
+    )
+    with Path("measured-regions.csv").open() as file:
+        rows = [
+            f"{row['file']},{row['kernel']},{row['iterations']},"
+            f"{demand},{demand},{demand / 2 + 500},{row['reading']}\n"
+            for row in csv.DictReader(file)
+            if (demand := float(row["demand"]))
+        ]
+    header = "file,kernel,iterations,demand,runtime_1,runtime_all,reading\n"
+    Path("demands.csv").write_text(header + "".join(rows))
+    observe.run("train demands.csv --method cpu --no-score -o cpu.safetensors")
+    build = (WRAPPER, "-O2", "-fopenmp", "-fdevmap=apply", "-c")
+    sh(*build, "-g", "-fdebug-compilation-dir=.", "regions.c")
+    sh(*build, "-fopenmp-targets=x86_64-pc-linux-gnu", "-fdevmap-model=profile.json", "solver.c")
+    observe.run("annotate saxpy.cu --offload-arch=sm_80 --emit ir -o saxpy.bc")
+    pins = observe.run("report regions.o solver.o")
+    pins["decisions"] = [pin for pin in pins["decisions"] if not pin["refusal"]]
+    Path("extended-pins.json").write_text(json.dumps(pins))
 
 
-def python_names():
-    found = pkgutil.walk_packages(pydevmap.__path__, "pydevmap.")
-    modules = ["pydevmap", *(module.name for module in found if "._" not in module.name)]
-    return {name: defined_names(import_module(name)) for name in modules}
+def amendments():
+    """Return where this release's answers on the first one's files differ from the first's."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        observe.unpack(FIRST, folder)
+        models = observe.shipped_models()
+        found = {
+            source: observe.changes(observe.facts(old), observe.reading(source, models))
+            for source, old in observe.stored(FIRST, "readings").items()
+        }
+        for command, old in observe.stored(FIRST, "commands")["answers"].items():
+            new = observe.run(observe.with_stored_model(command))
+            found[command] = observe.changes(observe.facts(old), new)
+    return {name: changed for name, changed in found.items() if changed}
 
 
 def save(name, content, folder):
-
     text = json.dumps(content, indent=0).replace(f"{folder}/", "").replace(str(PACKAGE), "PACKAGE")
-    (HERE / "stored" / f"{name}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+    (STORED / f"{name}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
 def anonymous(entry):
@@ -176,26 +205,33 @@ def anonymous(entry):
 
 
 def main(folder):
-    shutil.copytree(HERE / "inputs", folder, dirs_exist_ok=True)
+    inputs = observe.HERE / "inputs"
+    shutil.copytree(inputs, folder, dirs_exist_ok=True)
     os.chdir(folder)
     measured = make_files()
-    made = sorted({*Path().iterdir()} - {Path(path.name) for path in (HERE / "inputs").iterdir()})
-    (HERE / "stored").mkdir(exist_ok=True)
-    with tarfile.open(HERE / "stored" / "files.tar.gz", "w:gz") as archive:
+    STORED.mkdir(exist_ok=True)
+    if RELEASE != FIRST:
+        make_later_files()
+        save("amendments", amendments(), folder)
+    for header, command in HEADERS.items():
+        observe.run(f"{command} {header}")
+    made = sorted({*Path().iterdir()} - {Path(path.name) for path in inputs.iterdir()})
+    with tarfile.open(STORED / "files.tar.gz", "w:gz") as archive:
         for path in made:
             archive.add(path, filter=anonymous)
-    models = {name: pydevmap.load_model(name) for name in SHIPPED}
+    models = observe.shipped_models()
     sources = ["kernels.cl", "multigrid.c", *map(str, sorted(Path().glob("pulp/*/*.c")))]
+    if RELEASE != FIRST:
+        sources += ["regions.c", "saxpy.cu"]
     save("readings", {source: observe.reading(source, models) for source in sources}, folder)
     commands = {
-        "answers": {command: observe.run(command) for command in ANSWERS},
+        "answers": {each: observe.run(observe.with_stored_model(each)) for each in ANSWERS},
         "fields": {command: observe.run(command) for command in FIELDS},
-        "header": HEADER,
+        "headers": HEADERS,
         "measure": measured,
     }
     save("commands", commands, folder)
     save("flags", {command: observe.flags(command) for command in COMMANDS}, folder)
-    save("names", python_names(), folder)
 
 
 if __name__ == "__main__":

@@ -2,15 +2,21 @@
 
 import argparse
 import contextlib
-import inspect
+import gzip
 import io
 import json
+import re
 import shlex
+import shutil
+import tarfile
 from importlib import import_module
+from math import isclose
+from pathlib import Path
 
 import pydevmap
 from pydevmap.cli.main import main
 
+HERE = Path(__file__).resolve().parent
 PULP_FLAGS = [
     *("--target=riscv32-unknown-elf", "-march=rv32imc_zfinx", "-mabi=ilp32"),
     *("-ffreestanding", "-fno-math-errno", "-Iinclude", "-DBYTES=2048"),
@@ -46,27 +52,65 @@ def _arguments(parser):
 
 def flags(command):
     parser = argparse.ArgumentParser(add_help=False)
-    import_module(f"pydevmap.cli.{command}").configure(parser)
+    import_module(f"pydevmap.cli.{command.replace('-', '_')}").configure(parser)
     return _arguments(parser)
 
 
-def parameters(function):
-    """Return a signature as text: `*` opens the keywords, and `=...` is a computed default."""
-    try:
-        signature = inspect.signature(function)
-    except ValueError:  # Exceptions have none.
-        return []
-    words = []
-    for name, parameter in signature.parameters.items():
-        if parameter.kind is parameter.KEYWORD_ONLY and not any("*" in word for word in words):
-            words.append("*")
-        stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")
-        if parameter.default is parameter.empty:
-            words.append(stars + name)
-        else:
-            is_literal = isinstance(parameter.default, _LITERALS)
-            words.append(f"{name}={repr(parameter.default) if is_literal else '...'}")
-    return words
+def facts(value, at=""):
+    """Return each value in a JSON document by its path. A rule counts as one value.
+
+    Reasons to abstain may be worded anew, so only their presence is kept.
+    """
+    if at.endswith(".abstained"):
+        return {at: bool(value)}
+    if at.endswith("rule") and value:
+        return {at: [step | {"abstained": bool(step.get("abstained"))} for step in value]}
+    if isinstance(value, dict):
+        found, inner = {}, {f"{at}.{key}": each for key, each in value.items()}
+    elif isinstance(value, list):
+        found = {f"{at} length": len(value)}
+        inner = {f"{at}[{index}]": each for index, each in enumerate(value)}
+    elif at.endswith(".line") and value is None:  # It may be known now.
+        return {}
+    else:
+        return {at: value.removeprefix(f"{Path.cwd()}/") if isinstance(value, str) else value}
+    for path, each in inner.items():
+        found |= facts(each, path)
+    return found
+
+
+def changes(expected, new):
+    """Return the facts of `new` that are not as `expected`. Additions are no change."""
+
+    def same(old, now):
+        return isclose(old, now, rel_tol=1e-5) if type(old) is type(now) is float else old == now
+
+    found = dict.fromkeys(expected, "gone") | facts(new)
+    return {path: found[path] for path, old in expected.items() if not same(old, found[path])}
+
+
+def unpack(release, folder):
+    """Fill `folder` with the files that a user of `release` keeps."""
+    shutil.copytree(HERE / "inputs", folder, dirs_exist_ok=True)
+    with tarfile.open(HERE / "stored" / release / "files.tar.gz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(folder)
+    for model in (HERE / "stored" / release).glob("*.safetensors"):
+        shutil.copy(model, folder)
+
+
+def stored(release, name):
+    return json.loads(gzip.decompress((HERE / "stored" / release / f"{name}.json.gz").read_bytes()))
+
+
+def with_stored_model(command):
+    """The shipped PULP model is trained anew now and then, so each release's own is stored."""
+    return re.sub(r"(model[= ]pulp-8c4f)", r"\1.safetensors", command)
+
+
+def shipped_models():
+    models = map(pydevmap.load_model, ("amd-tahiti", "nvidia-gtx970", "pulp-8c4f.safetensors"))
+    return {model.name: model for model in models}
 
 
 def reading(source, models):
