@@ -404,8 +404,10 @@ std::string Pins::document() const {
     return Fields;
   };
   json::Object Whole = Root.getAsObject() ? Tidy(Root) : json::Object();
-  Whole["decisions"] =
-      json::Array(map_range(*cantFail(listOfPins(Root)), Tidy));
+  json::Array Listed;
+  for (const json::Value &Each : *cantFail(listOfPins(Root)))
+    Listed.push_back(Tidy(Each));
+  Whole["decisions"] = std::move(Listed);
   return formatv("{0}", json::Value(std::move(Whole)));
 }
 

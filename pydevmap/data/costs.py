@@ -90,7 +90,7 @@ def _warn(sheet: Sheet, columns: list[str], message: str) -> None:
 def _count_columns(sheet: Sheet, columns: dict[str, str], kind: Kind) -> dict[Choice, str]:
     numbers = sorted((choice for choice in columns if choice.isdecimal()), key=int)
     knob = KNOBS[kind]
-    count, words = (f"{knob.unit} count", [ALL]) if knob.as_written == ALL else (knob.subject, [])
+    count, words = (f"{knob.unit} count", [ALL]) if knob.as_written == ALL else (knob.noun, [])
     for other in sorted(columns.keys() - {*numbers, *words}):
         among = f"`{columns[numbers[0]]}` names" if numbers else "`kind` asks for"
         raise PydevmapError(

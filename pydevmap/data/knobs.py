@@ -17,9 +17,8 @@ class Knob:
     """One kind of decision. Its name is the `kind` of records, pins, tables and models.
 
     Attributes:
-        subject: what users call the kernels that it decides for.
+        noun: what users call the kernels that it decides for.
         sizes: the run-time sizes that its rules may bound.
-        counts: whether its choices are numbers rather than names.
         tolerance: a choice that costs this much more than the best still counts as right.
         kernel_kind: the `kind` of the kernels that it decides for.
         as_written: the choice that leaves the program as it is, if there is one.
@@ -30,27 +29,20 @@ class Knob:
     """
 
     name: str
-    subject: str
-    sizes: tuple[str, ...]
-    counts: bool
+    noun: str
+    sizes: list[str]
     tolerance: float
     kernel_kind: str
     as_written: str | None
-    required_sizes: tuple[str, ...]
-    rule_sizes: tuple[str, ...]
+    required_sizes: list[str]
+    rule_sizes: list[str]
     default_method: str
     unit: str
 
+    @property
+    def counts(self) -> bool:
+        return bool(self.unit)
 
-_MORE: dict[str, tuple[str, str | None, tuple[str, ...], tuple[str, ...], str, str]] = {
-    "device": ("device", DEVICE, ("transfer", "wgsize"), ("demand", "transfer"), "forest", ""),
-    "wgsize": ("device", None, ("items",), ("items",), "wgsize", "work-item"),
-    "threads": ("threads", ALL, (), ("demand", "iterations"), "threads", "thread"),
-}
-KNOBS = {
-    k["name"]: Knob(
-        k["name"], k["subject"], (*k["sizes"],), k["counts"], k["tolerance"], *_MORE[k["name"]]
-    )
-    for k in _core.KNOBS
-}
+
+KNOBS = {each["name"]: Knob(**each) for each in _core.KNOBS}
 KERNEL_KINDS = {name: k.kernel_kind for name, k in KNOBS.items() if k.kernel_kind != name}

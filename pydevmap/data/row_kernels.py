@@ -71,7 +71,7 @@ def _select(kernels: list[Kernel], file: str, wanted: str, kind: Kind | None) ->
     matches = matches or [kernel for kernel in fitting if kernel.name.lower() == wanted.lower()]
     if len(matches) == 1:
         return matches[0]
-    noun = KNOBS[kind].subject if kind else "kernel or region"
+    noun = KNOBS[kind].noun if kind else "kernel or region"
     if not fitting:
         raise PydevmapError(f"{file} has no {noun}")
     listed = matches or fitting

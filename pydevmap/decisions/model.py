@@ -57,7 +57,7 @@ class Model:
         return self._native.reads_feature(name)
 
     def decide(self, kernel: Kernel, **sizes: float | None) -> Decision:
-        """Decide as a build does. Where the choice depends on a size that is left out, give a rule."""
+        """Decide as a build does. A size that matters but is left out gives a rule."""
         record = json.loads(self._native.decide(kernel, self._known_sizes(kernel, sizes)))
         place = {"id": kernel.id, "function": kernel.name, "file": kernel.file, "line": kernel.line}
         return Decision.from_json(record | place | {"hash": kernel.hash})

@@ -139,7 +139,7 @@ def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
         ]
         if plain[None]:
             bars.insert(0, ("by size", plain[None], "var(--faint)"))
-        charts.append(_bar_chart(f"{knob.subject}s by {kind}", bars))
+        charts.append(_bar_chart(f"{knob.noun}s by {kind}", bars))
 
     bins = Counter(
         min(int(min(max(each.confidence, 0), 1) * _CONFIDENCE_BINS), _CONFIDENCE_BINS - 1)
@@ -162,9 +162,9 @@ def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
 
 def _summary(decisions: Sequence[Decision]) -> str:
     subjects = Counter(
-        {f"{knob.subject}s": 0 for knob in KNOBS.values() if knob.name not in KERNEL_KINDS}
+        {f"{knob.noun}s": 0 for knob in KNOBS.values() if knob.name not in KERNEL_KINDS}
     )
-    subjects.update(f"{KNOBS[each.kind].subject}s" for each in decisions)
+    subjects.update(f"{KNOBS[each.kind].noun}s" for each in decisions)
     totals = {
         **subjects,
         "files": len({each.file for each in decisions}),

@@ -89,6 +89,8 @@ Counters::Stride Counters::deriveStride(const Instruction &I, const Loop &L,
       return std::nullopt;
     if (Phi->getParent() != L.getHeader())
       return Of(Moves->Start);
+    if (Moves->Step && Phi->getType()->isPointerTy())
+      return 8;
     return Moves->Step ? Times(1, Moves->Step) : Page;
   }
   if (all_of(I.operands(), [&](const Value *V) { return Of(V) == 0; }))

@@ -87,7 +87,7 @@ def _is_region(decision: Decision) -> bool:
 
 def _why_not_in_source(decision: Decision) -> str | None:
     if KNOBS[decision.kind].as_written is None:
-        return f"a {KNOBS[decision.kind].subject} goes into a header"
+        return f"a {KNOBS[decision.kind].noun} goes into a header"
     # A clause on a region inside a target construct would hold on the device too.
     if decision.dialect or decision.in_target:
         return "only -fdevmap=apply changes a target construct"
