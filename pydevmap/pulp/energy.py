@@ -12,7 +12,6 @@ Counts = Mapping[str, int]
 EnergyTable = dict[str, dict[str, float]]
 
 DEFAULT_ENERGY = Path(__file__).with_name("energy.toml")
-CORES = PULP_OPEN.cores
 _L2_BANKS = 32
 _MAX_FEMTOJOULES = 1e15
 
