@@ -1,5 +1,5 @@
 /* Sums tiles that the DMA fetches from L2, one ahead. */
-#include "../runtime/include/pmsis.h"
+#include "../../pulp/runtime/include/pmsis.h"
 #include "shape.h"
 
 
