@@ -13,12 +13,11 @@
 /// Why a call got its threads.
 #define CAUSES(CAUSE)                                                          \
   CAUSE(TooShort, "too short for a team")                                      \
-  CAUSE(Pays, "the threads pay") CAUSE(Busy, "the cores were busy")            \
-      CAUSE(Quota, "the cores that it may use")                                \
-          CAUSE(Untimed, "not yet timed")                                      \
-              CAUSE(Recruited, "proved long part-way") CAUSE(Pinned, "pinned") \
-                  CAUSE(Variable, "PYDEVMAP_THREADS")                          \
-                      CAUSE(AsWritten, "as written")
+  CAUSE(Pays, "the threads pay")                                               \
+  CAUSE(Busy, "the cores were busy") CAUSE(Quota, "the cores that it may use") \
+      CAUSE(Untimed, "not yet timed") CAUSE(Recruited, "proved long part-way") \
+          CAUSE(Pinned, "pinned") CAUSE(Variable, "PYDEVMAP_THREADS")          \
+              CAUSE(AsWritten, "as written")
 
 enum Cause {
 #define PYDEVMAP_CAUSE(Name, Words) Cause##Name,
@@ -30,8 +29,9 @@ enum Cause {
 /// What the clock has shown of a region's calls of about one size. Threads
 /// share it without a lock, since a lost update only costs a little time.
 struct Experience {
-  /// The cycles on one thread, in 256ths of the formula's. 0 before any timing.
-  uint32_t Scale;
+  /// The cycles on one thread, where WholeScale stands for the formula's. 0
+  /// before any timing.
+  uint64_t Scale;
   /// What a team's call takes beyond its price, as when data change cores.
   uint32_t Extra;
   /// The surveys for which Scale, timed on one thread, still holds.
@@ -39,13 +39,17 @@ struct Experience {
   /// The coming calls that run alone, to be timed so.
   uint8_t Trials;
   uint8_t Forks;
+  /// The latest timings in a row that were far above Scale.
+  uint8_t Surprises;
 };
 
-enum { SizeClasses = 20, TeamClasses = 12, WholeScale = 256 };
+enum { SizeClasses = 20, TeamClasses = 12, WholeScale = 1 << 16 };
 
 struct History {
   /// Calls of fewer cycles than this need not ask: they run alone.
   uint64_t Tiny;
+  /// A bit for each size class that has a Scale.
+  uint32_t Timed;
   struct Experience BySize[SizeClasses];
 };
 
@@ -57,6 +61,8 @@ struct Pool {
   /// The model's price for a fork of two, and the same as corrected by forks of
   /// each power of two.
   uint32_t FirstFork, Fork[TeamClasses];
+  /// A bit for each team class that has a corrected price.
+  uint32_t Priced;
   /// What a fork takes more if its workers are asleep.
   uint32_t Wake;
   /// The most that the affinity mask and the quota allow.
@@ -67,6 +73,16 @@ struct Pool {
   uint64_t Spin, SleepsAt;
   /// The time that was lost by not changing the team, or by not waking it.
   uint64_t Regret;
+  /// When a call last went without the sleeping workers that it wanted.
+  uint64_t LastMissed;
+  /// When prices next fall back, except the team classes with a bit in
+  /// Surveyed.
+  uint64_t NextDecay;
+  uint32_t Surveyed;
+  /// The latest forks in a row that took far more than their price.
+  uint8_t Surprises;
+  /// Whether the latest survey was far from the price, either way.
+  bool IsUnsettled;
   struct Load Load;
 };
 
@@ -100,46 +116,78 @@ static inline uint32_t log2_of(uint64_t Number) {
   return 63 - __builtin_clzll(Number);
 }
 
+/// The set bit of Bits that is nearest to From. Bits must not be 0.
+static inline uint32_t nearest_bit(uint32_t Bits, uint32_t From) {
+  uint32_t Above = Bits >> From, Below = Bits & ((1u << From) - 1);
+  uint32_t Up = Above ? __builtin_ctz(Above) : UINT32_MAX;
+  return Below && From - log2_of(Below) < Up ? log2_of(Below) : From + Up;
+}
+
 static inline uint32_t size_class(uint64_t Cycles) {
   return log2_of(Cycles) / 2;
 }
 
 static inline uint32_t team_class(uint32_t Threads) {
-  return least(log2_of(2 * Threads - 1), TeamClasses - 1);
+  return least(log2_of(2 * (uint64_t)Threads - 1), TeamClasses - 1);
 }
 
-/// Moves an estimate a quarter of the way. One disturbed call, which may take a
-/// thousand times as long, counts as if it had taken Most times.
-static inline uint32_t blend(uint64_t Old, uint64_t Seen, uint32_t Most) {
-  return least((3 * Old + least(Seen, Most * Old + 4) + 2) / 4, UINT32_MAX / 2);
+/// Moves an estimate a quarter of the way, or all of it if it was far too high.
+/// One disturbed call, which may take a thousand times as long, counts as if it
+/// had taken twice. That limit grows with the Surprises that came just before.
+static inline uint64_t follow(uint64_t Old, uint64_t Seen, uint32_t Surprises) {
+  if (4 * Seen < Old)
+    return Seen;
+  return (3 * Old + least(Seen, (Old << (1 + 2 * Surprises)) + 4) + 2) / 4;
+}
+
+static inline uint8_t count_surprise(uint64_t Old, uint64_t Seen,
+                                     uint32_t Surprises) {
+  return Seen > 2 * Old ? least(Surprises + 1, 3) : 0;
 }
 
 /// 0 if no call of the region has been timed.
 static inline uint64_t nearest_scale(struct History *Past, uint32_t Class) {
-  for (uint32_t Way = 0; Way < SizeClasses; ++Way) {
-    uint32_t Below = Way <= Class ? PEEK(Past->BySize[Class - Way].Scale) : 0,
-             Above = Class + Way < SizeClasses
-                         ? PEEK(Past->BySize[Class + Way].Scale)
-                         : 0;
-    if (Below || Above)
-      return Above ? Above : Below;
-  }
-  return 0;
+  uint64_t Own = PEEK(Past->BySize[Class].Scale);
+  uint32_t Timed = PEEK(Past->Timed);
+  return Own || !Timed ? Own
+                       : PEEK(Past->BySize[nearest_bit(Timed, Class)].Scale);
+}
+
+static inline void set_scale(struct History *Past, uint32_t Class,
+                             uint64_t Scale) {
+  uint32_t Timed = PEEK(Past->Timed);
+  POKE(Past->BySize[Class].Scale, most(Scale, 1));
+  if (!(Timed >> Class & 1))
+    POKE(Past->Timed, Timed | 1u << Class);
 }
 
 static inline uint64_t scaled(uint64_t Cycles, uint64_t Scale) {
-  Scale = Scale ? Scale : WholeScale;
-  return Cycles >> 32 ? least((Cycles / WholeScale) * Scale, MOST_CYCLES)
-                      : least(Cycles * Scale / WholeScale, MOST_CYCLES);
+  uint64_t Product;
+  if (__builtin_mul_overflow(Cycles, Scale ? Scale : (uint64_t)WholeScale,
+                             &Product))
+    return MOST_CYCLES;
+  return least(Product / WholeScale, MOST_CYCLES);
 }
 
-/// From the forks of that many threads, or else of the nearest number.
+/// From the forks of that many threads, or else of the nearest number. Smaller
+/// teams come first, so that one dear team does not keep us from trying others.
 static inline uint64_t fork_price(const struct Pool *Pool, uint32_t Threads) {
-  uint32_t Class = team_class(Threads), OfTwo = Pool->Fork[Class];
-  for (uint32_t Way = 1; !OfTwo && Pool->Threads && Way < TeamClasses; ++Way)
-    OfTwo = most(Way <= Class ? Pool->Fork[Class - Way] : 0,
-                 Class + Way < TeamClasses ? Pool->Fork[Class + Way] : 0);
-  return (OfTwo ? OfTwo : Pool->FirstFork) * fork_growth(Threads) / 8;
+  uint32_t Class = team_class(Threads),
+           Smaller = Pool->Priced & ((2u << Class) - 1);
+  uint64_t OfTwo = Smaller        ? Pool->Fork[log2_of(Smaller)]
+                   : Pool->Priced ? Pool->Fork[nearest_bit(Pool->Priced, Class)]
+                                  : Pool->FirstFork;
+  return least(OfTwo * fork_growth(Threads) / 8, MOST_FORK);
+}
+
+/// A price that keeps calls from forking is never corrected by a fork. So those
+/// that no survey has just confirmed fall back towards the model's.
+static inline void decay_prices(struct Pool *Pool, uint64_t Now) {
+  for (uint32_t Class = 0; Class < TeamClasses; ++Class)
+    if (!(Pool->Surveyed >> Class & 1) && Pool->Fork[Class] > Pool->FirstFork)
+      Pool->Fork[Class] = most(Pool->Fork[Class] / 4, Pool->FirstFork);
+  Pool->Surveyed = 0;
+  Pool->NextDecay = Now + MILLISECONDS(100);
 }
 
 static inline uint64_t wake_price(const struct Pool *Pool) {
@@ -204,8 +252,16 @@ static inline uint32_t steady(struct Pool *Pool, const struct Request *Call,
            Kept =
                IsAsleep ? Alone : call_price(Pool, Call, Alone, Pool->Threads),
            // Workers that a smaller team leaves out go to sleep in the end.
-      Change = IsAsleep ? wake_price(Pool)
-                        : 16 * fork_price(Pool, most(Wanted, Pool->Threads));
+      Change = IsAsleep
+                   ? wake_price(Pool)
+                   : least(16 * fork_price(Pool, most(Wanted, Pool->Threads)),
+                           MILLISECONDS(1));
+  if (IsAsleep) {
+    // Workers woken for a call that long ago would be asleep again by now.
+    if (Now > Pool->LastMissed + Pool->Spin)
+      Pool->Regret = 0;
+    Pool->LastMissed = Now + Alone;
+  }
   Pool->Regret += most(least(Kept, Alone), Best) - Best;
   if (Pool->Regret < Change)
     return Kept < Alone ? Pool->Threads : 1;
@@ -231,20 +287,58 @@ static inline uint32_t under_load(const struct Pool *Pool,
              : Most;
 }
 
+/// Gives the call its threads on that many cores, and surveys a few such calls.
+static inline struct Choice give_team(const struct Pool *Pool,
+                                      struct Experience *Known,
+                                      const struct Request *Call,
+                                      uint32_t Cores, enum Cause Cause) {
+  uint32_t Threads = threads_on(Call, Cores);
+  uint8_t Forks = PEEK(Known->Forks);
+  POKE(Known->Forks, Forks == UINT8_MAX ? 32 : Forks + 1);
+  bool IsInDoubt = PEEK(Known->Surprises) || Pool->IsUnsettled ||
+                   !Pool->Fork[team_class(Threads)];
+  return (struct Choice){Threads, Cause, false,
+                         Forks < 4 || Forks % 32 == 0 || IsInDoubt};
+}
+
+/// Whether the share of each of the latest fork's threads outweighs the price
+/// of them all. Most long calls end here, with no loop and no division.
+static inline bool keeps_team(const struct Pool *Pool,
+                              const struct Request *Call, uint64_t Alone,
+                              uint64_t Extra, uint32_t Cores, uint64_t Now) {
+  uint32_t Threads = threads_on(Call, Cores);
+  return Pool->Threads == Threads && !Pool->Load.Free && !Call->Pinned &&
+         Call->Work.Items >= Cores && !is_asleep(Pool, Now) &&
+         Alone >> log2_of(2 * (uint64_t)Cores - 1) >
+             team_price(&Call->Work, fork_price(Pool, Threads)) + Extra;
+}
+
 static inline struct Choice choose(struct Pool *Pool, struct History *Past,
                                    const struct Request *Call, uint64_t Now) {
+  uint32_t Cores = least(Call->Team, Pool->Allowed);
+  if (Call->Work.Items <= 1 || Cores <= 1)
+    return (struct Choice){
+        1, Call->Work.Items <= 1 ? CauseTooShort : CauseQuota, false, false};
   uint64_t Cycles = cycles_of(&Call->Work),
            Scale = nearest_scale(Past, size_class(Cycles)),
            Alone = scaled(Cycles, Scale);
   struct Experience *Known = &Past->BySize[size_class(Cycles)];
-  uint32_t Cores = least(Call->Team, Pool->Allowed);
-  if (Call->Work.Items <= 1 || Cores == 1)
-    return (struct Choice){
-        1, Call->Work.Items <= 1 ? CauseTooShort : CauseQuota, false, false};
+  uint64_t Extra = PEEK(Known->Extra);
+  bool IsUntimed = Call->IsGuess && !Scale, IsTrial = PEEK(Known->Trials);
+  enum Cause OnAllCores =
+      threads_on(Call, Cores) < Call->Team ? CauseQuota : CausePays;
+  note_time(&Pool->Load, Now);
+  if (!IsUntimed && !IsTrial &&
+      keeps_team(Pool, Call, Alone, Extra, Cores, Now)) {
+    Pool->Regret -= Pool->Regret / 16;
+    return give_team(Pool, Known, Call, Cores, OnAllCores);
+  }
+  if (Now >= Pool->NextDecay)
+    decay_prices(Pool, Now);
+
   // Such a call might take any time, and nothing could help it once it is
   // alone.
-  bool IsBlind = Call->IsGuess && !Scale && !Call->IsPolled;
-  note_time(&Pool->Load, Now);
+  bool IsBlind = IsUntimed && !Call->IsPolled;
   uint32_t Most = IsBlind ? Cores : under_load(Pool, Call, Alone, Cores, Now),
            Threads = Most;
   enum Cause Cause = CauseUntimed;
@@ -252,30 +346,26 @@ static inline struct Choice choose(struct Pool *Pool, struct History *Past,
     Threads = least(Call->Pinned, Most);
     Cause = Threads < Call->Pinned && Most < Cores ? CauseBusy : CausePinned;
   } else if (!IsBlind) {
-    uint64_t Extra = PEEK(Known->Extra);
-    uint32_t Wanted =
-        PEEK(Known->Trials) ? 1 : cheapest(Pool, Call, Alone, Extra, Cores);
+    uint32_t Wanted = IsTrial ? 1 : cheapest(Pool, Call, Alone, Extra, Cores);
     Threads = steady(Pool, Call, Alone,
                      Wanted > Most ? cheapest(Pool, Call, Alone, Extra, Most)
                                    : Wanted,
                      Most, Now);
-    Cause = Wanted > Most                            ? CauseBusy
-            : Threads == 1                           ? CauseTooShort
-            : Threads == Cores && Cores < Call->Team ? CauseQuota
-                                                     : CausePays;
+    Cause = Wanted > Most      ? CauseBusy
+            : Threads == 1     ? CauseTooShort
+            : Threads == Cores ? OnAllCores
+                               : CausePays;
+    // Nor could anything help it on a part of its team.
+    if (IsUntimed && Threads > 1)
+      Threads = Cores, Cause = CauseUntimed;
   }
-  if (Threads == 1) {
-    bool MayLast = Cause == CauseBusy && Alone > patience(&Pool->Load, Now);
-    return (struct Choice){
-        1, Cause,
-        Call->CanRecruit &&
-            (MayLast || (Call->IsGuess && Cause != CausePinned)),
-        false};
-  }
-  uint8_t Forks = PEEK(Known->Forks);
-  POKE(Known->Forks, Forks == UINT8_MAX ? 32 : Forks + 1);
-  return (struct Choice){threads_on(Call, Threads), Cause, false,
-                         Forks < 4 || Forks % 32 == 0};
+  if (Threads > 1)
+    return give_team(Pool, Known, Call, Threads, Cause);
+  bool MayLast = Cause == CauseBusy && Alone > patience(&Pool->Load, Now);
+  return (struct Choice){
+      1, Cause,
+      Call->CanRecruit && (MayLast || (Call->IsGuess && Cause != CausePinned)),
+      false};
 }
 
 /// How long a watched call runs before it first asks again.
@@ -287,20 +377,31 @@ static inline uint64_t first_wait(const struct Pool *Pool, uint64_t Now) {
 
 /// The threads for the rest of a watched call, which has run for Elapsed and
 /// passed that many barriers. Unstarted members have all of their work to do.
+/// It can recruit only once and may yet last for hours, so it waits until all
+/// of its cores pay, and then takes them all.
 static inline uint32_t reconsider(struct Pool *Pool, struct Request Call,
                                   uint64_t Elapsed, uint64_t Barriers,
                                   uint32_t Unstarted, uint64_t Now) {
-  uint64_t Left = least(Elapsed * (1 + Unstarted) / (Call.Team - Unstarted) *
-                            (Unstarted ? 1 : Call.Team),
-                        MOST_CYCLES);
+  uint32_t Cores = least(Call.Team, Pool->Allowed);
+  if (Cores <= 1)
+    return 1;
+  uint64_t Left = least(Elapsed, MOST_CYCLES);
+  if (Unstarted && Unstarted < Call.Team)
+    Left = least(Left / (Call.Team - Unstarted) * least(1 + Unstarted, 1 << 24),
+                 MOST_CYCLES);
   Call.KeepsMembers = true;
   Call.Work.Barriers = Barriers;
   Call.Work.HandOvers = Call.Work.Updates = 0;
   note_time(&Pool->Load, Now);
-  return threads_on(&Call,
-                    cheapest(Pool, &Call, Left, 0,
-                             under_load(Pool, &Call, Left,
-                                        least(Call.Team, Pool->Allowed), Now)));
+  if (Now >= Pool->NextDecay)
+    decay_prices(Pool, Now);
+  uint32_t Most = under_load(Pool, &Call, Left, Cores, Now);
+  if (Most == 1 || (Most < Cores && Left <= patience(&Pool->Load, Now)))
+    return 1;
+  if (Call.Pinned)
+    return threads_on(&Call, least(Call.Pinned, Cores));
+  return call_price(Pool, &Call, Left, Cores) < Left ? threads_on(&Call, Cores)
+                                                     : 1;
 }
 
 static inline void note_fork(struct Pool *Pool, uint32_t Threads,
@@ -310,9 +411,8 @@ static inline void note_fork(struct Pool *Pool, uint32_t Threads,
 }
 
 static inline uint64_t scale_of(const struct Request *Call, uint64_t Alone) {
-  return least(
-      most(least(Alone, MOST_CYCLES) * WholeScale / cycles_of(&Call->Work), 1),
-      UINT32_MAX / 2);
+  return most(least(Alone, MOST_CYCLES) * WholeScale / cycles_of(&Call->Work),
+              1);
 }
 
 /// Learns from a call that ran on one thread.
@@ -320,30 +420,42 @@ static inline void note_alone(const struct Pool *Pool, struct History *Past,
                               const struct Request *Call, uint64_t Elapsed) {
   uint64_t Cycles = cycles_of(&Call->Work), Seen = scale_of(Call, Elapsed);
   struct Experience *Known = &Past->BySize[size_class(Cycles)];
-  uint64_t Scale = PEEK(Known->Scale), Trials = PEEK(Known->Trials),
+  uint64_t Old = PEEK(Known->Scale), Scale = Seen, Trials = PEEK(Known->Trials),
            Extra = PEEK(Known->Extra);
+  uint32_t Surprises = PEEK(Known->Surprises);
   if (Trials)
     POKE(Known->Trials, Trials - 1);
-  if (Scale)
-    // A call that nothing can help part-way must not be left alone twice.
-    Scale = Trials
-                ? least(Scale, Seen)
-                : blend(Scale, Seen, Call->IsGuess && !Call->IsPolled ? 64 : 2);
+  if (Old && Trials)
+    Scale = least(Old, Seen);
+  else if (Old) // A call that nothing can help part-way must not be left alone
+                // twice.
+    Scale = follow(Old, Seen, Call->IsGuess && !Call->IsPolled ? 3 : Surprises);
   else if (Elapsed <
            MICROSECONDS(300)) // A first call finds its code and data cold.
     Scale =
         least(Seen, most(nearest_scale(Past, size_class(Cycles)), WholeScale));
-  else
-    Scale = Seen;
-  POKE(Known->Scale, most(Scale, 1));
+  set_scale(Past, size_class(Cycles), Scale);
+  POKE(Known->Surprises, count_surprise(Old ? Old : Scale, Seen, Surprises));
   POKE(Known->Trust, 256);
   // So the team is tried again in the end.
   POKE(Known->Extra, Extra - Extra / 1024);
   // Where the formula holds, calls of up to twice this size are known well
   // enough.
   if (!Call->IsGuess && !Call->KeepsMembers && !Call->Pinned &&
-      2 * Elapsed < Pool->FirstFork && 2 * Cycles > PEEK(Past->Tiny))
+      Elapsed < Pool->FirstFork / 2 && 2 * Cycles > PEEK(Past->Tiny))
     POKE(Past->Tiny, 2 * Cycles);
+}
+
+/// Learns from a call that recruited, and would have taken Alone on one thread.
+/// It may only have been disturbed, so the next call is surveyed.
+static inline void note_recruits(struct History *Past,
+                                 const struct Request *Call, uint64_t Alone) {
+  uint32_t Class = size_class(cycles_of(&Call->Work));
+  struct Experience *Known = &Past->BySize[Class];
+  set_scale(Past, Class, scale_of(Call, Alone));
+  POKE(Known->Surprises, 1);
+  POKE(Known->Trials, 0);
+  POKE(Known->Trust, 256);
 }
 
 /// The times of a call whose threads each timed their part.
@@ -351,40 +463,64 @@ struct Survey {
   uint64_t Elapsed, Longest, Sum;
 };
 
+/// Corrects the price of a fork that found the same team awake.
+static inline void note_price(struct Pool *Pool, uint32_t Threads,
+                              uint64_t Paid) {
+  uint64_t Fork = fork_price(Pool, Threads);
+  uint32_t Class = team_class(Threads);
+  Pool->Fork[Class] =
+      most(follow(Fork, Paid, Pool->Surprises) * 8 / fork_growth(Threads), 1);
+  Pool->Priced |= 1u << Class;
+  Pool->Surveyed |= 1u << Class;
+  Pool->Surprises = count_surprise(Fork, Paid, Pool->Surprises);
+  Pool->IsUnsettled = Paid > 2 * Fork || 2 * Paid < Fork;
+}
+
 /// Learns from a surveyed call. It must come before note_fork.
 static inline void note_survey(struct Pool *Pool, struct History *Past,
                                const struct Request *Call, uint32_t Threads,
                                struct Survey Seen, uint64_t Start) {
+  // Threads that outnumber the cores take turns, which is no part of the fork.
+  uint32_t Cores = most(least(Threads, Pool->Allowed), 1);
+  uint64_t Elapsed = least(Seen.Elapsed, MOST_CYCLES),
+           Sum = least(Seen.Sum, least(Cores, 1 << 24) * Elapsed);
+  uint64_t Worked = least(most(Seen.Longest, Sum / Cores), Elapsed);
   uint64_t Fork = fork_price(Pool, Threads),
-           Paid = Seen.Elapsed - least(Seen.Longest, Seen.Elapsed);
+           Paid = least(Elapsed - Worked, MOST_FORK);
   bool IsUsual = Pool->Threads == Threads && !is_asleep(Pool, Start);
   if (IsUsual)
-    Pool->Fork[team_class(Threads)] =
-        most(blend(Fork, Paid, 2) * 8 / fork_growth(Threads), 1);
+    note_price(Pool, Threads, Paid);
   else if (is_asleep(Pool, Start))
-    Pool->Wake = blend(wake_price(Pool), Paid, 2);
+    Pool->Wake = follow(wake_price(Pool), Paid - least(Fork, Paid / 2), 0);
 
-  uint64_t Cycles = cycles_of(&Call->Work);
+  uint64_t Cycles = cycles_of(&Call->Work), Summed = scale_of(Call, Sum);
   struct Experience *Known = &Past->BySize[size_class(Cycles)];
-  uint64_t Scale = PEEK(Known->Scale), Trust = PEEK(Known->Trust),
-           Summed = scale_of(Call, Seen.Sum);
+  uint64_t Scale = PEEK(Known->Scale), Trust = PEEK(Known->Trust);
+  uint32_t Surprises = PEEK(Known->Surprises);
   // Threads that wait for each other, or for data, make their sum too large. So
   // a short call is worth timing alone, and that timing then stands for a
   // while.
-  bool IsShort = Seen.Sum < 24 * team_price(&Call->Work, Fork);
+  bool IsShort = Sum < 24 * team_price(&Call->Work, Fork);
   if (Trust && IsShort) {
-    uint64_t Priced = call_price(Pool, Call, scaled(Cycles, Scale), Threads),
+    uint64_t Priced = call_price(Pool, Call, scaled(Cycles, Scale), Cores),
              Extra = PEEK(Known->Extra);
-    uint64_t Over =
-        least(most(Seen.Elapsed, Priced) - Priced, 2 * Extra + Fork);
+    uint64_t Over = least(most(Elapsed, Priced) - Priced,
+                          least(2 * Extra + Fork, MOST_FORK));
     POKE(Known->Trust, Trust - 1);
     POKE(Known->Extra, IsUsual ? (3 * Extra + Over) / 4 : Extra);
-    POKE(Known->Scale, Summed < Scale ? blend(Scale, Summed, 1) : Scale);
+    POKE(Known->Surprises, 0);
+    set_scale(
+        Past, size_class(Cycles),
+        least(Scale, Summed * 2 > Scale ? follow(Scale, Summed, 0) : Summed));
     return;
   }
-  POKE(Known->Scale,
-       Scale && Summed * 2 > Scale ? blend(Scale, Summed, 4) : Summed);
-  if (IsShort && (!Call->IsGuess || Call->IsPolled || Scale))
+  set_scale(Past, size_class(Cycles),
+            Scale && Summed * 2 > Scale ? follow(Scale, Summed, Surprises)
+                                        : Summed);
+  POKE(Known->Surprises, Scale ? count_surprise(Scale, Summed, Surprises) : 0);
+  // A trial may take as long as Sum, so earlier calls must have paid for it.
+  bool IsAffordable = Sum <= most(2, PEEK(Known->Forks) / 8) * Elapsed;
+  if (IsShort && IsAffordable && (!Call->IsGuess || Call->IsPolled || Scale))
     POKE(Known->Trials, 3);
 }
 

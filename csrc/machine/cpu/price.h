@@ -24,10 +24,15 @@ static inline uint64_t serial_demand(uint64_t ForkCycles) {
 }
 
 /// The price of a fork grows with its team. This is in eighths of that of two.
-static inline uint64_t fork_growth(uint32_t Threads) { return 6 + Threads; }
+static inline uint64_t fork_growth(uint32_t Threads) {
+  return 6 + least(Threads, 1 << 16);
+}
 
 /// Work beyond this is as good as endless, and products of it cannot overflow.
 #define MOST_CYCLES ((uint64_t)1 << 38)
+
+/// No fork is priced higher, so that a price fits in 32 bits.
+#define MOST_FORK ((uint64_t)1 << 30)
 
 static inline uint64_t cycles_of(const struct Work *Of) {
   return most(least(Of->Operations, MOST_CYCLES) +
@@ -42,7 +47,7 @@ static inline uint64_t team_price(const struct Work *Of, uint64_t Fork) {
                      BarrierUpdates * least(Of->Barriers, MostCounted) +
                      HandOverUpdates * least(Of->HandOvers, MostCounted) +
                      least(Of->Updates, MostCounted);
-  return Fork * Updates / ForkUpdates;
+  return least(Fork * Updates / ForkUpdates, MOST_CYCLES);
 }
 
 /// The time of the busiest of Threads, where Cycles fall into equal Pieces.
