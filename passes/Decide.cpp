@@ -12,6 +12,8 @@
 #include "Unseen.h"
 #include "ir/Dialect.h"
 #include "openmp/patch/Exports.h"
+#include "openmp/patch/Guards.h"
+#include "openmp/patch/Polls.h"
 #include "openmp/patch/Redirect.h"
 #include "openmp/regions/Captures.h"
 #include "openmp/regions/ConditionalForks.h"
@@ -211,6 +213,10 @@ PreservedAnalyses DecidePass::run(Module &M, ModuleAnalysisManager &) {
 PreservedAnalyses FinishPass::run(Module &M, ModuleAnalysisManager &) {
   if (!M.getNamedMetadata(PatchedName))
     return PreservedAnalyses::all();
+  Options Given = optionsFromCommandLine();
+  Callees Calls(M, Given.Safety);
+  addPolls(M, Calls);
+  addGuards(M, Calls);
   redirectToReplay(M);
   defineSharedFunctions(M);
   return PreservedAnalyses::none();

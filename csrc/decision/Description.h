@@ -33,6 +33,8 @@ struct RegionDescription {
   /// OnlyIf is a condition without which the demand leaves out calls that run.
   std::optional<Formula> Iterations, Demand, OnlyIf;
   bool GuessesCalls = false;
+  /// Whether the program can time its calls, and choose its threads as it runs.
+  bool CanBeTimed = false;
   /// A construct whose launch is in no known form cannot even be forced.
   bool CanBeForced = true;
   /// Further fields of its record.

@@ -28,7 +28,88 @@ std::string escaped(const std::string &Text) {
   return Field + ',';
 }
 
-std::optional<Outline> decode(std::string_view Line) {
+/// Follows one region's calls as runtime/linked.c does, but goes on after an
+/// obstacle.
+class Walk {
+public:
+  Walk(const std::multimap<std::string, Outline> &Functions,
+       const Outline &Region)
+      : Found{Region.Name, Region.Hash, Region.Is == Outline::OfPinnedRegion,
+              0,           "",          "",
+              ""},
+        Functions(Functions), Traits(Region.Traits) {
+    for (const Outline::Call &Each : Region.Calls)
+      follow(*(Direct = &Each), forbidden_behind(Missing, Each.Forbidden), 0);
+    if (traits_clash(Traits) && !Found.Kinds)
+      Found.Kinds = only(Obstacle::Lock),
+      Found.Cause =
+          Traits & HoldsLock
+              ? HeldLockCause
+              : "it has an ordered loop, and may call code that is not known",
+      Found.Remedy = ForceRemedy;
+  }
+
+  LinkRefusal Found;
+
+private:
+  void note(Obstacles Kinds, const Outline::Call &At, const std::string &Cause,
+            const std::string &Remedy = "") {
+    if (!std::exchange(Found.Kinds, Found.Kinds | Kinds)) {
+      Found.Callee = Direct->Name;
+      Found.Cause = "it calls " + Direct->Name +
+                    (&At == Direct ? "" : ", and so " + At.Name) + Cause;
+      Found.Remedy = Remedy + harmlessRemedy(Direct->Name);
+    }
+  }
+
+  void follow(const Outline::Call &Call, unsigned Forbidden, unsigned Depth) {
+    auto [Seen, IsNew] = Visits.try_emplace(Call.Symbol);
+    auto [Earlier, WasOpen] = Seen->second;
+    Forbidden |= Earlier | (WasOpen ? unsigned(Listens) : 0);
+    if (!IsNew && Forbidden == Earlier)
+      return;
+    Seen->second = {Forbidden, true};
+    auto [First, End] = Functions.equal_range(Call.Symbol);
+    bool IsNeeded = Forbidden & (Missing | NeedsGuards);
+    Traits |= First == End ? NeedsGuards : 0;
+    if ((First == End && IsNeeded) || Depth > MaxDepth)
+      note(only(Obstacle::Unseen), Call,
+           ", which is in another library or was built without -fdevmap=apply",
+           "build its file with that flag; or ");
+    for (; First != End && Depth <= MaxDepth; ++First) {
+      const Outline &Callee = First->second;
+      if (Callee.Kinds && !IsNeeded) {
+        Traits |= NeedsGuards;
+        continue;
+      }
+      Traits |= Callee.Traits;
+      if (Callee.Kinds)
+        note(Callee.Kinds, Call, ", where " + Callee.Cause);
+      if (Callee.Traits & Forbidden & Listens)
+        note(only(Obstacle::Waiting), Call,
+             ", for which a loop may be waiting on another thread");
+      if (Callee.Traits & Forbidden & (Switches | NeedsGuards))
+        note(only(Obstacle::Lock), Call,
+             std::string(", where ") + HeldLockCause);
+      for (const Outline::Call &Next : Callee.Calls)
+        follow(Next, forbidden_behind(Forbidden, Next.Forbidden), Depth + 1);
+    }
+    Seen->second.second = WasOpen;
+  }
+
+  const std::multimap<std::string, Outline> &Functions;
+  /// What was forbidden there, and whether the walk is still inside it.
+  std::map<std::string, std::pair<unsigned, bool>> Visits;
+  const Outline::Call *Direct = nullptr;
+  unsigned Traits;
+};
+
+} // namespace
+
+std::optional<Outline> Outline::decode(std::string_view Line) {
+  if (Line.substr(0, Prefix.size()) != Prefix)
+    return std::nullopt;
+  Line.remove_prefix(Prefix.size());
   std::vector<std::string> Fields(1);
   for (size_t At = 0; At < Line.size(); ++At)
     if (Line[At] == ',') {
@@ -62,74 +143,6 @@ std::optional<Outline> decode(std::string_view Line) {
   return Read;
 }
 
-/// Follows one region's calls as runtime/linked.c does, but goes on after an
-/// obstacle.
-class Walk {
-public:
-  Walk(const std::multimap<std::string, Outline> &Functions,
-       const Outline &Region)
-      : Found{Region.Name, Region.Hash, Region.Is == Outline::OfPinnedRegion,
-              0,           "",          "",
-              ""},
-        Functions(Functions), Traits(Region.Traits) {
-    for (const Outline::Call &Each : Region.Calls)
-      follow(*(Direct = &Each), Each.Forbidden, 0);
-    if (Traits & Switches && Traits & HoldsLock && !Found.Kinds)
-      Found.Kinds = only(Obstacle::Lock), Found.Cause = HeldLockCause,
-      Found.Remedy = ForceRemedy;
-  }
-
-  LinkRefusal Found;
-
-private:
-  void note(Obstacles Kinds, const Outline::Call &At, const std::string &Cause,
-            const std::string &Remedy = "") {
-    if (!std::exchange(Found.Kinds, Found.Kinds | Kinds)) {
-      Found.Callee = Direct->Name;
-      Found.Cause = "it calls " + Direct->Name +
-                    (&At == Direct ? "" : ", and so " + At.Name) + Cause;
-      Found.Remedy = Remedy + harmlessRemedy(Direct->Name);
-    }
-  }
-
-  void follow(const Outline::Call &Call, unsigned Forbidden, unsigned Depth) {
-    auto [Seen, IsNew] = Visits.try_emplace(Call.Symbol);
-    auto [Earlier, WasOpen] = Seen->second;
-    Forbidden |= Earlier | (WasOpen ? unsigned(Listens) : 0);
-    if (!IsNew && Forbidden == Earlier)
-      return;
-    Seen->second = {Forbidden, true};
-    auto [First, End] = Functions.equal_range(Call.Symbol);
-    if (First == End || Depth > MaxDepth)
-      note(only(Obstacle::Unseen), Call,
-           ", which is in another library or was built without -fdevmap=apply",
-           "build its file with that flag; or ");
-    for (; First != End && Depth <= MaxDepth; ++First) {
-      const Outline &Callee = First->second;
-      Traits |= Callee.Traits;
-      if (Callee.Kinds)
-        note(Callee.Kinds, Call, ", where " + Callee.Cause);
-      if (Callee.Traits & Forbidden & Listens)
-        note(only(Obstacle::Waiting), Call,
-             ", for which a loop may be waiting on another thread");
-      if (Callee.Traits & Forbidden & Switches)
-        note(only(Obstacle::Lock), Call,
-             std::string(", where ") + HeldLockCause);
-      for (const Outline::Call &Next : Callee.Calls)
-        follow(Next, Forbidden | Next.Forbidden, Depth + 1);
-    }
-    Seen->second.second = WasOpen;
-  }
-
-  const std::multimap<std::string, Outline> &Functions;
-  /// What was forbidden there, and whether the walk is still inside it.
-  std::map<std::string, std::pair<unsigned, bool>> Visits;
-  const Outline::Call *Direct = nullptr;
-  unsigned Traits;
-};
-
-} // namespace
-
 std::string Outline::encode() const {
   std::string Line(Prefix);
   for (const std::string &Field :
@@ -155,11 +168,10 @@ std::vector<LinkRefusal> findLinkRefusals(std::string_view Linked) {
   std::vector<Outline> Regions;
   while (const void *Start = memmem(Linked.data(), Linked.size(), Prefix.data(),
                                     Prefix.size())) {
-    Linked.remove_prefix(static_cast<const char *>(Start) - Linked.data() +
-                         Prefix.size());
+    Linked.remove_prefix(static_cast<const char *>(Start) - Linked.data());
     std::string_view Line = Linked.substr(0, Linked.find('\0'));
     Linked.remove_prefix(Line.size());
-    if (std::optional<Outline> Read = decode(Line); Read && Read->Is)
+    if (std::optional<Outline> Read = Outline::decode(Line); Read && Read->Is)
       Regions.push_back(*Read);
     else if (Read)
       Functions.emplace(Read->Name, *Read);

@@ -11,6 +11,7 @@
 
 #include "linking/Obstacle.h"
 
+#include <optional>
 #include <string_view>
 
 namespace pydevmap {
@@ -40,6 +41,7 @@ struct Outline {
 
   /// One line of ASCII that needs no escaping in assembly.
   std::string encode() const;
+  static std::optional<Outline> decode(std::string_view Line);
 };
 
 /// A region that its program's other files keep as it was written.

@@ -8,6 +8,8 @@
 #ifndef PYDEVMAP_MACHINE_WORK_H
 #define PYDEVMAP_MACHINE_WORK_H
 
+#include <stdint.h>
+
 /// An operation is a cycle of one core on a CPU or a cluster, and one step of
 /// the source for a GPU. Bytes are those of block copies. Items are the
 /// iterations that threads can share. A hand-over passes a lock or a loop's
@@ -16,6 +18,12 @@
 #define WORK_TERMS(TERM)                                                       \
   TERM(Operations)                                                             \
   TERM(Bytes) TERM(Items) TERM(Barriers) TERM(HandOvers) TERM(Updates)
+
+struct Work {
+#define PYDEVMAP_TERM(Name) uint64_t Name;
+  WORK_TERMS(PYDEVMAP_TERM)
+#undef PYDEVMAP_TERM
+};
 
 /// What a team pays at least to agree, counted in updates. None of it takes
 /// less time on more cores.

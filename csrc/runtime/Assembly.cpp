@@ -114,7 +114,38 @@ constexpr StringLiteral ShadowStackAArch64 = R"(
   eor w0, w16, #1
   ret)";
 
+// Where the counter has a rate of its own, it is scaled to that of price.h.
+constexpr StringLiteral CyclesAArch64 = R"(
+  mrs x0, cntvct_el0
+  mrs x1, cntfrq_el0
+  mov x2, #0x9b000000
+  udiv x1, x2, x1
+  mul x0, x0, x1
+  ret)";
+
+// The low half of the first argument has x86's number, and the high half Arm's.
+constexpr StringLiteral SystemCallX86 = R"(
+  movzwl %di, %eax
+  movq %rsi, %rdi
+  movq %rdx, %rsi
+  movq %rcx, %rdx
+  movq %r8, %r10
+  syscall
+  retq)";
+
+constexpr StringLiteral SystemCallAArch64 = R"(
+  lsr w8, w0, #16
+  mov x0, x1
+  mov x1, x2
+  mov x2, x3
+  mov x3, x4
+  svc #0
+  ret)";
+
 constexpr Routine Routines[] = {
+    {"machine_cycles", "rdtsc\nshlq $$32, %rdx\norq %rdx, %rax\nretq",
+     CyclesAArch64},
+    {"machine_call", SystemCallX86, SystemCallAArch64},
     {"machine_switch", SwitchX86, SwitchAArch64},
     {"machine_get_flags", GetFlagsX86, "mrs x0, fpsr\nret"},
     {"machine_set_flags", SetFlagsX86, "msr fpsr, x0\nret"},

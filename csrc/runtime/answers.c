@@ -80,6 +80,18 @@ CONSTRUCT(void, __kmpc_end_single, 0)
 CONSTRUCT(void, __kmpc_end_master, 0)
 CONSTRUCT(void, __kmpc_end_masked, 0)
 CONSTRUCT(void, __kmpc_for_static_fini, 0)
+// A member may have moved to another thread since it asked for its number.
+#define LOCK_CALL(Name, Parameters, ...)                                       \
+  void Name Parameters;                                                        \
+  SHARED void replayed_##Name Parameters {                                     \
+    struct Member *Self = member();                                            \
+    Name(At, Self ? Self->Carrier->Thread : Thread, __VA_ARGS__);              \
+  }
+LOCK_CALL(__kmpc_critical, (void *At, int32_t Thread, void *Lock), Lock)
+LOCK_CALL(__kmpc_critical_with_hint,
+          (void *At, int32_t Thread, void *Lock, uint32_t Hint), Lock, Hint)
+LOCK_CALL(__kmpc_end_critical, (void *At, int32_t Thread, void *Lock), Lock)
+
 ANSWER(void, __kmpc_copyprivate,
        (void *At, int32_t Thread, uint64_t Size, void *Data, Combiner *Copy,
         int32_t IsSource),
@@ -119,7 +131,7 @@ __attribute__((noinline)) static int32_t reduce(struct Member *Self, void *Data,
   Self->Turns += Size;
   Self->Data = IsTree ? Data : 0;
   // Between threads, a barrier waits without spinning for long.
-  if (IsTree || Self->Carrier->HasPeers)
+  if (IsTree || team_of(Self)->StartedShared)
     pass_barrier(Self);
   if (!IsTree) {
     wait_for_turn(Self, Self->Turn = FirstTurn + Self->Id);

@@ -1,6 +1,7 @@
 //===- carrier.c - One real thread runs its members in turn ---------------===//
 
 #include "replay.h"
+#include "system.h"
 
 void __kmpc_barrier(void *Location, int32_t Thread);
 int32_t sched_yield(void);
@@ -13,7 +14,7 @@ static void suspend(struct Member *Self) {
   if (Carrier->Exceptions)
     Self->Exceptions = *Carrier->Exceptions;
   if (!Self->Id)
-    Carrier->Flags = machine_get_flags();
+    Carrier->Team->Flags = machine_get_flags();
 }
 
 static void resume(struct Member *Self) {
@@ -22,8 +23,8 @@ static void resume(struct Member *Self) {
   *Carrier->Errno = Self->Errno;
   if (Carrier->Exceptions)
     *Carrier->Exceptions = Self->Exceptions;
-  if (!Self->Id && machine_get_flags() != Carrier->Flags)
-    machine_set_flags(Carrier->Flags);
+  if (!Self->Id && machine_get_flags() != Carrier->Team->Flags)
+    machine_set_flags(Carrier->Team->Flags);
 }
 
 /// The next member that has neither ended nor waits at a barrier.
@@ -45,27 +46,35 @@ static char *stack_of(struct Member *Self, struct Quarters *Quarters) {
 
 static void run_member(struct Carrier *Carrier);
 
-/// The switch comes last, here and in the callers. It then returns straight to
-/// the region's code, and the processor has few returns to predict.
+/// Saves the running context in From.
 __attribute__((always_inline)) static inline void
-hand_over(struct Member *Self, struct Member *Next) {
-  struct Carrier *Carrier = Self->Carrier;
-  if (Next == Self)
-    return;
-  suspend(Self);
+switch_to(struct Carrier *Carrier, void **From, struct Member *Next) {
   if (Next == Carrier->Unstarted) {
     *Carrier->Errno = 0;
     if (Carrier->Exceptions)
       *Carrier->Exceptions = (struct Exceptions){0, 0};
-    machine_switch(&Self->Context, stack_of(Next, Carrier->Team->Quarters),
-                   run_member, Carrier);
+    machine_switch(From, stack_of(Next, Carrier->Team->Quarters), run_member,
+                   Carrier);
   } else {
     resume(Next);
-    machine_switch(&Self->Context, Next->Context, 0, 0);
+    machine_switch(From, Next->Context, 0, 0);
   }
 }
 
-/// Only the carrier's first member returns, when all have ended.
+/// The switch comes last, here and in the callers. It then returns straight to
+/// the region's code, and the processor has few returns to predict.
+__attribute__((always_inline)) static inline void
+hand_over(struct Member *Self, struct Member *Next) {
+  if (Next == Self)
+    return;
+  suspend(Self);
+  switch_to(Self->Carrier, &Self->Context, Next);
+}
+
+static void watch(struct Member *Self);
+
+/// Only the carrier's first member returns, when all have ended. A member may
+/// have another carrier after any switch: see watch.
 __attribute__((noinline)) static void run_member(struct Carrier *Carrier) {
   struct Team *Team = Carrier->Team;
   struct Member *Self = Carrier->Unstarted++;
@@ -74,59 +83,175 @@ __attribute__((noinline)) static void run_member(struct Carrier *Carrier) {
   Self->Loop.IsOrdered = false;
   Self->Barriers = Self->Claims = Self->Turns = 0;
   *Carrier->Current = Self;
-  Team->Body(&Carrier->Thread, &Self->Id, Team->Captures);
+  if (Team->Deadline && Self->Id)
+    watch(Self);
+  Team->Body(&Self->Carrier->Thread, &Self->Id, Team->Captures);
   Self->Barriers = UINT64_MAX;
-  hand_over(Self, --Carrier->Running ? successor(Self) : Carrier->First);
+  Carrier = Self->Carrier;
+  if (--Carrier->Running || !Carrier->Home)
+    return hand_over(Self, Carrier->Running ? successor(Self) : Carrier->First);
+  suspend(Self);
+  machine_switch(&Self->Context, Carrier->Home, 0, 0);
+}
+
+static void cross_barrier(struct Carrier *Carrier) {
+  if (Carrier->HasPeers)
+    __kmpc_barrier(Carrier->Team->Location, Carrier->Thread);
+  Carrier->AtBarrier = 0;
+  ++Carrier->Barriers;
 }
 
 __attribute__((noinline)) static void pass_barrier(struct Member *Self) {
+  if (Self->Carrier->Team->Deadline)
+    watch(Self);
   struct Carrier *Carrier = Self->Carrier;
   ++Self->Barriers;
-  if (++Carrier->AtBarrier == Carrier->Members) {
-    if (Carrier->HasPeers)
-      __kmpc_barrier(Carrier->Team->Location, Carrier->Thread);
-    Carrier->AtBarrier = 0;
-    ++Carrier->Barriers;
-  }
+  if (++Carrier->AtBarrier == Carrier->Members)
+    cross_barrier(Carrier);
   // The last to arrive gives way too, so that the members keep their order.
   hand_over(Self, successor(Self));
 }
 
 __attribute__((noinline)) static void wait_for_turn(struct Member *Self,
                                                     uint64_t Turn) {
-  struct Carrier *Carrier = Self->Carrier;
   enum { SpinsBeforeYield = 256 };
   for (uint32_t Spins = 1;
-       __atomic_load_n(&Carrier->Team->Turn, __ATOMIC_ACQUIRE) < Turn;
+       __atomic_load_n(&Self->Carrier->Team->Turn, __ATOMIC_ACQUIRE) < Turn;
        ++Spins) {
-    if (Carrier->HasPeers && Spins % SpinsBeforeYield == 0)
+    if (Self->Carrier->HasPeers && Spins % SpinsBeforeYield == 0)
       sched_yield();
     hand_over(Self, successor(Self));
   }
 }
 
-/// Runs the members that fall to carrier Number of Carriers.
-__attribute__((noinline)) static void carry(struct Team *Team, int32_t Thread,
-                                            int32_t Number, int32_t Carriers,
-                                            bool HasPeers) {
+/// The carrier of the members that fall to thread Number of Carriers.
+__attribute__((always_inline)) static inline struct Carrier
+carrier_for(struct Team *Team, int32_t Thread, int32_t Number, int32_t Carriers,
+            bool HasPeers) {
   int64_t First = 0, End = Team->Size;
   if (Carriers > 1) {
     First = End * Number / Carriers;
     End = End * (Number + 1) / Carriers;
   }
-  struct Member *Members = Team->Quarters->Members, *Outer = Current;
-  struct Carrier Carrier = {.Team = Team,
-                            .First = Members + First,
-                            .Unstarted = Members + First,
-                            .End = Members + End,
-                            .Members = End - First,
-                            .Running = End - First,
-                            .Thread = Thread,
-                            .HasPeers = HasPeers,
-                            .Current = &Current,
-                            .Errno = __errno_location(),
-                            .Exceptions =
-                                __cxa_get_globals ? __cxa_get_globals() : 0};
+  struct Member *Members = Team->Quarters->Members;
+  return (struct Carrier){.Team = Team,
+                          .First = Members + First,
+                          .Unstarted = Members + First,
+                          .End = Members + End,
+                          .Members = End - First,
+                          .Running = End - First,
+                          .Thread = Thread,
+                          .HasPeers = HasPeers,
+                          .Current = &Current,
+                          .Errno = __errno_location(),
+                          .Exceptions =
+                              __cxa_get_globals ? __cxa_get_globals() : 0};
+}
+
+__attribute__((noinline)) static void carry(struct Team *Team, int32_t Thread,
+                                            int32_t Number, int32_t Carriers,
+                                            bool HasPeers) {
+  struct Member *Outer = Current;
+  struct Carrier Carrier =
+      carrier_for(Team, Thread, Number, Carriers, HasPeers);
   run_member(&Carrier);
   *Carrier.Current = Outer;
+}
+
+static void raise_to(uint64_t *Most, uint64_t Value) {
+  uint64_t Seen = PEEK(*Most);
+  while (Seen < Value &&
+         !__atomic_compare_exchange_n(Most, &Seen, Value, true,
+                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    ;
+}
+
+/// Adds one thread's part of a surveyed call, which it began at Start.
+static void add_part(struct Team *Team, uint64_t Start) {
+  uint64_t Took = machine_cycles() - Start;
+  __atomic_fetch_add(&Team->Times.Sum, Took, __ATOMIC_RELAXED);
+  raise_to(&Team->Times.Longest, Took);
+}
+
+//===--- Calling in other threads part-way --------------------------------===//
+
+/// Takes over a block of the members that Asker's carrier has run so far. The
+/// calling thread keeps Asker itself, which may hold a lock. In a guarded team
+/// none does, and each thread takes the member that has its number.
+static void take_over(int32_t *Thread, int32_t *Number, struct Member *Asker,
+                      struct Carrier *Old) {
+  struct Team *Team = Old->Team;
+  uint64_t Start = machine_cycles();
+  int32_t Carriers = omp_get_num_threads(),
+          Own = Team->IsGuarded
+                    ? 0
+                    : ((int64_t)(Asker->Id + 1) * Carriers - 1) / Team->Size;
+  struct Carrier New =
+      carrier_for(Team, *Thread, (*Number + Own) % Carriers, Carriers, true);
+  struct Member *Outer = Current, *Next = 0;
+  New.Barriers = Old->Barriers;
+  for (; New.Unstarted < New.End && New.Unstarted < Old->Unstarted;
+       ++New.Unstarted) {
+    struct Member *Each = New.Unstarted;
+    Each->Carrier = &New;
+    New.Running -= Each->Barriers == UINT64_MAX;
+    New.AtBarrier += Each->Barriers == New.Barriers + 1;
+  }
+  if (New.AtBarrier == New.Members)
+    cross_barrier(&New);
+  if (New.Running) {
+    Next = *Number || Team->IsGuarded ? New.First : Asker;
+    if (Next != New.Unstarted && Next->Barriers > New.Barriers)
+      Next = successor(Next);
+    switch_to(&New, &New.Home, Next);
+  }
+  *New.Current = Outer;
+  add_part(Team, Start);
+}
+
+/// Runs on the spare stack, since libomp's frames must outlast every member's.
+static void fork_recruits(struct Carrier *Old) {
+  struct Team *Team = Old->Team;
+  struct Member *Asker = *Old->Current;
+  void *Unused;
+  __kmpc_push_num_threads(Team->Location, Old->Thread, Team->Recruits);
+  __kmpc_fork_call(Team->Location, 2, take_over, Asker, Old);
+  // The first member waits in run_member, to return to the region's caller.
+  Old->First->Carrier = Old;
+  switch_to(Old, &Unused, Old->First);
+}
+
+static void recruit(struct Member *Self, uint32_t Threads) {
+  struct Carrier *Carrier = Self->Carrier;
+  struct Team *Team = Carrier->Team;
+  Team->Deadline = 0;
+  Team->Recruits = Threads;
+  suspend(Self);
+  machine_switch(&Self->Context, stack_of(Carrier->End, Team->Quarters),
+                 fork_recruits, Carrier);
+}
+
+/// Spreads the team over more threads if its call has proved long. All members
+/// but Self are at a point where they could have been preempted.
+__attribute__((noinline)) static void watch(struct Member *Self) {
+  struct Carrier *Carrier = Self->Carrier;
+  struct Team *Team = Carrier->Team;
+  uint32_t Threads =
+      Carrier->Running < 2
+          ? 1
+          : threads_to_recruit(Team, Carrier->Barriers,
+                               Carrier->End - Carrier->Unstarted);
+  if (Threads > 1)
+    recruit(Self, Team->IsGuarded ? (uint32_t)Team->Size : Threads);
+}
+
+/// The compiler calls this from the outer loops of a region whose work data
+/// decide. It returns the iterations until the next call.
+SHARED uint32_t poll_watch(uint32_t Done) {
+  enum { MostBetweenPolls = 256 };
+  struct Member *Self = Current;
+  if (!Self || !Self->Carrier->Team->Deadline || omp_get_level())
+    return UINT32_MAX;
+  watch(Self);
+  return least(4 * (uint64_t)Done, MostBetweenPolls);
 }

@@ -18,8 +18,10 @@ struct Walk {
 static bool is_harmless(struct Walk *Walk,
                         const struct FunctionSummary *Function,
                         uint32_t Forbidden) {
-  if (!Function || Function->Read != Function->Linked)
-    return false;
+  if (!Function || Function->Read != Function->Linked) {
+    Walk->Traits |= NeedsGuards;
+    return !(Forbidden & (Missing | NeedsGuards));
+  }
   uint32_t At = 0;
   while (At < Walk->Count && Walk->Visits[At].Function != Function)
     ++At;
@@ -43,28 +45,40 @@ static bool is_harmless(struct Walk *Walk,
   Walk->Visits[At] = (struct Visit){Function, Forbidden, true};
   const struct SummaryCall *Calls = (const void *)(Function + 1);
   for (uint32_t N = 0; N < Function->Calls; ++N)
-    if (!is_harmless(Walk, Calls[N].Callee, Forbidden | Calls[N].Forbidden))
+    if (!is_harmless(Walk, Calls[N].Callee,
+                     forbidden_behind(Forbidden, Calls[N].Forbidden)))
       return false;
   Walk->Visits[At].IsOpen = WasOpen;
   return true;
 }
 
-enum { Unchecked, CalleesKnown, CalleesUnknown };
+enum { VerdictBits = 2 };
 
-SHARED int32_t check_callees(const struct FunctionSummary *Region) {
+SHARED uint32_t check_callees(struct FunctionSummary *Function) {
   int32_t Errno = *__errno_location();
   struct Walk Walk = {0, 0, 0};
-  bool IsKnown = is_harmless(&Walk, Region, 0) &&
-                 !(Walk.Traits & Switches && Walk.Traits & HoldsLock);
+  bool IsKnown =
+      is_harmless(&Walk, Function, Missing) && !traits_clash(Walk.Traits);
   free(Walk.Visits);
   *__errno_location() = Errno;
-  return IsKnown ? CalleesKnown : CalleesUnknown;
+  uint16_t Checked =
+      Walk.Traits << VerdictBits | (!IsKnown                    ? CalleesUnknown
+                                    : Walk.Traits & NeedsGuards ? CalleesGuarded
+                                                                : CalleesKnown);
+  __atomic_store_n(&Function->Checked, Checked, __ATOMIC_RELAXED);
+  return Checked;
 }
 
-/// Verdict starts at 0, and keeps the answer.
-bool callees_are_known(int32_t *Verdict, const struct FunctionSummary *Region) {
-  int32_t Answer = __atomic_load_n(Verdict, __ATOMIC_RELAXED);
-  if (__builtin_expect(Answer == Unchecked, false))
-    __atomic_store_n(Verdict, Answer = check_callees(Region), __ATOMIC_RELAXED);
-  return Answer == CalleesKnown;
+static inline uint32_t checked(struct FunctionSummary *Function) {
+  uint32_t Checked = __atomic_load_n(&Function->Checked, __ATOMIC_RELAXED);
+  return __builtin_expect(Checked != 0, true) ? Checked
+                                              : check_callees(Function);
+}
+
+int32_t verdict_on(struct FunctionSummary *Function) {
+  return checked(Function) & ((1 << VerdictBits) - 1);
+}
+
+static uint32_t traits_behind(struct FunctionSummary *Function) {
+  return checked(Function) >> VerdictBits;
 }

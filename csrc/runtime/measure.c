@@ -12,7 +12,6 @@
 enum { ReadOnly = 0, ReadWrite = 2, Create = 0100, OwnerOnly = 0600 };
 enum { MonotonicClock = 1 };
 
-char *secure_getenv(const char *Name);
 int32_t open(const char *Path, int32_t Flags, ...);
 int32_t openat(int32_t Folder, const char *Name, int32_t Flags, ...);
 int32_t close(int32_t File);

@@ -4,9 +4,6 @@
 #include "replay.h"
 
 uint64_t kmp_get_stacksize_s(void);
-int32_t __cxa_atexit(void (*Handler)(void *), void *Argument, void *Library);
-extern char __attribute__((weak, visibility("hidden"))) __dso_handle;
-
 /// A multiple of any page size. It is the size of each stack's guard.
 enum { Granule = 64 << 10 };
 /// For that many threads that replay at once.
@@ -43,14 +40,14 @@ COLD static struct Quarters *map_quarters(int32_t Size) {
       in_granules(sizeof(struct Quarters) + Size * sizeof(struct Member));
   // One granule more for the guard, and one for our own frames.
   uint64_t StackBytes = in_granules(kmp_get_stacksize_s()) + 2 * Granule;
-  uint64_t Bytes = Head + (Size - 1) * StackBytes;
+  uint64_t Bytes = Head + Size * StackBytes;
   struct Quarters *New =
       mmap(0, Bytes, Readable | Writable,
            Private | Anonymous | Unreserved | ForStack, -1, 0);
   if (New == (void *)-1)
     return 0;
   *New = (struct Quarters){Bytes, StackBytes, (char *)New + Head, Size};
-  for (int32_t N = 0; N < Size - 1; ++N)
+  for (int32_t N = 0; N < Size; ++N)
     if (mprotect(New->Stacks + N * StackBytes, Granule, NoAccess)) {
       munmap(New, Bytes);
       return 0;

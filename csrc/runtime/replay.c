@@ -2,9 +2,8 @@
 
 #include "replay.h"
 #include "markers.h"
+#include "system.h"
 
-void __kmpc_fork_call(void *Location, int32_t Captures,
-                      void (*Body)(int32_t *, int32_t *, struct Team *), ...);
 int32_t omp_get_dynamic(void);
 int32_t omp_get_num_teams(void);
 int32_t omp_get_thread_limit(void);
@@ -76,32 +75,60 @@ static bool would_get_team(int32_t Size) {
            Size <= omp_get_thread_limit() && __uselocale(0) == GLOBAL_LOCALE));
 }
 
-static void carry_share(int32_t *Thread, int32_t *Number, struct Team *Team) {
-  carry(Team, *Thread, *Number, omp_get_num_threads(), true);
+static void run_share(int32_t *Thread, int32_t *Number, struct Team *Team) {
+  uint64_t Start = Team->IsSurveyed ? machine_cycles() : 0;
+  if (Team->AsksWaiting) {
+    __atomic_fetch_add(&Team->Waited, share_waited(), __ATOMIC_RELAXED);
+    uint64_t Asked = machine_cycles();
+    raise_to(&Team->Asking, Asked - Start);
+    Start = Asked;
+  }
+  if (Team->Quarters)
+    carry(Team, *Thread, *Number, omp_get_num_threads(), true);
+  else
+    Team->Body(Thread, Number, Team->Captures);
+  if (Team->IsSurveyed)
+    add_part(Team, Start);
 }
 
-/// Runs the region's team on Threads threads. Returns false, having done
-/// nothing, where the region should run as it was written.
+static bool run_team(struct Team *Team, uint32_t Threads, bool IsReal) {
+  int32_t *Errno = __errno_location(), Before = *Errno,
+          Thread = __kmpc_global_thread_num(Team->Location);
+  // A team of one has no thread to move to, and nor has a team that is shared.
+  bool IsForetold =
+      would_get_team(Team->Size) &&
+      (!Team->IsGuarded || IsReal || (Threads == 1 && Team->Size > 1));
+  Team->Quarters = IsForetold && !IsReal ? take_quarters(Team->Size) : 0;
+  *Errno = Before;
+  if (!IsForetold || (!IsReal && !Team->Quarters))
+    return false;
+  Team->StartedShared = Threads > 1;
+  if (Threads == 1) {
+    if (Team->IsGuarded)
+      count_guarded(1);
+    carry(Team, Thread, 0, 1, false);
+    if (Team->IsGuarded)
+      count_guarded(-1);
+  } else {
+    __kmpc_push_num_threads(Team->Location, Thread, Threads);
+    __kmpc_fork_call(Team->Location, 1, run_share, Team);
+  }
+  if (Team->Quarters)
+    give_back_quarters(Team->Quarters);
+  return true;
+}
+
+/// For a count that the code has fixed. It returns as run_team does.
 SHARED bool replay(void *Location, RegionBody *Body, void *Captures,
-                   int32_t Clause, uint32_t Threads) {
+                   int32_t Clause, uint32_t Threads, bool IsGuarded) {
   if (Clause < 0 || !program_can_replay() ||
       (Threads > 1 && !may_release_workers()))
     return false;
-  int32_t *Errno = __errno_location(), Before = *Errno;
-  int32_t Thread = __kmpc_global_thread_num(Location), Size = own_team(Clause);
-  bool Saves = Threads < (uint32_t)Size || Size == 1;
-  struct Quarters *Quarters =
-      Saves && would_get_team(Size) ? take_quarters(Size) : 0;
-  *Errno = Before;
-  if (!Quarters)
-    return false;
-  struct Team Team = {Location, Body, Captures, Quarters, Size, 0, 0, 0};
-  if (Threads == 1 || Size == 1) {
-    carry(&Team, Thread, 0, 1, false);
-  } else {
-    __kmpc_push_num_threads(Location, Thread, Threads);
-    __kmpc_fork_call(Location, 1, carry_share, &Team);
-  }
-  give_back_quarters(Quarters);
-  return true;
+  struct Team Team = {.Location = Location,
+                      .Body = Body,
+                      .Captures = Captures,
+                      .Size = own_team(Clause),
+                      .IsGuarded = IsGuarded};
+  return (Threads < (uint32_t)Team.Size || Team.Size == 1) &&
+         run_team(&Team, least(Threads, Team.Size), false);
 }

@@ -11,6 +11,7 @@
 #ifndef PYDEVMAP_RUNTIME_REPLAY_H
 #define PYDEVMAP_RUNTIME_REPLAY_H
 
+#include "machine/cpu/policy.h"
 #include "runtime.h"
 
 /// __cxa_eh_globals of the Itanium C++ ABI.
@@ -48,7 +49,8 @@ struct Member {
   struct ChunkedLoop Loop;
 };
 
-/// The members of a team, and a stack for each but the first.
+/// The members of a team, and as many stacks. The first member needs none, so
+/// the spare one is where a call forks if it recruits threads part-way.
 struct Quarters {
   uint64_t Bytes, StackBytes;
   char *Stacks;
@@ -71,6 +73,24 @@ struct Team {
   uint64_t Turn;
   /// The source of a copyprivate clause.
   void *Broadcast;
+  /// The floating-point flags of its first member.
+  uint64_t Flags;
+  /// Whether it had several threads from its start.
+  bool StartedShared;
+  /// Whether it runs under guards, and whether one has objected: see guards.c.
+  bool IsGuarded, WasStopped;
+
+  // The rest is for pacing.c.
+  struct Call *Call;
+  /// While it is watched: when to ask whether it should get more threads.
+  uint64_t Deadline;
+  /// For how long it ran on one thread, and the threads that it then got.
+  uint64_t AloneFor;
+  uint32_t Recruits;
+  bool IsSurveyed, AsksWaiting;
+  struct Survey Times;
+  /// The sum of its threads' share_waited, and the most time that this took.
+  uint64_t Waited, Asking;
 };
 
 struct Carrier {
@@ -83,8 +103,8 @@ struct Carrier {
   int32_t Thread;
   /// Whether other threads carry the rest of the team.
   bool HasPeers;
-  /// The floating-point flags of the team's first member.
-  uint64_t Flags;
+  /// Where it goes on once its members have ended, if it took them over.
+  void *Home;
   /// The real thread's own variables.
   struct Member **Current;
   int32_t *Errno;
@@ -104,6 +124,21 @@ void machine_switch(void **From, void *To, void (*Start)(struct Carrier *),
 uint64_t machine_get_flags(void);
 void machine_set_flags(uint64_t Flags);
 bool machine_has_shadow_stack(void);
+
+static bool program_can_replay(void);
+
+/// Runs Team on that many threads: as its members in turn or, if IsReal, as a
+/// real team of that size. Returns false, having done nothing, where the region
+/// should run as it was written.
+static bool run_team(struct Team *Team, uint32_t Threads, bool IsReal);
+
+/// 1 while a watched team should stay on its one thread.
+static uint32_t threads_to_recruit(struct Team *Team, uint64_t Barriers,
+                                   uint32_t Unstarted);
+
+/// Spreads a team that has one thread over that many.
+static void recruit(struct Member *Self, uint32_t Threads);
+static void count_guarded(int32_t Change);
 
 static void pass_barrier(struct Member *Self);
 static void wait_for_turn(struct Member *Self, uint64_t Turn);

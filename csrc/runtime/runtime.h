@@ -36,10 +36,19 @@ uint32_t most_threads(void);
 
 static inline bool is_on(void) { return most_threads(); }
 
+/// Anything but a positive whole number gives NO_LIMIT.
+static uint32_t read_limit(const char *Text);
+
+/// Whether a plain loop may run on that many threads, in this program.
+bool may_resize(bool UsesFloats, uint32_t Threads);
+
 /// Whether a team may have fewer threads, if it keeps more than one.
 static bool may_release_workers(void);
 
 char *getenv(const char *Name);
+char *secure_getenv(const char *Name);
+int32_t __cxa_atexit(void (*Handler)(void *), void *Argument, void *Library);
+extern char __attribute__((weak, visibility("hidden"))) __dso_handle;
 int32_t *__errno_location(void);
 /// Weak, since a file that only asks for its thread's id may link with stubs.
 __attribute__((weak)) int32_t omp_get_level(void);
@@ -48,6 +57,7 @@ int32_t omp_get_num_threads(void);
 int32_t omp_get_active_level(void);
 int32_t omp_get_max_active_levels(void);
 int32_t __kmpc_global_thread_num(void *Location);
+void __kmpc_fork_call(void *Location, int32_t Captures, void *Body, ...);
 void __kmpc_serialized_parallel(void *Location, int32_t Thread);
 void __kmpc_end_serialized_parallel(void *Location, int32_t Thread);
 void __kmpc_push_num_threads(void *Location, int32_t Thread, int32_t Count);

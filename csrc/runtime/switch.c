@@ -18,7 +18,6 @@ static bool says_off(const char *Setting) {
 
 static bool is_blank(char Letter) { return Letter == ' ' || Letter == '\t'; }
 
-/// Anything but a positive whole number sets no limit.
 static uint32_t read_limit(const char *Text) {
   uint32_t Count = 0;
   if (!Text)

@@ -4,7 +4,9 @@
 #include "knobs/EmitRule.h"
 #include "knobs/threads/Measure.h"
 #include "model/Model.h"
+#include "openmp/patch/Pace.h"
 #include "openmp/patch/SetTeam.h"
+#include "runtime/Assembly.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InlineAsm.h"
@@ -51,6 +53,18 @@ bool isVetoed(const Record &R) {
   return R.About->OfRegion->Refused && R.Trusts != Trust::Force;
 }
 
+/// Whether the program compares prices at each call.
+bool isPaced(const Record &R) {
+  return R.Made.IsPriced && R.About->OfRegion->CanBeTimed && R.Made.isTrusted();
+}
+
+/// Whether only the clock can tell how long a call takes.
+bool needsClock(const Description &K) {
+  const RegionDescription &Facts = *K.OfRegion;
+  return !Facts.Demand || Facts.UnknownWork || Facts.GuessesCalls ||
+         !K.Reading.Doubts.empty();
+}
+
 /// Why the decision may not be applied, if there is a reason.
 std::optional<Refusal> findRefusal(const Record &R) {
   const RegionDescription &Facts = *R.About->OfRegion;
@@ -58,6 +72,8 @@ std::optional<Refusal> findRefusal(const Record &R) {
     return std::nullopt;
   if (isVetoed(R))
     return Facts.Refused;
+  if (isPaced(R))
+    return std::nullopt;
   if ((R.ReadsSizes.contains("demand") ||
        (R.Made.bounds("demand") && !Facts.Demand)) &&
       Facts.UnknownWork)
@@ -186,7 +202,14 @@ struct Threads final : Knob {
     if (!K.OfRegion)
       return R.Made.abstain(K.Reading.Doubts.front());
     const RegionDescription &Facts = *K.OfRegion;
-    if (R.ReadsSizes.contains("demand")) {
+    bool IsTimed = R.Made.IsPriced && Facts.CanBeTimed && needsClock(K) &&
+                   none_of(R.Made.Abstains, [](const Reason &Why) {
+                     return Why.Kind == Reason::NoModel;
+                   });
+    if (IsTimed) {
+      // Headers and clauses have no clock, so for them it keeps its team.
+      R.Made = {All.str(), std::nullopt, {}, {}, /*IsPriced=*/true};
+    } else if (R.ReadsSizes.contains("demand")) {
       restateInIterations(R.Made, Facts);
       // Any one call might be worth the whole team.
       if (Facts.GuessesCalls)
@@ -197,6 +220,10 @@ struct Threads final : Knob {
         !K.Reading.has("loops_on_data"))
       R.ReadsSizes.erase("demand");
     R.Details = regionFields(K);
+    if (IsTimed)
+      R.Details["timed"] = true;
+    if (R.Action == Mode::Apply)
+      R.Details["log_key"] = utostr(logKeyOf(K));
     if ((R.Refused = findRefusal(R))) {
       R.Details["refusal"] = *R.Refused;
       // The refusal says more about the same calls.
@@ -219,7 +246,17 @@ struct Threads final : Knob {
   bool apply(const Record &R, Kernel &K) const override {
     if (!K.Region)
       return false;
+    if (isPaced(R)) {
+      for (size_t N = 0; N < K.Forks.size(); ++N)
+        paceFork(K, N, R.Asked->cpuPrices()->ForkCycles, needsClock(K),
+                 [](CallBase &Fork) { return IRBuilder<>(&Fork).getInt32(0); });
+      return true;
+    }
     bool Lowers = lowersCount(R) && R.Made.isTrusted();
+    if (!Lowers && K.Region->Refused &&
+        canReplayOn(Triple(K.Entry->getParent()->getTargetTriple())))
+      for (CallBase *Fork : K.Forks)
+        logFork(K, *Fork);
     // PYDEVMAP_THREADS reaches every region that may be changed.
     if (!Lowers &&
         (K.Region->Refused || !machineOf(*K.Entry->getParent()).IsHosted))

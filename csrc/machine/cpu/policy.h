@@ -14,10 +14,11 @@
 #define CAUSES(CAUSE)                                                          \
   CAUSE(TooShort, "too short for a team")                                      \
   CAUSE(Pays, "the threads pay")                                               \
-  CAUSE(Busy, "the cores were busy") CAUSE(Quota, "the cores that it may use") \
-      CAUSE(Untimed, "not yet timed") CAUSE(Recruited, "proved long part-way") \
-          CAUSE(Pinned, "pinned") CAUSE(Variable, "PYDEVMAP_THREADS")          \
-              CAUSE(AsWritten, "as written")
+  CAUSE(Busy, "the cores were busy")                                           \
+  CAUSE(Quota, "the cores that it may use") CAUSE(Untimed, "not yet timed")    \
+      CAUSE(Recruited, "proved long part-way") CAUSE(Pinned, "pinned")         \
+          CAUSE(Variable, "PYDEVMAP_THREADS") CAUSE(AsWritten, "as written")   \
+              CAUSE(Stopped, "reached code that needs its own thread")
 
 enum Cause {
 #define PYDEVMAP_CAUSE(Name, Words) Cause##Name,

@@ -73,7 +73,7 @@ constexpr std::pair<Effect, const char *> ByName[] = {
     {Effect::ThreadData,
      "llvm.threadlocal.* _ZTW* _ZTH* __errno_location "
      "pthread_getspecific pthread_setspecific tss_get tss_set uselocale "
-     "PyGILState_* PyEval_SaveThread PyEval_RestoreThread feclearexcept "
+     "PyGILState_* PyEval_* PyErr_* _Py_Dealloc feclearexcept "
      "fetestexcept feraiseexcept fegetexceptflag fesetexceptflag fegetenv "
      "fesetenv feholdexcept feupdateenv fegetround fesetround llvm.set.* "
      "llvm.get.* llvm.reset.* llvm.x86.sse.stmxcsr llvm.x86.sse.ldmxcsr"},

@@ -139,12 +139,14 @@ void RegionExaminer::chooseWays(const Kernel &K, RegionFacts &Facts,
                     "compile it from its source");
   bool ChecksLinks = IsHosted && canReplayOn(Target);
   Facts.Replays = !Refused && ChecksLinks && !isInTeams(*K.Entry);
-  Facts.IsPlain =
-      !Refused && !Plain.Refused && (ChecksLinks || Reach.Links.empty());
+  Facts.IsPlain = !Refused && !Plain.Refused && Reach.Guarded.empty() &&
+                  (ChecksLinks || Reach.Links.empty());
   Facts.Resizes = Facts.IsPlain && (Plain.IsExact || !IsHosted);
   Facts.UsesFloats = Plain.UsesFloats;
 
   std::optional<Refusal> &NotResizable = Facts.NotResizable = Refused;
+  if (!NotResizable && !Reach.Guarded.empty())
+    NotResizable = *Reach.Guarded.begin()->second;
   if (!NotResizable && !Reach.Links.empty()) {
     auto [Callee, Link] = Reach.Links.front();
     std::string Name = sourceName(Callee->getName());
@@ -186,7 +188,8 @@ void RegionExaminer::examine(Kernel &K) {
           isOnlyCaptured(*Given) && count(K.Forks[0]->args(), Given) == 1)
         Facts->Unaliased.push_back(N);
   Facts->MayUseThreadData =
-      HasThreadData && (Facts->Kinds || !Facts->Reach.Links.empty());
+      HasThreadData && (Facts->Kinds || !Facts->Reach.Guarded.empty() ||
+                        !Facts->Reach.Links.empty());
   if (Facts->Refused && !Facts->Kinds && !K.Offloads)
     Facts->Kinds = only(Obstacle::Unsupported);
   if (!Facts->Refused)

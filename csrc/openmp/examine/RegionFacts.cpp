@@ -7,6 +7,7 @@
 #include "openmp/regions/Regions.h"
 #include "openmp/work/ForkFormula.h"
 #include "openmp/work/ForkValues.h"
+#include "runtime/Assembly.h"
 
 using namespace llvm;
 
@@ -42,7 +43,15 @@ void describeRegion(Kernel &K) {
   Made.Details["thread_data"] = Facts.MayUseThreadData;
   if (!Facts.Refused) {
     Made.NotResizable = Facts.NotResizable;
+    Made.CanBeTimed =
+        On.IsHosted &&
+        canReplayOn(Triple(K.Entry->getParent()->getTargetTriple()));
     Made.Details["way"] = Facts.Resizes ? "resize" : "replay";
+    Obstacles Guarded = 0;
+    for (Obstacle Kind : make_first_range(Facts.Reach.Guarded))
+      Guarded |= only(Kind);
+    if (Guarded)
+      Made.Details["guarded"] = namesOf(Guarded);
   }
   if (Facts.Kinds)
     Made.Details["obstacles"] = namesOf(Facts.Kinds);

@@ -5,7 +5,9 @@
 #include "linking/Outline.h"
 #include "openmp/calls/RuntimeCalls.h"
 #include "openmp/examine/RegionFacts.h"
+#include "openmp/patch/Guards.h"
 #include "openmp/patch/Redirect.h"
+#include "openmp/patch/StoredSummary.h"
 #include "openmp/regions/Regions.h"
 #include "runtime/Assembly.h"
 #include "runtime/CallRuntime.h"
@@ -48,58 +50,18 @@ SmallVector<Function *> usedAmong(Module &M, StringRef Names) {
 }
 
 /// It takes the place of the weak declaration that code in this file may use.
-GlobalVariable &defineShared(Module &M, const Twine &Name, Constant *Contents) {
-  auto *Defined =
-      new GlobalVariable(M, Contents->getType(), /*isConstant=*/true,
-                         GlobalValue::WeakAnyLinkage, Contents);
-  if (GlobalVariable *Declared = M.getNamedGlobal(Name.str())) {
-    Declared->replaceAllUsesWith(Defined);
+GlobalVariable &defineShared(GlobalVariable &Defined, const Twine &Name) {
+  if (GlobalVariable *Declared =
+          Defined.getParent()->getNamedGlobal(Name.str())) {
+    Declared->replaceAllUsesWith(&Defined);
     Declared->eraseFromParent();
   }
-  Defined->setName(Name);
-  shareAcrossFiles(*Defined, GlobalValue::WeakAnyLinkage);
-  return *Defined;
+  Defined.setName(Name);
+  shareAcrossFiles(Defined, GlobalValue::WeakAnyLinkage);
+  return Defined;
 }
 
-std::string linkName(const GlobalValue &Callee) {
-  return GlobalValue::dropLLVMManglingEscape(Callee.getName()).str();
-}
-
-std::string summaryName(const GlobalValue &Callee) {
-  return PYDEVMAP_SUMMARY_PREFIX + linkName(Callee);
-}
-
-/// A FunctionSummary and its calls. It names no callee itself: that would make
-/// the link need a function whose only call is optimised away.
-Constant *summaryOf(Module &M, const Summary &Reach, Constant *Read = nullptr,
-                    Constant *Linked = nullptr) {
-  IRBuilder<> B(M.getContext());
-  Constant *Null = ConstantPointerNull::get(B.getPtrTy());
-  SmallVector<Constant *> Fields = {Read ? Read : Null, Linked ? Linked : Null,
-                                    B.getInt32(Reach.Traits),
-                                    B.getInt32(Reach.Links.size())};
-  for (const auto &[Callee, Link] : Reach.Links) {
-    std::string Name = summaryName(*Callee);
-    GlobalVariable *Other = M.getNamedGlobal(Name);
-    if (!Other) {
-      Other =
-          new GlobalVariable(M, B.getInt8Ty(), /*isConstant=*/true,
-                             GlobalValue::ExternalWeakLinkage, nullptr, Name);
-      Other->setVisibility(GlobalValue::HiddenVisibility);
-    }
-    Fields.append({Other, B.getInt64(Link.Forbidden)});
-  }
-  return ConstantStruct::getAnon(Fields);
-}
-
-std::string outlineOf(Outline Made, const Summary &Reach = {}) {
-  Made.Traits = Reach.Traits;
-  Made.Kinds |= Reach.kinds();
-  if (!Reach.Found.empty())
-    Made.Cause = Reach.Found.begin()->second->placedCause();
-  for (const auto &[Callee, Link] : Reach.Links)
-    Made.Calls.push_back(
-        {linkName(*Callee), sourceName(Callee->getName()), Link.Forbidden});
+std::string lineOf(const Outline &Made) {
   return ".asciz \"" + Made.encode() + "\"\n";
 }
 
@@ -131,17 +93,26 @@ void Exports::readFunctions() {
               nullptr, "the linker may take another file's copy", ""));
     Exported.emplace_back(&Each, std::move(Reach));
   }
+  for (Function &F : M)
+    if (!F.isDeclaration() && !isOutlined(F) && F.getName() != "main") {
+      bool IsEntry = F.hasAddressTaken() || !F.isDiscardableIfUnused();
+      if (IsEntry || hasGuards(M))
+        Defined.push_back({&F, Functions.of(F), IsEntry});
+    }
 }
 
 void Exports::addRegion(const Kernel &Region, bool IsPinned) {
   const RegionFacts &Facts = *Region.Region;
+  if (!Facts.Refused && hasGuards(M) &&
+      (!Facts.Reach.Guarded.empty() || !Facts.Reach.Links.empty()))
+    planGuardsOfRegion(*Region.Entry);
   if (Facts.Refused || Facts.Reach.Links.empty())
     return;
-  Outline Made;
+  Outline Made = outlineOf(Facts.Reach);
   Made.Is = IsPinned ? Outline::OfPinnedRegion : Outline::OfRegion;
   Made.Name = Region.Id;
   Made.Hash = Region.Hash;
-  Outlines += outlineOf(Made, Facts.Reach);
+  Outlines += lineOf(Made);
 }
 
 void Exports::readMarkers() {
@@ -153,7 +124,8 @@ void Exports::readMarkers() {
     std::optional<Effect> Named = effectByName(Name);
     // Only a tool takes the place of the OpenMP runtime's private functions.
     return Named && Named < Effect::Harmless && !isKmpCall(Name) &&
-           (Reach.UsesTeam || !Reach.Found.empty() || !Reach.Links.empty());
+           (Reach.UsesTeam || !Reach.Found.empty() || !Reach.Guarded.empty() ||
+            !Reach.Links.empty());
   });
   bool UsesWorkerState =
       any_of(withCallers(usedAmong(M, WorkerState)),
@@ -169,14 +141,14 @@ void Exports::readMarkers() {
     Markers.push_back(MARKER_NAME(MARKER_HAS_THREAD_DATA));
 }
 
-void Exports::addSummary(GlobalValue &Function, const Summary &Reach) {
-  Outline Made;
+void Exports::offer(GlobalValue &Function, const Summary &Reach) {
+  Outline Made = outlineOf(Reach);
   Made.Name = linkName(Function);
-  Outlines += outlineOf(Made, Reach);
+  Outlines += lineOf(Made);
   if (!Reach.Found.empty())
     return;
   llvm::Function *Body = functionBehind(Function);
-  Entries.push_back(Body);
+
   bool IsChecked = mayBeReplaced(Function);
   // A local name for a body that the linker may discard would break the link.
   if (IsChecked && Body->hasComdat())
@@ -184,8 +156,8 @@ void Exports::addSummary(GlobalValue &Function, const Summary &Reach) {
   Constant *Read = IsChecked ? GlobalAlias::create(GlobalValue::PrivateLinkage,
                                                    "pydevmap.body", Body)
                              : nullptr;
-  defineShared(M, summaryName(Function),
-               summaryOf(M, Reach, Read, IsChecked ? &Function : nullptr));
+  defineShared(addSummary(M, Made, Read, IsChecked ? &Function : nullptr),
+               PYDEVMAP_SUMMARY_PREFIX + Made.Name);
 }
 
 /// A summary that overrules the function's own, and fails the check.
@@ -194,12 +166,12 @@ void Exports::markAsWrapped(StringRef Symbol) {
   Made.Name = Symbol;
   Made.Kinds = only(Obstacle::Unseen);
   Made.Cause = "the linker may put a wrapper in its place";
-  Outlines += outlineOf(Made);
+  Outlines += lineOf(Made);
   Constant *NoBody = ConstantExpr::getIntToPtr(
       ConstantInt::get(Type::getInt64Ty(M.getContext()), 1),
       PointerType::get(M.getContext(), 0));
-  GlobalVariable &Defined = defineShared(M, PYDEVMAP_SUMMARY_PREFIX + Symbol,
-                                         summaryOf(M, {}, NoBody));
+  GlobalVariable &Defined =
+      defineShared(addSummary(M, {}, NoBody), PYDEVMAP_SUMMARY_PREFIX + Symbol);
   Defined.setComdat(nullptr);
   Defined.setLinkage(GlobalValue::ExternalLinkage);
 }
@@ -208,14 +180,23 @@ void Exports::write() {
   if (!canShareMarkers(M))
     return;
   for (StringRef Name : Markers) {
-    GlobalVariable &Marker = defineShared(
-        M, Name, ConstantInt::get(Type::getInt8Ty(M.getContext()), 0));
+    Type *Byte = Type::getInt8Ty(M.getContext());
+    GlobalVariable &Marker =
+        defineShared(*new GlobalVariable(M, Byte, /*isConstant=*/true,
+                                         GlobalValue::WeakAnyLinkage,
+                                         ConstantInt::get(Byte, 0)),
+                     Name);
     // A program and its libraries must see each other's.
     Marker.setVisibility(GlobalValue::DefaultVisibility);
     Marker.setDSOLocal(false);
   }
+  for (const auto &[Function, Reach, IsEntry] : Defined) {
+    planGuards(*Function, Reach, IsEntry);
+    if (IsEntry && Reach.Found.empty())
+      Entries.push_back(Function);
+  }
   for (const auto &[Function, Reach] : Exported)
-    addSummary(*Function, Reach);
+    offer(*Function, Reach);
   for (const GlobalValue *Function : make_first_range(Exported))
     if (StringRef Name = Function->getName();
         Name.consume_front(WrapperPrefix) && Function->hasExternalLinkage())
@@ -228,16 +209,11 @@ void Exports::write() {
 }
 
 Value *emitCalleesCheck(IRBuilder<> &B, const Summary &Reach) {
-  Module &M = *B.GetInsertBlock()->getModule();
-  Constant *Root = summaryOf(M, Reach);
+  if (Reach.Links.empty())
+    return B.getInt32(Reach.Guarded.empty() ? CalleesKnown : CalleesGuarded);
   return callRuntime(
-      B, "callees_are_known",
-      {new GlobalVariable(M, B.getInt32Ty(), /*isConstant=*/false,
-                          GlobalValue::InternalLinkage, B.getInt32(0),
-                          "pydevmap.verdict"),
-       new GlobalVariable(M, Root->getType(), /*isConstant=*/true,
-                          GlobalValue::PrivateLinkage, Root,
-                          "pydevmap.callees")});
+      B, "verdict_on",
+      {&addSummary(*B.GetInsertBlock()->getModule(), outlineOf(Reach))});
 }
 
 } // namespace pydevmap

@@ -36,13 +36,19 @@ private:
   void readFunctions();
   void readMarkers();
   void markAsWrapped(llvm::StringRef Symbol);
-  void addSummary(llvm::GlobalValue &Exported, const Summary &Reach);
+  void offer(llvm::GlobalValue &Exported, const Summary &Reach);
 
   llvm::Module &M;
   Callees Calls;
   Summaries Functions;
   std::vector<std::pair<llvm::GlobalValue *, Summary>> Exported;
-  /// Those that a replay in another file may call.
+  struct Definition {
+    llvm::Function *Function;
+    Summary Reach;
+    bool IsEntry;
+  };
+  std::vector<Definition> Defined;
+  /// Those that a replay may call from another file, or through a pointer.
   std::vector<llvm::Function *> Entries;
   std::vector<llvm::StringRef> Markers;
   std::string Outlines;
@@ -51,7 +57,7 @@ private:
 /// Whether the module is for a program whose files can tell each other things.
 bool canShareMarkers(const llvm::Module &M);
 
-/// Emits an i1: whether all that a region calls in other files is harmless.
+/// Emits an i32: the Verdict on all that a region calls.
 llvm::Value *emitCalleesCheck(llvm::IRBuilder<> &B, const Summary &Reach);
 
 } // namespace pydevmap

@@ -99,14 +99,19 @@ void planRedirection(Module &M, ArrayRef<Function *> Exported, Callees &Calls) {
   for (Function &F : M)
     if (F.hasFnAttribute(MemberAttribute))
       Entries.push_back(&F);
-  SetVector<Function *> Reached =
-      reachLocally(Entries, withCallers(Answered), Calls);
+  SetVector<Function *> Users = withCallers(Answered),
+                        Reached = reachLocally(Entries, Users, Calls);
   for (Function *Own : Answered)
     Own->addFnAttr(AnsweredAttribute);
+  // These take a thread's number, which changes if a member moves.
+  for (Kmp Lock : {Kmp::Critical, Kmp::CriticalWithHint, Kmp::EndCritical})
+    if (Function *Own = M.getFunction(symbolOf(Lock));
+        Own && Own->isDeclaration())
+      Own->addFnAttr(AnsweredAttribute);
   // A function that the user declares harmless must see the same ids as the
   // others, so only the bodies that keep their threads are left out.
   for (Function &F : M)
-    if (isOutlined(F) && !Reached.contains(&F))
+    if (isOutlined(F) && Users.contains(&F) && !Reached.contains(&F))
       F.addFnAttr(AsWrittenAttribute);
   if (Function *ForkTeams = M.getFunction(symbolOf(Kmp::ForkTeams)))
     countLeagues(*ForkTeams);

@@ -5,6 +5,9 @@
 #include "ir/canonical/Flattener.h"
 #include "openmp/regions/Worksharing.h"
 #include "openmp/safety/Waiting.h"
+#include "runtime/Assembly.h"
+#include "llvm/Analysis/PostDominators.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/Analysis/CFG.h"
@@ -23,6 +26,8 @@ namespace {
 /// shows the counters in iterators, and the locks and atomics in wrappers.
 constexpr unsigned MostInlined = 1000, MostCounted = 1 << 24;
 constexpr size_t MaxOpenCalls = 400;
+constexpr StringLiteral ThreadDataCause =
+    "it uses threadprivate or thread-local data";
 
 bool hasLoop(const Function &F) {
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
@@ -78,11 +83,62 @@ bool hasKnownSchedule(const CallBase &Call) {
              (calleeName(Call).contains("static") ? StaticBlocks : Automatic);
 }
 
-void merge(Summary &Into, const Summary &From) {
+/// Those under a condition, other than a loop's own.
+DenseSet<const BasicBlock *> findSkippable(Function &F) {
+  DominatorTree Tree(F);
+  PostDominatorTree PostTree(F);
+  LoopInfo Loops(Tree);
+  DenseSet<const BasicBlock *> Found;
+  for (const BasicBlock &Block : F) {
+    const BasicBlock *At = &Block;
+    bool IsSkipped = false;
+    for (const Loop *L = Loops.getLoopFor(At); L; L = L->getParentLoop()) {
+      SmallVector<BasicBlock *> Latches;
+      L->getLoopLatches(Latches);
+      IsSkipped |= any_of(Latches, [&](const BasicBlock *Latch) {
+        return !Tree.dominates(At, Latch);
+      });
+      At = L->getHeader();
+    }
+    if (IsSkipped || (!Loops.getLoopFor(&Block) &&
+                      !PostTree.dominates(At, &F.getEntryBlock())))
+      Found.insert(&Block);
+  }
+  return Found;
+}
+
+void note(Summary::Refusals &Into, Obstacle Kind, const Instruction *At,
+          const Twine &Cause, const std::string &Remedy) {
+  if (Into.count(Kind))
+    return;
+  auto Made = std::make_shared<Refusal>(At, Cause.str(),
+                                        Remedy.empty() ? ForceRemedy : Remedy);
+  Made->HasOwnRemedy = !Remedy.empty();
+  Into[Kind] = Made;
+}
+
+void addLink(Summary &Into, const GlobalValue *Callee, Summary::Link Link) {
+  Summary::Link &Known = Into.Links.insert({Callee, Link}).first->second;
+  Known.Forbidden |= Link.Forbidden;
+  Known.IsCertain |= Link.IsCertain;
+}
+
+void makeFinal(Summary &Into, const Summary::Refusals &Guarded) {
+  Into.Found.insert(Guarded.begin(), Guarded.end());
+  for (Obstacle Kind : make_first_range(Guarded))
+    Into.Final |= only(Kind);
+}
+
+void merge(Summary &Into, const Summary &From, bool IsCertain) {
   Into.Traits |= From.Traits;
-  Into.Found.insert(From.Found.begin(), From.Found.end());
+  for (const auto &Each : From.Found)
+    if (IsCertain || From.Final & only(Each.first))
+      Into.Found.insert(Each);
+  Into.Guarded.insert(From.Guarded.begin(), From.Guarded.end());
+  Into.Final |= From.Final;
   for (const auto &[Callee, Link] : From.Links)
-    Into.Links.insert({Callee, Link}).first->second.Forbidden |= Link.Forbidden;
+    addLink(Into, Callee,
+            {Link.Forbidden, Link.At, Link.IsCertain && IsCertain});
   Into.UsesTeam |= From.UsesTeam;
   Into.HasBarrier |= From.HasBarrier;
   Into.HasLoop |= From.HasLoop;
@@ -90,6 +146,11 @@ void merge(Summary &Into, const Summary &From) {
 }
 
 } // namespace
+
+bool hasGuards(const Module &M) {
+  return M.getModuleFlag("openmp") && !M.getModuleFlag("openmp-device") &&
+         canReplayOn(Triple(M.getTargetTriple()));
+}
 
 Obstacles Summary::kinds() const {
   Obstacles Kinds = 0;
@@ -100,17 +161,37 @@ Obstacles Summary::kinds() const {
 
 Summaries::Summaries(const Module &M, Callees &Calls,
                      const SafetyOptions &Options)
-    : M(M), Calls(Calls), Options(Options) {}
+    : M(M), Calls(Calls), Options(Options), HasGuards(hasGuards(M)) {}
 Summaries::~Summaries() = default;
 
 void Summaries::refuse(Summary &Into, Obstacle Kind, const Instruction *At,
                        const Twine &Cause, const std::string &Remedy) {
-  if (Into.Found.count(Kind) || !Options.checks(ObstacleNames[int(Kind)]))
+  if (!Options.checks(ObstacleNames[int(Kind)]))
     return;
-  auto Made = std::make_shared<Refusal>(At, Cause.str(),
-                                        Remedy.empty() ? ForceRemedy : Remedy);
-  Made->HasOwnRemedy = !Remedy.empty();
-  Into.Found[Kind] = Made;
+  Into.Final |= only(Kind);
+  note(Into.Found, Kind, At, Cause, Remedy);
+}
+
+bool Summaries::isCertain(const Instruction &I) {
+  const Function *F = I.getFunction();
+  if (!HasGuards || F->getParent() != &M)
+    return true;
+  auto [Known, IsNew] = Skippable.try_emplace(F);
+  if (IsNew && F->size() > 1)
+    Known->second = findSkippable(const_cast<Function &>(*F));
+  return !Known->second.contains(I.getParent());
+}
+
+void Summaries::guardOrRefuse(Summary &Into, Obstacle Kind,
+                              const Instruction &At, const Twine &Cause,
+                              const std::string &Remedy) {
+  if (!HasGuards || !Options.checks(ObstacleNames[int(Kind)]))
+    return refuse(Into, Kind, &At, Cause, Remedy);
+  note(Into.Guarded, Kind, &At, Cause, Remedy);
+  // A pointer's target may well be harmless.
+  auto *Call = dyn_cast<CallBase>(&At);
+  if (!(Call && Call->isIndirectCall()) && isCertain(At))
+    note(Into.Found, Kind, &At, Cause, Remedy);
 }
 
 void Summaries::refuse(Summary &Into, Effect Does, StringRef Symbol,
@@ -118,22 +199,25 @@ void Summaries::refuse(Summary &Into, Effect Does, StringRef Symbol,
   std::string Name = sourceName(Symbol);
   bool IsOpenMP = isKmpCall(Symbol) || Symbol.starts_with("__tgt_");
   auto Calls = [&](Obstacle Kind, const char *Which, std::string Remedy = "") {
-    refuse(Into, Kind, &At, "it calls " + Name + ", which " + Which, Remedy);
+    std::string Cause = "it calls " + Name + ", which " + Which;
+    bool NeedsOnlyItsThread = Does <= Effect::TellsThread;
+    NeedsOnlyItsThread ? guardOrRefuse(Into, Kind, At, Cause, Remedy)
+                       : refuse(Into, Kind, &At, Cause, Remedy);
   };
   switch (Does) {
   case Effect::Pointer:
-    return Symbol.empty() ? refuse(Into, Obstacle::Pointer, &At,
-                                   "it calls through a function pointer")
+    return Symbol.empty() ? guardOrRefuse(Into, Obstacle::Pointer, At,
+                                          "it calls through a function pointer")
                           : Calls(Obstacle::Pointer, "calls through a pointer",
                                   harmlessRemedy(Name));
   case Effect::Assembly:
     return refuse(Into, Obstacle::Assembly, &At,
                   "it has assembly, which the check cannot follow");
   case Effect::ThreadData:
-    return IsOpenMP || Symbol.starts_with("llvm.threadlocal")
-               ? refuse(Into, Obstacle::ThreadData, &At,
-                        "it uses threadprivate or thread-local data")
-               : Calls(Obstacle::ThreadData, "uses thread-local data");
+    if (Symbol.starts_with("llvm.threadlocal"))
+      return guardOrRefuse(Into, Obstacle::ThreadData, At, ThreadDataCause);
+    return IsOpenMP ? refuse(Into, Obstacle::ThreadData, &At, ThreadDataCause)
+                    : Calls(Obstacle::ThreadData, "uses thread-local data");
   case Effect::TellsThread:
     return Calls(Obstacle::Identity, "can tell its real thread");
   case Effect::Blocks:
@@ -158,10 +242,13 @@ void Summaries::addCallee(Summary &Into, const GlobalValue &Callee,
   Effect Does = Calls.effectOf(Callee);
   Into.UsesTeam |= dependsOnTeam(Does);
   Into.HasBarrier |= Does == Effect::Barrier;
-  if (Does == Effect::Body)
-    merge(Into, *visit(*functionBehind(Callee)).Result);
-  else if (Does == Effect::Linked)
-    Into.Links.insert({&Callee, {0, &Call}});
+  Into.Traits |= Does == Effect::Orders ? KeepsOrder : 0;
+  if (Does == Effect::Body) {
+    std::shared_ptr<Summary> Inside = visit(*functionBehind(Callee)).Result;
+    merge(Into, *Inside,
+          (Inside->Found.empty() && Inside->Links.empty()) || isCertain(Call));
+  } else if (Does == Effect::Linked)
+    addLink(Into, &Callee, {0, &Call, isCertain(Call)});
   else if (Does >= Effect::Unseen)
     refuse(Into, Does, Callee.getName(), Call);
   else if (Does == Effect::Shares && !hasKnownSchedule(Call))
@@ -180,10 +267,14 @@ void Summaries::add(Summary &Into, const Instruction &I,
                     const Flattener *Copier) {
   Into.Traits |= listens(I) ? Listens : 0;
   for (const Value *Operand : I.operands())
-    if (const GlobalValue *Variable = threadLocalIn(Operand))
-      refuse(Into, Obstacle::ThreadData, &I,
-             "it uses threadprivate or thread-local data (" +
-                 sourceName(Variable->getName()) + ")");
+    if (const GlobalValue *Variable = threadLocalIn(Operand)) {
+      std::string Cause =
+          (ThreadDataCause + " (" + sourceName(Variable->getName()) + ")")
+              .str();
+      calleeName(I).starts_with("llvm.threadlocal")
+          ? guardOrRefuse(Into, Obstacle::ThreadData, I, Cause)
+          : refuse(Into, Obstacle::ThreadData, &I, Cause);
+    }
   // On x86 these address spaces are the thread's own segments.
   if (const Value *Address = getLoadStorePointerOperand(&I);
       Address && Address->getType()->getPointerAddressSpace() >= 256)
@@ -255,7 +346,7 @@ void Summaries::judgeLoopsAndLocks(Summary &Made, Function &F,
                              !lastLoopHeaders(F).empty());
   // A region may yet declare its calls through pointers harmless.
   Obstacles Final = Options.Harmless.empty() ? ~0u : ~only(Obstacle::Pointer);
-  if ((!MayWait && !(Made.Traits & HoldsLock)) || Made.kinds() & Final)
+  if ((!MayWait && !(Made.Traits & HoldsLock)) || Made.Final & Final)
     return;
   if (!Copier)
     Copier = std::make_unique<Flattener>(
@@ -275,6 +366,8 @@ void Summaries::judgeLoopsAndLocks(Summary &Made, Function &F,
     for (const GlobalValue *Callee : make_first_range(Inside.Links))
       if (auto Link = Made.Links.find(Callee); Link != Made.Links.end())
         Link->second.Forbidden |= Trait;
+    if (Trait & NeedsGuards)
+      makeFinal(Made, Inside.Guarded);
     if (Inside.Traits & Trait & Listens)
       refuse(Made, Obstacle::Waiting, At,
              "a loop may wait for another thread, which would not be running");
@@ -293,7 +386,8 @@ void Summaries::judgeLoopsAndLocks(Summary &Made, Function &F,
              "a loop may run until another thread ends the program");
   // The copy has lost the atomic twins of reductions, and shows which locks
   // are given back.
-  Made.Traits = (Made.Traits & Switches) | (Locks.AreBalanced ? 0 : HoldsLock);
+  Made.Traits = (Made.Traits & (Switches | KeepsOrder)) |
+                (Locks.AreBalanced ? 0 : HoldsLock);
   for (const Instruction &I : instructions(Flat)) {
     Summary Own;
     add(Own, I, Copier.get());
@@ -303,22 +397,28 @@ void Summaries::judgeLoopsAndLocks(Summary &Made, Function &F,
     if (Polled.contains(I.getParent()))
       Forbid(Own, Listens, &I);
     if (Locks.Under.contains(&I))
-      Forbid(Own, Switches, &I);
+      Forbid(Own, Switches | NeedsGuards, &I);
   }
 }
 
 Summary Summaries::ofRegion(Function &Body, StringRef Owner) {
   Summary Whole = of(Body);
   std::string Indirect = (Owner + ":indirect").str();
-  if (Calls.isDeclaredHarmless(Indirect))
+  // Unknown code might hold the ordered block of a loop that we answer for.
+  if (Whole.Traits & KeepsOrder)
+    makeFinal(Whole, Whole.Guarded);
+  if (Calls.isDeclaredHarmless(Indirect)) {
     Whole.Found.erase(Obstacle::Pointer);
-  if (auto Found = Whole.Found.find(Obstacle::Pointer);
-      Found != Whole.Found.end() && !Found->second->HasOwnRemedy) {
-    Refusal Named = *Found->second;
-    Named.Remedy = harmlessRemedy(Indirect);
-    Named.Callees = {Indirect};
-    Found->second = std::make_shared<Refusal>(Named);
+    Whole.Guarded.erase(Obstacle::Pointer);
   }
+  for (Summary::Refusals *Each : {&Whole.Found, &Whole.Guarded})
+    if (auto Found = Each->find(Obstacle::Pointer);
+        Found != Each->end() && !Found->second->HasOwnRemedy) {
+      Refusal Named = *Found->second;
+      Named.Remedy = harmlessRemedy(Indirect);
+      Named.Callees = {Indirect};
+      Found->second = std::make_shared<Refusal>(Named);
+    }
   if (Whole.Traits & HoldsLock)
     refuse(Whole, Obstacle::Lock, nullptr, HeldLockCause);
   return Whole;

@@ -28,14 +28,22 @@ struct Summary {
     /// The traits that nothing behind this call may have.
     unsigned Forbidden = 0;
     const llvm::Instruction *At = nullptr;
+    /// False if a guard protects it and each call may be skipped.
+    bool IsCertain = true;
   };
+  /// The first of each kind.
+  using Refusals = std::map<Obstacle, std::shared_ptr<const Refusal>>;
 
   Obstacles kinds() const;
 
   /// Of enum Trait.
   unsigned Traits = 0;
-  /// The first of each kind.
-  std::map<Obstacle, std::shared_ptr<const Refusal>> Found;
+  Refusals Found;
+  /// What a guard can stand before: see patch/Guards.h. It is also in Found if
+  /// every call would reach it, since a replay could then gain nothing.
+  Refusals Guarded;
+  /// The kinds in Found against which no guard helps.
+  Obstacles Final = 0;
   /// The callees whose bodies only the link decides.
   llvm::MapVector<const llvm::GlobalValue *, Link> Links;
   /// Whether it makes a call whose answer depends on the team.
@@ -44,6 +52,9 @@ struct Summary {
   /// Its instructions, with those of each callee at each call.
   unsigned Size = 0;
 };
+
+/// Whether the functions of this module get guards.
+bool hasGuards(const llvm::Module &M);
 
 /// Serves one module, which must not change meanwhile.
 class Summaries {
@@ -73,6 +84,9 @@ private:
                  const llvm::CallBase &Call);
   void refuse(Summary &Into, Effect Does, llvm::StringRef Name,
               const llvm::Instruction &At);
+  void guardOrRefuse(Summary &Into, Obstacle Kind, const llvm::Instruction &At,
+                     const llvm::Twine &Cause, const std::string &Remedy = "");
+  bool isCertain(const llvm::Instruction &I);
   void refuse(Summary &Into, Obstacle Kind, const llvm::Instruction *At,
               const llvm::Twine &Cause, const std::string &Remedy = "");
   void judgeLoopsAndLocks(Summary &Made, llvm::Function &F, bool IsRecursive);
@@ -80,7 +94,12 @@ private:
   const llvm::Module &M;
   Callees &Calls;
   const SafetyOptions &Options;
+  const bool HasGuards;
   std::unique_ptr<Flattener> Copier;
+  /// The blocks that most calls of their function skip, once they are asked
+  /// for.
+  std::map<const llvm::Function *, llvm::DenseSet<const llvm::BasicBlock *>>
+      Skippable;
   llvm::DenseMap<const llvm::Function *, Visit> Visits;
   /// The functions whose cycle of calls, if any, is not yet read to its end.
   std::vector<const llvm::Function *> Open;

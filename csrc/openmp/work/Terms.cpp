@@ -74,6 +74,7 @@ private:
   Value *runsAt(const Loop *L, Stage At);
   Value *meanOf(function_ref<Value *(Stage)> Sample);
   Value *demand(const Machine &On);
+  Value *pieces();
   Value *copiedBytes(const MemIntrinsic &Copy, const Loop *L);
 
   const RegionBody &Body;
@@ -317,6 +318,27 @@ Value *TermBuilder::demand(const Machine &On) {
   return B.CreateUDiv(multiply(Total, B.getInt64(Scale)), Paid);
 }
 
+Value *TermBuilder::pieces() {
+  if (Body.Shared.size() != 1 ||
+      Body.Loops.getTopLevelLoops() != std::vector{Body.Shared[0].Loop})
+    return nullptr;
+  const SharedLoop &Only = Body.Shared[0];
+  for (const BasicBlock *Block : Body.Order)
+    if (!Only.Loop->contains(Block) &&
+        any_of(*Block, [&](const Instruction &I) {
+          return Body.effectOf(I) >= Effect::Harmless ||
+                 (isa<MemIntrinsic>(I) &&
+                  !isa<Constant>(cast<MemIntrinsic>(I).getLength()));
+        }))
+      return nullptr;
+  Value *Trips = trips(*Only.Loop, First),
+        *Chunk = valueAt(Only.Marker->getArgOperand(MarkerChunk), First);
+  if (!Trips || !Chunk)
+    return Trips;
+  Chunk = atLeast(widen(Chunk, true), 1);
+  return B.CreateUDiv(add(Trips, B.CreateSub(Chunk, B.getInt64(1))), Chunk);
+}
+
 WorkTerms TermBuilder::run(const Machine &On,
                            function_ref<bool(const BasicBlock *)> Runs) {
   auto TripsIfConstant = [&](const Loop &L) -> uint64_t {
@@ -387,6 +409,7 @@ WorkTerms TermBuilder::run(const Machine &On,
                   B.CreateUDiv(Times, atLeast(widen(Chunk, true), 1)));
   }
   Result.Demand = demand(On);
+  Result.Pieces = pieces();
   for (const SharedLoop &Shared : Body.Shared)
     Result.Trips.push_back(trips(*Shared.Loop, First) ? meanOf([&](Stage At) {
       return trips(*Shared.Loop, At);

@@ -18,6 +18,8 @@ struct WorkTerms {
 #undef PYDEVMAP_TERM
   /// All of them as the one size that rules, pins and tables know.
   llvm::Value *Demand = nullptr;
+  /// The chunks of its one loop, if that is all that threads can share.
+  llvm::Value *Pieces = nullptr;
   /// The trip count of each worksharing loop; null where it is not known.
   llvm::SmallVector<llvm::Value *, 1> Trips;
   /// A loop or a copy whose size was guessed.
