@@ -14,6 +14,9 @@ namespace {
 using E = Expression;
 
 constexpr unsigned Tightest = 5, MaxDepth = 600;
+/// The test for 0 repeats a divisor's text, which would double at each nested
+/// division. A longer divisor goes untested, as doubles can be divided by 0.
+constexpr size_t MaxTestedDivisor = 1024;
 
 /// In the order of Expression::Operator. A higher rank binds tighter.
 constexpr struct {
@@ -64,8 +67,8 @@ struct Printer {
         return text(Of[1], Least);
       if (How == Wording::Words &&
           (Of[0].Op == E::Less || Of[0].Op == E::Greater) &&
-          text(Of[0].Operands[0], 0) == text(Of[1], 0) &&
-          text(Of[0].Operands[1], 0) == text(Of[2], 0))
+          toJSON(Of[0].Operands[0]) == toJSON(Of[1]) &&
+          toJSON(Of[0].Operands[1]) == toJSON(Of[2]))
         return (Of[0].Op == E::Less ? "min(" : "max(") + text(Of[1], 0) + ", " +
                text(Of[2], 0) + ")";
       return Enclosed(text(Of[0], 1) + " ? " + text(Of[1], 1) + " : " +
@@ -85,7 +88,8 @@ struct Printer {
     if (Tree.Op == E::Divide && Of[1].Op == E::Number)
       return Enclosed(Left + number(Of[1].Value, true));
     std::string Right = text(Of[1], Rank + 1), Whole = Enclosed(Left + Right);
-    return Tree.Op == E::Divide && How <= Wording::C
+    return Tree.Op == E::Divide && How <= Wording::C &&
+                   Right.size() <= MaxTestedDivisor
                ? "(" + Right + " != 0 ? " + Whole + " : 0.0)"
                : Whole;
   }
@@ -189,8 +193,8 @@ bool fromJSON(const json::Value &Given, Formula &Read, json::Path At) {
   if (!Fields || !Fields.map("formula", Text) ||
       !Fields.map("bounds", Read.Bounds))
     return false;
-  // A stored table may hold only the text. Its value is then of use if
-  // constant.
+  // A stored table may hold only the text. A constant is then read from it, and
+  // any other formula counts as unknown.
   if (!to_integer(Text, Read.Tree.Value, 10))
     Read.Tree = {E::Bound, 0};
   Read.Names = Read.Bounds;

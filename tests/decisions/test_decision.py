@@ -62,3 +62,12 @@ def test_every_field_survives_json() -> None:
 def test_wrong_fields_are_refused(wrong: dict[str, Any]) -> None:
     with pytest.raises(ValueError, match="`"):
         Decision.from_json(REGION.to_json() | wrong)
+
+
+def test_nested_divisions_do_not_double_the_text_of_a_formula(region) -> None:
+    bound = "a / (" * 40 + "n" + ")" * 40
+    loops = f"for (unsigned i = 0; i < n; i++) for (unsigned j = 0; j < {bound}; j++) x[i] += j;"
+    kernel = region(
+        f'void f(int *x, unsigned n, unsigned a) {{ _Pragma("omp parallel for") {loops} }}'
+    )
+    assert len(kernel.demand["formula"]) < 20_000
