@@ -7,7 +7,6 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -269,20 +268,17 @@ bool agree(const Pin &A, const Pin &B) {
                     B.Made.Rule.end(), SameStep);
 }
 
-Expected<std::vector<Pin>> readPins(StringRef Bytes, json::Value &Document) {
-  Expected<std::string> Text = decodeText(Bytes);
-  if (!Text)
-    return Text.takeError();
-  if (StringRef(*Text).trim().empty())
+Expected<std::vector<Pin>> readPins(StringRef Text) {
+  if (Text.trim().empty())
     return fail("the pin file is empty");
-  if (!json::isUTF8(*Text))
+  if (!json::isUTF8(Text))
     return fail("not UTF-8 text; save the file as UTF-8");
-  if (nestsTooDeeply(*Text, MaxNesting))
+  if (nestsTooDeeply(Text, MaxNesting))
     return fail("JSON nested more than " + Twine(MaxNesting) + " deep");
-  Expected<json::Value> Root = json::parse(*Text);
+  Expected<json::Value> Root = json::parse(Text);
   if (!Root)
     return fail("not valid JSON " + toString(Root.takeError()));
-  Expected<const json::Array *> List = listOfPins(Document = std::move(*Root));
+  Expected<const json::Array *> List = listOfPins(*Root);
   if (!List)
     return List.takeError();
 
@@ -391,24 +387,11 @@ Expected<Pins> Pins::load(StringRef Path) {
 Expected<Pins> Pins::parse(StringRef Bytes, StringRef Path) {
   Pins Result;
   Result.Path = Path.str();
-  if (Error Bad = readPins(Bytes, Result.Root).moveInto(Result.Entries))
+  if (Error Bad = decodeText(Bytes).moveInto(Result.Text))
+    return within(Path, std::move(Bad));
+  if (Error Bad = readPins(Result.Text).moveInto(Result.Entries))
     return within(Path, std::move(Bad));
   return Result;
-}
-
-std::string Pins::document() const {
-  auto Tidy = [](const json::Value &Given) {
-    json::Object Fields;
-    for (const auto &[Name, Value] : cantFail(membersOf(Given)))
-      Fields[Name] = *Value;
-    return Fields;
-  };
-  json::Object Whole = Root.getAsObject() ? Tidy(Root) : json::Object();
-  json::Array Listed;
-  for (const json::Value &Each : *cantFail(listOfPins(Root)))
-    Listed.push_back(Tidy(Each));
-  Whole["decisions"] = std::move(Listed);
-  return formatv("{0}", json::Value(std::move(Whole)));
 }
 
 const Pin *Pins::find(const Knob &Kind, StringRef Id, StringRef File,

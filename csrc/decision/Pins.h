@@ -43,13 +43,11 @@ public:
   /// Sorted by id.
   llvm::ArrayRef<Pin> all() const { return Entries; }
 
-  /// The file as a JSON object whose own keys, and those of its "decisions",
-  /// are in lower case, with no nulls. For those who write it anew.
-  std::string document() const;
+  /// The file's JSON in UTF-8, so that Python can rewrite it.
+  const std::string &text() const { return Text; }
 
 private:
-  std::string Path;
-  llvm::json::Value Root = nullptr;
+  std::string Path, Text;
   std::vector<Pin> Entries;
 };
 

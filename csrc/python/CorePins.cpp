@@ -46,7 +46,7 @@ void bindPins(py::module_ &Module) {
       .def(py::init([](const std::string &Path) {
         return valueOrRaise(Pins::load(Path));
       }))
-      .def_property_readonly("document", &Pins::document)
+      .def_property_readonly("text", &Pins::text)
       .def("entries",
            [](const Pins &Self) {
              py::list Result;

@@ -33,7 +33,7 @@ def write_pins(
 
 
 def pins_of_table(table: Table, consent: Consent, note: Callable[[str], None]) -> list[Decision]:
-    """As `measured_pins`, saying what gets no pin."""
+    """Return the pins of `judge_table`, and say why each other kernel gets none."""
     for name in consent.unmatched(table.kernels):
         raise PydevmapError(f"{table.path}: --force {name} names no region of the table")
     pins, unranked, blocked = judge_table(table, consent)
@@ -50,6 +50,12 @@ def pins_of_table(table: Table, consent: Consent, note: Callable[[str], None]) -
     return pins
 
 
+def _member(entry: Entry, name: str) -> Any:
+    """Look a key up as the core does: in any letter case, and passing over nulls."""
+    found = (value for key, value in entry.items() if key.strip().lower() == name)
+    return next((value for value in found if value is not None), None)
+
+
 class EarlierPins:
     """What a pin file holds before it is written anew. It need not exist."""
 
@@ -60,8 +66,9 @@ class EarlierPins:
         self.machine: str | None = None
         self._pins = _core.Pins(os.fsencode(path)) if self.content else None
         if self._pins:
-            document = json.loads(self._pins.document)
-            self.entries, self.machine = document["decisions"], document.get("machine")
+            document = json.loads(self._pins.text)
+            whole = {"decisions": document} if isinstance(document, list) else document
+            self.entries, self.machine = _member(whole, "decisions"), _member(whole, "machine")
 
     @property
     def forced(self) -> list[str]:
@@ -84,8 +91,8 @@ class EarlierPins:
         kept, replaced = [], []
         for position, entry in enumerate(self.entries):
             if position not in taken:
-                kept.append(entry if entry.get("machine") else entry | origin)
-            elif entry.get("model") != "measured":
+                kept.append(entry if _member(entry, "machine") else entry | origin)
+            elif _member(entry, "model") != "measured":
                 replaced.append(entry)
         return kept, replaced
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pydevmap import PydevmapError, _core
+from pydevmap.decisions.pin_file import EarlierPins
 from pydevmap.decisions.records import read_records
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -43,9 +44,10 @@ def answer(pins, file, hash=""):
     ids=["bom", "crlf", "utf-16", "utf-16-be", "no-bom", "case", "numbers", "bare-list"],
 )
 def test_saved_in_other_ways(saved):
+    kinds = "threads", "device"
     expected = [
-        {"file": "", "decision": None, "rule": None, "kind": kind, **pin}
-        for pin, kind in zip(json.loads(CLEAN)["decisions"], ("threads", "device"), strict=True)
+        {"file": "", "decision": None, "rule": None, "kind": kinds[at], "position": at, **pin}
+        for at, pin in enumerate(json.loads(CLEAN)["decisions"])
     ]
     assert load(saved).entries() == expected[::-1]
 
@@ -77,6 +79,13 @@ def test_saved_in_other_ways(saved):
 def test_errors_name_the_file_and_cause(content, cause):
     with pytest.raises(PydevmapError, match=f"^pins.json: .*{cause}"):
         load(content)
+
+
+def test_rewriting_a_file_keeps_other_pins_as_they_were_written():
+    own = [{"ID": "z.c:f#0", "decision": 4, "Comment": "é", "file": None}]
+    load(json.dumps({"Decisions": own}).encode("utf-16"))
+    EarlierPins(Path("pins.json")).update([], None, print)
+    assert json.dumps(json.loads(Path("pins.json").read_text())["decisions"]) == json.dumps(own)
 
 
 def test_rule_without_a_last_step_leaves_larger_sizes_alone():
