@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shlex
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from pydevmap.errors import PydevmapError
 from pydevmap.toolchain.compiler import IR_SUFFIXES
 
 Progress = Callable[[int, int], None] | None
+_BUNDLED_BEFORE = re.compile(r"/pydevmap/pulp/(kernels/|(?=shapes/))")
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,10 @@ def _locate(folder: Path, file: str) -> Path:
     """Find a file whose name may have Windows' separators or, in any part, Latin-1 bytes."""
     if (folder / file).exists():
         return folder / file
+    # Stored tables may name a bundled kernel at the path that it had in an earlier release.
+    moved = _BUNDLED_BEFORE.sub("/pydevmap/kernels/", os.path.abspath(folder / file))  # noqa: PTH100
+    if Path(moved).exists():
+        return Path(moved)
     path = folder
     for part in Path(file.replace("\\", "/")).parts:
         with suppress(UnicodeEncodeError):

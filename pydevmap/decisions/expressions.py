@@ -10,6 +10,7 @@ from pydevmap import _core
 from pydevmap.data.region import Expression
 
 _BOUND = re.compile(r"\bb(\d{1,4})\b")
+_INDEX = re.compile(r"\[[^]]*\]")
 _ARITHMETIC = re.compile(
     r"(b(?=\d)|e(?=[-+\d])|long|double|/(?![*/])|\?(?!\?)|[-+*%()<>=!&|:. \d])+", re.ASCII
 )
@@ -51,7 +52,8 @@ def in_c(expression: Expression, operands: Sequence[str], negated: bool = False)
 def in_words(expression: Expression, exactly: bool = False) -> str:
     """For example `12 + 3 * rows * (n + 1)`."""
     how = _core.Wording.EXACT if exactly else _core.Wording.WORDS
-    return _printed(expression, how, plain_names(expression))
+    names = [f"({n})" if " " in _INDEX.sub("", n) else n for n in plain_names(expression)]
+    return _printed(expression, how, names)
 
 
 def value_at(expression: Expression, iterations: int) -> float | None:

@@ -60,6 +60,8 @@ class Model:
         """Decide as a build does. A size that matters but is left out gives a rule."""
         record = json.loads(self._native.decide(kernel, self._known_sizes(kernel, sizes)))
         place = {"id": kernel.id, "function": kernel.name, "file": kernel.file, "line": kernel.line}
+        if "demand" in record:  # The core cannot give back a stored formula that has no tree.
+            record["demand"] = kernel.demand
         return Decision.from_json(record | place | {"hash": kernel.hash})
 
     def probabilities(self, kernel: Kernel, **sizes: float | None) -> dict[Choice, float]:

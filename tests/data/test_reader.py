@@ -19,6 +19,7 @@ from pydevmap.data.reading_cell import pack_kernel, unpack_kernel
 from pydevmap.data.table_writer import write_table
 from pydevmap.errors import PydevmapWarning
 from pydevmap.measure.growing_table import GrowingTable
+from pydevmap.toolchain.versions import PACKAGE
 
 HEADER = "file,kernel,program,transfer,wgsize,runtime_cpu,runtime_gpu\n"
 CLEAN = HEADER + (
@@ -218,6 +219,12 @@ def test_predicting_needs_only_files(folder):
     table = read(folder, "file\none.ll\n", need_costs=False)
     assert (table.kind, table.costs.shape) == ("device", (1, 0))
     assert np.isnan(table.sizes["transfer"][0])
+
+
+@pytest.mark.parametrize("file", ["kernels/dsp/fir.c", "shapes/blend.c"])
+def test_a_bundled_kernel_is_found_at_its_released_path(folder, file):
+    row = f"{PACKAGE}/pulp/{file},kernel#0,-DBYTES=2048,"
+    assert read(folder, f"file,kernel,flags,demand\n{row}\n", need_costs=False).kernels
 
 
 def test_a_packed_reading_stands_in_for_its_file(folder):

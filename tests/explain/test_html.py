@@ -81,14 +81,21 @@ def test_totals_and_an_empty_build():
     assert "No decisions were found" in render_report([])
 
 
-def test_a_refusal_and_a_rule_over_demand():
+@pytest.mark.parametrize(
+    ("tree", "words"),
+    [
+        ({"tree": ["*", ["*", 3, ["bound", 0]], ["bound", 1]]}, "3 * n * (m + 1)"),
+        ({}, "((3 * n) * (m + 1))"),  # Stored records have no tree.
+    ],
+)
+def test_a_refusal_and_a_rule_over_demand(tree, words):
     refusal = {"cause": "it calls log", "file": "b.h", "line": 7, "remedy": "pin it", "callees": []}
-    demand = {"formula": "((3 * b0) * b1)", "bounds": ["n", "m + 1"], "exact": True}
+    demand = {"formula": "((3 * b0) * b1)", "bounds": ["n", "m + 1"], "exact": True, **tree}
     region = replace(
         PLAIN, kind="threads", abstained="it calls log", refusal=refusal, demand=demand
     )
     text = Page(render_report([region.with_steps([Step({"demand": 999}, 1), Step({}, ALL)])])).text
-    for part in ("b.h:7: it calls log", "pin it", "3 * n * (m + 1)", "serial below 1,000 cycles"):
+    for part in ("b.h:7: it calls log", "pin it", words, "serial below 1,000 cycles"):
         assert part in text
 
 
