@@ -24,9 +24,9 @@ _LANGUAGES = {
     **{".cu": "cuda", ".cuh": "cuda", ".hip": "hip"},
 }
 SOURCE_SUFFIXES = {*_LANGUAGES}
-# The plugin sees IR before any pass has run, so training must too. Line tables give `line`.
+# The plugin sees IR before any pass has run, so training must too.
 _UNOPTIMISED_BITCODE = (
-    *("-c", "-emit-llvm", "-o", "-", "-gline-tables-only", "-w"),
+    *("-c", "-emit-llvm", "-o", "-", "-w"),
     *("-Xclang", "-disable-llvm-passes", "-fno-color-diagnostics"),
 )
 _TARGET_DIRECTIVE = re.compile(rb"\bomp[\s\\]+target\b")
@@ -133,7 +133,9 @@ def read_or_compile(path: Path, flags: Sequence[str] = ()) -> Compiled:
         return Compiled(path.read_bytes())
 
     def compile_with(all_flags: list[str]) -> Compiled:
-        command = [find_clang(), *all_flags, *_UNOPTIMISED_BITCODE, "--", os.fspath(path)]
+        # Line tables give `line`. With the user's -g, the bounds also get names, as in a build.
+        debug = "-g" if "-g" in all_flags else "-gline-tables-only"
+        command = [find_clang(), *all_flags, debug, *_UNOPTIMISED_BITCODE, "--", os.fspath(path)]
         result = subprocess.run(command, capture_output=True, check=False)
         if result.returncode != 0:
             raise PydevmapError(f"{path}: clang failed: {first_error(result)}")

@@ -61,7 +61,7 @@ PULP += [f"-I{PACKAGE}/pulp/runtime/include"]
 WITH_FPU = [*PULP, "-march=rv32imc_zfinx"]
 OFFLOAD = [*OPENMP, "-fopenmp-targets=x86_64-pc-linux-gnu", "--offload-host-only"]
 NVPTX = ["--cuda-device-only", "-nogpulib", "-nogpuinc", "--offload-arch=sm_80"]
-NVPTX += ["-include", f"{PACKAGE}/toolchain/gpu_headers/cuda_runtime.h"]
+NVPTX += [f"-I{PACKAGE}/toolchain/gpu_headers", "-include", "cuda_runtime.h"]
 CASES = {
     "opencl": ("k.cl", OPENCL, SPIR, "amd-tahiti"),
     "opencl by a profile": ("k.cl", OPENCL, SPIR, "nvidia-v100"),
