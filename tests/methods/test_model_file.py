@@ -137,8 +137,8 @@ def test_random_damage_is_refused_or_harmless(which, request, table):
             assert str(error).isprintable()
             refused += 1
         else:
-            verdict = model.decide(table.kernels[0], {"wgsize": 64})
-            assert verdict["choice"] in model.choices or verdict["rule"]
+            verdict = json.loads(model.decide(table.kernels[0], {"wgsize": 64}))
+            assert verdict["decision"] in model.choices or verdict["rule"]
     assert 200 < refused < 400
 
 

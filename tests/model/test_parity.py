@@ -33,9 +33,12 @@ def assert_same(fitted, model, table):
     for row, ((choice, confidence, reason), probabilities) in enumerate(expected):
         kernel, sizes = table.kernels[row], {k: v[row] for k, v in table.sizes.items()}
         decision = model.decide(kernel, **sizes)
-        assert (decision.decision, decision.abstained) == (table.choices[choice], reason)
-        assert decision.rule is None
-        assert abs(decision.confidence - confidence) < 1e-3
+        assert (decision.rule, decision.abstained) == (None, reason)
+        if kernel.features:
+            assert decision.decision == table.choices[choice]
+            assert abs(decision.confidence - confidence) < 1e-3
+        else:  # A build asks no model about a kernel that it could not read.
+            assert (decision.decision, decision.confidence) == (None, None)
         native = list(model.probabilities(kernel, **sizes).values())
         assert np.abs(native - probabilities).max() < 1e-4
 

@@ -56,6 +56,11 @@ def expected_of(release, command):
     facts = observe.facts(COMMANDS[release]["answers"][command])
     facts |= AMENDMENTS[release].get(command, {})
     is_fresh = command.startswith("annotate")
+    for at in [path.removesuffix(".model") for path in facts if path.endswith(".model")]:
+        if is_fresh and facts[f"{at}.model"] == "cpu":  # It is now priced, not probed on a grid.
+            del facts[f"{at}.confidence"]
+        if command.startswith("predict") and facts.get(f"{at}.iterations", "") is None:
+            del facts[f"{at}.iterations"]  # Python now gives the formula, as a build does.
     return {path: fact for path, fact in facts.items() if not (is_fresh and ESTIMATES.match(path))}
 
 

@@ -77,7 +77,13 @@ def test_the_shipped_model_and_its_table_still_fit_what_builds_compute(tmp_path)
             table.kernels, table.sizes["iterations"], table.sizes["demand"], strict=True
         )
     ]
-    assert [decision.abstained for decision in decisions if decision.abstained] == []
+    # The model itself never abstains, but a build would leave these regions as they are.
+    assert {each.id.partition(".")[0]: each.reasons for each in decisions if each.abstained} == {
+        "binary_search": ["unknown-size"],
+        "sparse_mv": ["unknown-size"],
+        "block_match": ["refused"],
+        "gain_control": ["refused"],
+    }
     chosen = table.costs[np.arange(len(table)), [decision.decision - 1 for decision in decisions]]
     assert np.mean(chosen / table.costs.min(axis=1)) < 1.015
 
