@@ -11,12 +11,15 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from _gcc_tests import builds_and_passes, print_refusals, run_tests, unpack_gcc_tests
+from _gcc_tests import unpack_gcc_tests
+from _reach import print_causes
+from _verdicts import execute
 
 from pydevmap.decisions.records import read_records
 from pydevmap.toolchain.wrapper import WRAPPER
@@ -79,7 +82,7 @@ def run_gcc_test(source):
 
     def passes(*flags):
         command = [compiler, *flags, *OFFLOAD, "-w", source, "-lm", "-latomic", "-o", program]
-        return builds_and_passes(command, program, ENVIRONMENT)
+        return all(execute(step, None, ENVIRONMENT, 30).passed for step in (command, [program]))
 
     if not passes("-fdevmap=annotate"):
         return None, True
@@ -96,14 +99,18 @@ def run_gcc_tests(folder, jobs):
         for path in unpack_gcc_tests("libgomp.c", folder)
         if path.suffix in (".c", ".C") and b"pragma omp target" in path.read_bytes()
     ]
-    constructs, usable, failed = run_tests(run_gcc_test, sources, jobs)
+    with ThreadPoolExecutor(jobs) as pool:
+        outcomes = list(pool.map(run_gcc_test, sources))
+    constructs = [each for found, _ in outcomes for each in found or ()]
+    usable = sum(found is not None for found, _ in outcomes)
+    failed = [source.name for source, (_, ok) in zip(sources, outcomes, strict=True) if not ok]
     print(
         f"GCC's tests: {usable} of {len(sources)} pass with "
         f"plain clang; {sum(not each.needs for each in constructs)} of their {len(constructs)} "
         f"constructs may move; {len(failed)} fail when they do",
         *failed,
     )
-    print_refusals(constructs)
+    print_causes(constructs)
     return len(failed)
 
 

@@ -27,13 +27,14 @@ struct RegionDescription {
                : std::nullopt;
   }
 
-  /// Why it runs as written unless a pin forces it, why a clause may not lower
-  /// its team, and why its work is not known.
+  /// In order: why only a forced pin may change it, why its team may not
+  /// shrink, and why its work is not known.
   std::optional<Refusal> Refused, NotResizable, UnknownWork;
-  /// OnlyIf is a condition without which the demand leaves out calls that run.
+  /// Demand leaves out calls that a condition guards. It is then right only
+  /// where OnlyIf is true.
   std::optional<Formula> Iterations, Demand, OnlyIf;
   bool GuessesCalls = false;
-  /// A construct whose launch is in no known form cannot even be forced.
+  /// False for a construct whose launch has a form that we cannot patch.
   bool CanBeForced = true;
   /// Further fields of its record.
   llvm::json::Object Details;

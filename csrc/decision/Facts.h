@@ -18,7 +18,7 @@ using Sizes = std::map<std::string, uint64_t, std::less<>>;
 /// Why a decision is not trusted. Logic reads the kind, and never the words.
 struct Reason {
   enum Kinds {
-    // The reader's doubts. The first two are lifted for harmless calls.
+    // The reader's doubts. The first two go if the calls prove harmless.
     OpaqueCalls,
     TeamSize,
     Doubt,

@@ -38,18 +38,20 @@ struct Expression {
   int64_t Value = 0;
   std::vector<Expression> Operands = {};
 
-  /// Nothing if it reads a bound. Trips stands for the trip count, if given.
+  /// Empty if the value depends on a bound. Trips, if given, replaces each
+  /// Iterations node.
   std::optional<double> evaluate(std::optional<double> Trips = {}) const;
 };
 
 enum class Wording {
   /// C over doubles, with every operation in parentheses, as records hold it.
   Record,
-  /// The same with as few as compilers like. It can stand before a comparison.
+  /// C with only the parentheses that avoid compilers' warnings. It can be the
+  /// left side of a comparison.
   C,
   /// For people, with only the parentheses that are needed.
   Exact,
-  /// The same, taking every loop to run.
+  /// For people, without the tests that keep an empty loop's count at 0.
   Words
 };
 
@@ -68,7 +70,7 @@ struct Formula {
   Expression Tree;
   /// The source text of each bound, where debug information gives it.
   std::vector<std::optional<std::string>> Bounds = {};
-  /// The same for people: without casts, and the conditions of early reads.
+  /// The same for people: with no casts, and no tests that guard a load.
   std::vector<std::optional<std::string>> Names = {};
 
   std::optional<uint64_t> constant() const {

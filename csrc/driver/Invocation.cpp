@@ -43,7 +43,7 @@ void sendCommand(const Compiler &Real, const Words &Arguments) {
   std::string Text;
   for (const std::string &Field : Fields)
     Text += Field + '\0';
-  // Half a command must not pass for a whole one.
+  // Send all of the command or none, since a part would be taken for all.
   if (!writeAll(openChannel(CommandChannelName), Text))
     unsetenv(CommandChannelName);
 }
@@ -136,7 +136,8 @@ std::string Invocation::findObstacle() const {
   return "";
 }
 
-/// Stands for all that changes the output and that a cache would not hash.
+/// A digest of the inputs that change the output but that a compiler cache
+/// would not hash.
 std::string Invocation::stamp() const {
   std::string State = fileIdentity(realPath(Real.Path)) +
                       fileIdentity(Installed.plugin(What.Major));
@@ -282,7 +283,8 @@ int Invocation::run() const {
   // For a user's own -E, ccache execs the wrapper and so is not its parent.
   if (Rest.OnlyPreprocesses && baseName(parentProgram()) == "ccache")
     return preprocessForCcache();
-  logOutput(Rest.Output.empty() ? "a.out" : Rest.Output);
+  const std::string Output = Rest.Output.empty() ? "a.out" : Rest.Output;
+  logOutput(Output);
   if (Rest.HasGpuSource && !Rest.IsOnlyForDevice)
     openRecordChannel();
   if (Own.Mode != "off" && Obstacle.empty() && needsPlugin())
@@ -293,7 +295,7 @@ int Invocation::run() const {
     execute(Real.Program, command());
   int Status = runAndWait(Real.Program, command());
   if (!Status)
-    warnOfIdlePins(Rest.Output.empty() ? "a.out" : Rest.Output);
+    warnOfIdlePins(Output);
   return Status;
 }
 

@@ -128,8 +128,8 @@ Record Decider::decide(const Kernel &K, const Knob &Kind) {
 Record decide(const Description &K, const Knob &Kind, const Model *Asked,
               const Sizes &Given, std::optional<Mode> Action, const Pin *Fixed,
               const std::optional<std::string> &Unfit) {
-  // A build's flags speak of all its kernels, so there the code's own sizes
-  // win.
+  // A build's flags apply to all its kernels, so a size that the code fixes
+  // overrules them. In Python, the caller's sizes win.
   Sizes Own = Kind.fixedSizes(K), Known = Action ? Own : Given;
   Known.merge(Action ? Sizes(Given) : Own);
   Record R{&K, &Kind, "", {}, Action};

@@ -1,5 +1,4 @@
-//===- Tally.h - What the knobs share to time a kernel, for -fdevmap=measure
-//===//
+//===- Tally.h - What the knobs share to time a kernel --------------------===//
 //
 //   pydevmap-cc -fopenmp -fdevmap=measure blur.c -o blur
 //   pydevmap measure -o blur.csv -- ./blur

@@ -48,7 +48,8 @@ public:
   bool IsHosted = true;
   /// A PULP cluster: few in-order cores, all of which its models know.
   bool IsCluster = false;
-  /// The terms that its demand weighs. Its models' features cover the others.
+  /// Whether barriers and hand-overs add to a region's demand. If not, the
+  /// machine's models see them as features.
   bool WeighsBarriers = true, WeighsHandOvers = true;
   unsigned BytesAnOperation = CopiedBytesACycle;
 };

@@ -17,8 +17,8 @@
   TERM(Operations)                                                             \
   TERM(Bytes) TERM(Items) TERM(Barriers) TERM(HandOvers) TERM(Updates)
 
-/// What a team pays at least to agree, counted in updates. None of it takes
-/// less time on more cores.
+/// The least that a team pays to synchronise, in units of one update. More
+/// cores do not shorten it.
 enum { ForkUpdates = 256, BarrierUpdates = 128, HandOverUpdates = 8 };
 
 enum { CopiedBytesACycle = 32 };

@@ -28,7 +28,8 @@ class Section;
 struct CpuPrices {
   /// What a team of two pays to start and end.
   uint64_t ForkCycles;
-  /// The chance that running alone, where it seems cheaper, does no harm.
+  /// The chance that a call which is priced lower on one thread does not in
+  /// fact run slower there.
   double Confidence;
 };
 
@@ -55,7 +56,7 @@ public:
   const std::vector<std::string> &sizeNames() const { return Kind->SizeNames; }
 
   bool readsTokens() const;
-  /// Then no feature has to be computed, which halves the cost of reading.
+  /// Such a model needs no features, which halves the cost of reading a region.
   bool readsOnlyDemand() const;
   bool readsFeature(llvm::StringRef Feature) const;
   bool readsSize(llvm::StringRef Size) const;
@@ -66,8 +67,6 @@ public:
   /// The uncalibrated probability of each choice. Unknown sizes count as 0.
   std::vector<double> probabilities(const Facts &Kernel,
                                     const Sizes &Known) const;
-
-  const std::optional<CpuPrices> &cpuPrices() const { return Cpu; }
 
   /// The machine whose costs it predicts, if it is a profile.
   const std::optional<Profile> &profile() const { return Machine; }

@@ -434,8 +434,9 @@ Decision Model::decide(const Facts &Kernel, const Sizes &Known) const {
   erase_if(Unknown, [&](const std::string &Size) {
     return Known.count(Size) || !readsSize(Size);
   });
-  // A rule at a fork must be cheap, so it goes by one size; the other counts as
-  // 0. Iterations that the caller gives are taken to tell the work.
+  // A rule at a fork must be cheap, so it tests only one size, and the other
+  // counts as 0. If the caller gives the iterations, they usually stand in for
+  // the demand.
   if (readsSize("demand") && readsSize("iterations")) {
     bool ByDemand = Kernel.has("by_demand") &&
                     (!Known.count("iterations") || Kernel.has("team_heaviest"));

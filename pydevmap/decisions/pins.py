@@ -195,7 +195,7 @@ def _rows_by_kernel(table: Table) -> dict[Kernel, Rows]:
     forms: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
     for kernel, given in zip(table.kernels, flags, strict=True):
         forms[kernel.id, kernel.file].add((given, kernel.hash))
-    # Flags that only resize a region's arrays change its hash, but one rule serves all sizes.
+    # A flag such as -DN=64 changes a region's hash. If only the flags differ, one rule serves all.
     resized = {place for place, seen in forms.items() if len(dict(seen)) == len(seen)}
     rows = defaultdict(list)
     for row, kernel in enumerate(table.kernels):
@@ -234,12 +234,3 @@ def judge_table(
             pin = pin_for(kernel, rules.steps_for(kernel, rows), consent.pins_by_force(kernel))
             pins.append(replace(pin, kind=table.kind))
     return pins, unranked, blocked
-
-
-def measured_pins(table: Table, consent: Consent) -> tuple[list[Decision], list[Kernel]]:
-    """Return a pin for each kernel of the table, and the kernels that were too noisy for one.
-
-    Blocked regions are in neither list.
-    """
-    pins, unranked, _ = judge_table(table, consent)
-    return pins, unranked

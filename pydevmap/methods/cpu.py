@@ -13,7 +13,7 @@ from pydevmap.errors import PydevmapError
 from pydevmap.methods.estimator import Estimator, Labels, RowDecision, Spec, Tensors
 
 _UNKNOWN = "the demand is not known"
-# A leaf must favour its own choice, however badly the rows fit.
+# Serial must stay the likelier choice below the threshold, however badly the rows fit.
 _LEAST_CONFIDENCE = 0.51
 
 
@@ -55,15 +55,15 @@ class SerialThreshold(Estimator):
         self.confidence_ = max((harmless.sum() + 1) / (len(harmless) + 1), _LEAST_CONFIDENCE)
         return self
 
-    def _leaves(self) -> NDArray[np.float64]:
-        """The confidence is the chance of doing no harm, which is certain for the team."""
-        leaves = np.zeros((2, len(self.choices_)))
-        leaves[0, 0] = self.confidence_
-        leaves[:, -1] = 1 - leaves[:, 0]
-        return leaves
+    def _chances(self) -> NDArray[np.float64]:
+        """Return a row for calls up to the threshold, and one for those that keep the team."""
+        chances = np.zeros((2, len(self.choices_)))
+        chances[0, 0] = self.confidence_
+        chances[:, -1] = 1 - chances[:, 0]
+        return chances
 
     def predict_proba(self, table: Table) -> NDArray[np.float64]:
-        return self._leaves()[np.where(_exact_demands(table) <= self.threshold_, 0, 1)]
+        return self._chances()[np.where(_exact_demands(table) <= self.threshold_, 0, 1)]
 
     def decide(self, table: Table) -> list[RowDecision]:
         return [

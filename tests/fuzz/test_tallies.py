@@ -25,7 +25,7 @@ DESCRIPTION = {
     "format": _core.TALLY_LAYOUT["format"],
     "kind": "threads",
     "kernel": asdict(Kernel("a.c:f#0", "threads", "f", "a.c", 3, "0f", [], {}, {}, [])),
-    **{"source": "a.c", "keeps_count": "", "only_clause": False, "trusts_calls": False},
+    "source": "a.c",
     **{"has_iterations": True, "has_demand": False, "by_demand": False},
 }
 COUNTERS = st.lists(st.sampled_from([0, 1, 31, 2**63, 2**64 - 1]), min_size=7, max_size=7)

@@ -9,7 +9,7 @@ from pydevmap import Kernel, read_table
 from pydevmap.data.reading_cell import pack_kernel
 from pydevmap.data.table_writer import write_table
 from pydevmap.decisions.consent import Consent
-from pydevmap.decisions.pins import measured_pins
+from pydevmap.decisions.pins import judge_table
 from pydevmap.measure.machine import (
     cpu_quota,
     default_thread_counts,
@@ -96,7 +96,7 @@ def pin(tmp_path):
         cells = {"file": "a.c", "reading": pack_kernel(kernel)}
         names = columns.split()
         write_table(tmp_path / "t.csv", [cells | dict(zip(names, r, strict=False)) for r in rows])
-        pins, _ = measured_pins(read_table(tmp_path / "t.csv"), consent or Consent())
+        pins, *_ = judge_table(read_table(tmp_path / "t.csv"), consent or Consent())
         return pins[0] if pins else None
 
     return pin

@@ -1,8 +1,1 @@
-import pytest
-from threadpoolctl import threadpool_limits
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_thread():
-    with threadpool_limits(1):
-        yield
+from tests.methods.conftest import one_thread  # noqa: F401

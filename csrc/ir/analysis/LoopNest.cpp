@@ -14,7 +14,7 @@ using namespace llvm;
 namespace pydevmap {
 namespace {
 
-/// Dependences flow once round each level of loops in a pass.
+/// Each pass carries dependences through one more level of loops.
 constexpr unsigned MaxPasses = 8;
 
 const Value *incoming(const PHINode &Phi, const Loop &L, bool FromInside) {

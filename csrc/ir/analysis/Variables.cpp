@@ -15,7 +15,7 @@ namespace pydevmap {
 namespace {
 
 constexpr unsigned MaxFoldDepth = 8;
-/// Keeps a variable that thousands of regions share from costing their square.
+/// Without this limit, a variable that n regions share would take n^2 steps.
 constexpr unsigned MaxUses = 2048;
 
 /// The parameter that receives an argument, through a call or a fork.

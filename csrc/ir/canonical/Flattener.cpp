@@ -203,7 +203,8 @@ Error Flattener::inlineCallees(Function &Copy) {
                              Twine(MaxKernelInstructions) +
                              " instructions with its callees");
 
-  // Each inlining splits its block; from the back, that moves little.
+  // Inlining splits a block at the call. Starting with the last call moves the
+  // fewest instructions.
   for (auto [Call, Body] : reverse(Sites)) {
     Value *Declaration = Call->getCalledOperand();
     Call->setCalledOperand(Body);

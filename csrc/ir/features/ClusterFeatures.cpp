@@ -127,7 +127,7 @@ private:
   bool isSetAtRunTime(const Loop &L) const;
   Sample sampleAt(double Outer, double Inner) const;
   void sampleStep(double Outer, unsigned Slices, double Weight);
-  void chargeDispatches(bool IsGuided, double Pieces, double Entries);
+  void chargeDispatches(bool IsGuided, double ChunkCount, double Entries);
   void divide(const WorksharingLoop &W, const Profile &P);
 
   const Analyses &A;
@@ -202,12 +202,12 @@ void TeamAnalysis::sampleStep(double Outer, unsigned Slices, double Weight) {
 
 /// A thread asks for each chunk under a lock, and once more to learn that none
 /// is left. Under guided, each round of the team halves what is left.
-void TeamAnalysis::chargeDispatches(bool IsGuided, double Pieces,
+void TeamAnalysis::chargeDispatches(bool IsGuided, double ChunkCount,
                                     double Entries) {
   constexpr double DispatchCycles = 24;
-  double Requests = IsGuided ? 0 : Pieces * Entries;
+  double Requests = IsGuided ? 0 : ChunkCount * Entries;
   Total[Demand::RepeatedLocks] +=
-      Entries * (IsGuided ? 1 + std::log(Pieces) : 1);
+      Entries * (IsGuided ? 1 + std::log(ChunkCount) : 1);
   Total[Demand::Locks] += Requests;
   Total[Demand::Locked] += Requests * DispatchCycles;
   Total[Demand::Shared] += Requests * DispatchCycles;
@@ -221,19 +221,20 @@ void TeamAnalysis::divide(const WorksharingLoop &W, const Profile &P) {
   bool IsExact = !isSetAtRunTime(*W.Loop);
   auto RoundUp = [&](double X) { return IsExact ? std::ceil(X) : X; };
   double Chunk = std::clamp<double>(Operand(MarkerChunk), 1, P.Trips);
-  double Pieces = RoundUp(P.Trips / Chunk), Cycles = P.between(0, 1);
+  double ChunkCount = RoundUp(P.Trips / Chunk), Cycles = P.between(0, 1);
   int64_t Policy = Operand(MarkerSchedule);
   bool InBlocks =
       Policy != StaticChunks && Policy != Dynamic && Policy != Guided;
   if (Policy == StaticChunks)
-    Chunks += Pieces * P.Entries;
+    Chunks += ChunkCount * P.Entries;
   else if (!InBlocks)
-    chargeDispatches(Policy == Guided, Pieces, P.Entries);
+    chargeDispatches(Policy == Guided, ChunkCount, P.Entries);
 
   if (IsExact)
     Busiest[0] += *max_element(P.Slices) * P.Slices.size() / P.Trips;
   for (unsigned Team = 1; Team <= MaxTeam; ++Team) {
-    double Most = InBlocks ? 0 : Cycles * RoundUp(Pieces / Team) / Pieces;
+    double Most =
+        InBlocks ? 0 : Cycles * RoundUp(ChunkCount / Team) / ChunkCount;
     double Share = RoundUp(P.Trips / Team) / P.Trips;
     for (unsigned Thread = 0; InBlocks && Thread < Team; ++Thread)
       Most = std::max(Most, P.between(Thread * Share, (Thread + 1) * Share));

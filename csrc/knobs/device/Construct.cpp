@@ -129,8 +129,9 @@ void applyToConstruct(const Record &R, const Kernel &K) {
   });
 }
 
-/// Any count sends a construct to the host, and the "team" of a call is 1 if it
-/// ran there. A launch that may not leave the device is timed with no sizes.
+/// This reuses the tallies of regions: asking for any thread count runs the
+/// construct on the host, and such a call records a team of 1. A refused
+/// construct is timed without its iterations and demand.
 Error timeLaunch(const Kernel &K) {
   Launch Started = Launch::of(*K.Entry);
   if (Error Unfit = canBeTimed(K); Unfit || !Started.Fallback)

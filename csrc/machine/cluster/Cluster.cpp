@@ -66,7 +66,7 @@ double InOrderCosts::of(const Instruction &I, const Loop *L) {
 double InOrderCosts::iteration(const Loop &L, double Cycles) {
   double Body = std::max(Cycles - LoopControlCycles, 1.0);
   uint64_t Trips = TripsOf(L);
-  // The loads of unrolled code need no pointers stepped.
+  // In an unrolled loop, loads use fixed offsets, so no pointer is advanced.
   constexpr double UnrolledShare = 0.75;
   return Trips && L.isInnermost() && L.getParentLoop() &&
                  Trips * Body * UnrolledShare <= UnrolledSize

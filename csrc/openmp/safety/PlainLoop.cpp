@@ -125,15 +125,15 @@ public:
   Plainness run();
 
 private:
-  /// A worksharing loop or a block that one thread runs is named by its first
-  /// block. Every thread repeats the rest, for which this is null.
-  const BasicBlock *pieceOf(const Value *V) const {
-    return Pieces.lookup(cast<Instruction>(V)->getParent());
+  /// The first block of the worksharing loop, or of the one-thread construct
+  /// such as `single`, that holds V. Null for code that every thread repeats.
+  const BasicBlock *constructOf(const Value *V) const {
+    return Constructs.lookup(cast<Instruction>(V)->getParent());
   }
   /// Whether Reader runs only in the thread that had Made's last iteration.
   bool readsLast(const Value *Reader, const Instruction &Made) const {
     const SharedLoop *L = Body.sharedLoopOf(Made.getParent());
-    return L && Lasts.lookup(pieceOf(Reader)) == L->Marker;
+    return L && Lasts.lookup(constructOf(Reader)) == L->Marker;
   }
   bool refuse(const Instruction &At, const Twine &Cause, StringRef Remedy = "");
   bool refuseCarried(const Instruction &At) {
@@ -151,7 +151,7 @@ private:
   const RegionBody &Body;
   const bool HeedsErrno, ForDevice;
   Plainness Result;
-  DenseMap<const BasicBlock *, const BasicBlock *> Pieces;
+  DenseMap<const BasicBlock *, const BasicBlock *> Constructs;
   /// The blocks that copy a lastprivate variable out, and their loops' markers.
   DenseMap<const BasicBlock *, const Value *> Lasts;
   /// The values of the reductions, and the stores that end them.
@@ -188,15 +188,15 @@ bool Judge::findElected(CallBase &Election) {
     SmallVector<BasicBlock *> Inside;
     Body.Tree.getDescendants(Entry, Inside);
     for (const BasicBlock *Block : Inside)
-      Pieces[Block] = Entry;
+      Constructs[Block] = Entry;
     if (Name.starts_with("pydevmap.last"))
       Lasts[Entry] = Election.getArgOperand(0);
   }
   return true;
 }
 
-/// Whether all that Start leads to is one operation that each iteration applies
-/// to it, and then the same operation on a shared variable.
+/// Whether Start is a reduction: each iteration only updates it with one kind
+/// of operation, which at the end also merges it into a shared variable.
 bool Judge::isReduction(PHINode &Start) {
   SmallSetVector<Value *, 16> Chain;
   Chain.insert(&Start);
@@ -222,14 +222,14 @@ bool Judge::isReduction(PHINode &Start) {
   auto InChain = [&](Value *V) { return Chain.contains(V); };
   for (Value *V : Chain) {
     auto *I = cast<Instruction>(V);
-    const BasicBlock *Piece = pieceOf(I);
+    const BasicBlock *Construct = constructOf(I);
     Step Made = stepOf(*I);
     unsigned Running = count_if(I->operands(), InChain);
     if (Made.Kind) {
       if (Made.Kind != Kind || Running != count_if(Made.Operands, InChain) ||
-          (Piece ? Running != 1 : Made.Operands.size() != 2))
+          (Construct ? Running != 1 : Made.Operands.size() != 2))
         return false;
-      if (Piece || all_of(Made.Operands, [&](Value *Operand) {
+      if (Construct || all_of(Made.Operands, [&](Value *Operand) {
             return InChain(Operand) || isNeutral(Operand, Kind);
           }))
         continue;
@@ -250,12 +250,14 @@ bool Judge::isReduction(PHINode &Start) {
     } else if (isa<PHINode, SelectInst>(I)) {
       auto *Phi = dyn_cast<PHINode>(I);
       // Of two variables, one could lag behind the other.
-      if (Phi && Piece == I->getParent() && !Headers.insert(Piece).second)
+      if (Phi && Construct == I->getParent() &&
+          !Headers.insert(Construct).second)
         return false;
       for (const Use &Choice : drop_begin(I->operands(), !Phi))
         if (!InChain(Choice) &&
             (!isNeutral(Choice, Kind) ||
-             (Phi ? Pieces.lookup(Phi->getIncomingBlock(Choice)) : Piece)))
+             (Phi ? Constructs.lookup(Phi->getIncomingBlock(Choice))
+                  : Construct)))
           return false;
       if (!Phi && InChain(I->getOperand(0)))
         return false;
@@ -329,27 +331,29 @@ bool Judge::checkPrivate(const AllocaInst &Variable) {
   copy_if(Variable.users(), std::back_inserter(Starts), [](const User *U) {
     return match(U, m_Intrinsic<Intrinsic::lifetime_start>());
   });
-  if (!Starts.empty() && all_of(Starts, [&](auto *U) { return pieceOf(U); }))
+  if (!Starts.empty() &&
+      all_of(Starts, [&](auto *U) { return constructOf(U); }))
     return true;
   SmallVector<const Use *> Accesses = accessesTo(Variable);
   if (const Instruction *Set =
           endOfInitialiser(Accesses, Size->getFixedValue(), Body.Tree))
-    if (pieceOf(Set) && all_of(Accesses, [&](const Use *U) {
+    if (constructOf(Set) && all_of(Accesses, [&](const Use *U) {
           auto *I = cast<Instruction>(U->getUser());
-          return pieceOf(I) == pieceOf(Set) &&
+          return constructOf(I) == constructOf(Set) &&
                  (Body.Tree.dominates(Set, I) ||
                   (writes(*U) && I->getParent() == Set->getParent()));
         }))
       return true;
   for (const Use *U : Accesses)
     if (auto *I = cast<Instruction>(U->getUser());
-        writes(*U) ? pieceOf(I) != nullptr : !isa<LoadInst, MemTransferInst>(I))
+        writes(*U) ? constructOf(I) != nullptr
+                   : !isa<LoadInst, MemTransferInst>(I))
       return refuseCarried(*I);
   return true;
 }
 
 bool Judge::check(Instruction &I) {
-  const BasicBlock *Piece = pieceOf(&I);
+  const BasicBlock *Construct = constructOf(&I);
   Result.UsesFloats |=
       any_of(I.operands(),
              [](const Value *V) { return V->getType()->isFPOrFPVectorTy(); }) ||
@@ -360,7 +364,7 @@ bool Judge::check(Instruction &I) {
   if (auto *Variable = dyn_cast<AllocaInst>(&I))
     return Variable->use_empty() || checkPrivate(*Variable);
   const SharedLoop *L = Body.sharedLoopOf(I.getParent());
-  bool IsCarried = L && isa<PHINode>(I) && Piece == I.getParent();
+  bool IsCarried = L && isa<PHINode>(I) && Construct == I.getParent();
   if (IsCarried && &I != L->Counter && !Reduced.contains(&I) &&
       !all_of(I.users(), [&](const User *U) { return readsLast(U, I); }) &&
       !isReduction(cast<PHINode>(I)))
@@ -368,18 +372,19 @@ bool Judge::check(Instruction &I) {
   if (Reduced.contains(&I) || Body.Doomed.contains(I.getParent()))
     return true;
 
-  // What one thread has done must not show in what all of them do.
+  // Code that every thread runs must not use a value that only one computed.
   if (any_of(I.users(), [&](const User *U) {
         bool Fails = Body.Doomed.contains(cast<Instruction>(U)->getParent());
         return isLoopMarker(I)
                    ? !isa<PHINode>(U) && !calleeName(*cast<Instruction>(U))
                                               .starts_with("pydevmap.last")
-                   : Piece && pieceOf(U) != Piece && !readsLast(U, I) && !Fails;
+                   : Construct && constructOf(U) != Construct &&
+                         !readsLast(U, I) && !Fails;
       }))
     return refuseCarried(I);
   if (auto *Phi = dyn_cast<PHINode>(&I);
-      Phi && !Piece && any_of(Phi->blocks(), [&](const BasicBlock *From) {
-        return Pieces.count(From);
+      Phi && !Construct && any_of(Phi->blocks(), [&](const BasicBlock *From) {
+        return Constructs.count(From);
       }))
     return refuseCarried(I);
   Effect Does = Body.effectOf(I);
@@ -390,7 +395,7 @@ bool Judge::check(Instruction &I) {
                           ? isa<AllocaInst>(getUnderlyingObject(Written))
                           : !I.mayWriteToMemory() || Does == Effect::Harmless ||
                                 (isa<CallBase>(I) && Does < Effect::Asks);
-  return Piece || IsRepeatable ||
+  return Construct || IsRepeatable ||
          refuse(I,
                 "every thread repeats an effect outside any worksharing loop, "
                 "so the result may depend on the thread count",
@@ -400,7 +405,7 @@ bool Judge::check(Instruction &I) {
 Plainness Judge::run() {
   for (const SharedLoop &L : Body.Shared)
     for (const BasicBlock *Block : L.Loop->blocks())
-      Pieces[Block] = L.Loop->getHeader();
+      Constructs[Block] = L.Loop->getHeader();
   for (BasicBlock *Block : Body.Order)
     for (Instruction &I : *Block)
       if (Body.effectOf(I) == Effect::Elects)

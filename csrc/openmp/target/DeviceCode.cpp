@@ -243,7 +243,7 @@ void refuseOtherDeviceCode(MutableArrayRef<Kernel> Kernels,
   if (!Against)
     return;
   for (Kernel &K : Constructs) {
-    // A known cause says more than a doubt.
+    // Keep an earlier refusal: its cause is more useful than this doubt.
     if (K.Region->Refused && !Against->Compared)
       continue;
     auto Facts = std::make_shared<RegionFacts>(*K.Region);

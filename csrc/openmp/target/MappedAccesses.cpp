@@ -29,7 +29,7 @@ SmallVector<const Value *> objectsOf(const Value *Pointer) {
   return Objects;
 }
 
-/// Only the distance between two addresses is the same on both sides.
+/// Host and device addresses differ, but the distance between two does not.
 bool showsAddress(const Instruction &I) {
   return isa<PtrToIntInst>(I) && !all_of(I.users(), [](const User *U) {
            return Operator::getOpcode(U) == Instruction::Sub &&

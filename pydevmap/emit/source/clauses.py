@@ -16,7 +16,7 @@ LIMIT = "omp_get_max_threads()"
 _PLAIN_OPERAND = re.compile(r"[\w$]+((->|\.|::)\w+|\[\w+\]|\(\))*")
 _REAL_NUMBER = re.compile(r"\b\d+\.\d+\b")
 _DOUBLE_CAST = re.compile(r"(?<=[(<])double(?=[)>])")
-# Stands before whatever a later run replaces.
+# Goes before each clause that we add, so that a later run can find and replace it.
 _MARK = " /* pydevmap */ "
 _MARKED = re.compile(rb"[ \t]*/\* pydevmap \*/[\s\\]*(?:(if|num_threads)\s*\(|&&|>)")
 # In a combined pragma, an `if` clause with no modifier governs these too.

@@ -1,13 +1,13 @@
-"""What the input files show together, and no compile of one of them can."""
+"""Facts about a whole program, which the compile of one file cannot show."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
 
 from pydevmap.decisions.decision import Decision
 
-# See csrc/runtime/markers.h.
+# The markers are those of csrc/runtime/markers.h. The patterns match words of source, not symbols.
 _WATCHES, _HAS_THREAD_DATA = {"reads_flags", "needs_threads"}, "has_thread_data"
-_LEADS_TO = {
+_SOURCE_WORDS = {
     "reads_flags": r"fe(test|get|hold)(except|env)\w*|_mm_getcsr|_MM_GET_EXCEPTION_STATE",
     "needs_threads": r"omp_pause_resource\w*",
     _HAS_THREAD_DATA: r"__thread|_Thread_local|thread_local|threadprivate|\w+_getspecific|tss_get",
@@ -15,10 +15,10 @@ _LEADS_TO = {
 
 
 def markers_in(ir: bytes, unseen_words: Collection[str]) -> set[str]:
-    """Return those that the plugin defined in an applied file, or would for words it never saw."""
+    """Return the markers that the plugin defined, or would have for words that only GCC sees."""
     return {
         name
-        for name, words in _LEADS_TO.items()
+        for name, words in _SOURCE_WORDS.items()
         if f"@pydevmap_{name} = weak ".encode() in ir
         or any(re.fullmatch(words, each) for each in unseen_words)
     }

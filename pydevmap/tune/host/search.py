@@ -19,7 +19,7 @@ from pydevmap.data.table import Table
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.pin_file import changes_the_run
-from pydevmap.decisions.pins import measured_pins
+from pydevmap.decisions.pins import judge_table
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
 from pydevmap.measure.openmp.region_counts import ON_HOST, Plan, RegionCounts
 from pydevmap.tune.host.race import Race
@@ -83,7 +83,7 @@ def candidates(table: Table, consent: Consent, found_unsafe: Collection[Identity
     steady = {name: cells for name, cells in columns.items() if not name.startswith("change_")}
 
     def pins_for(costs: NDArray[np.float64], columns: dict[str, NDArray[np.object_]]) -> Pins:
-        pins, _ = measured_pins(replace(table, costs=costs, columns=columns), consent)
+        pins, *_ = judge_table(replace(table, costs=costs, columns=columns), consent)
         return unchanged(pins, found_unsafe)
 
     is_team = np.arange(len(table.choices)) == len(table.choices) - 1
@@ -100,7 +100,7 @@ def candidates(table: Table, consent: Consent, found_unsafe: Collection[Identity
 def with_constructs(sets: Sequence[Pins], table: Table, consent: Consent) -> list[Pins]:
     """Add the measured sides of target constructs to `sets`. The first still changes nothing."""
     columns = {name: cells for name, cells in table.columns.items() if name != "noisy"}
-    sides, _ = measured_pins(replace(table, columns=columns), consent)
+    sides, *_ = judge_table(replace(table, columns=columns), consent)
     return [[*sets[0], *unchanged(sides)], *([*pins, *sides] for pins in sets)]
 
 
