@@ -25,8 +25,8 @@ struct Work {
 #undef PYDEVMAP_TERM
 };
 
-/// What a team pays at least to agree, counted in updates. None of it takes
-/// less time on more cores.
+/// The least that a team pays to synchronise, in units of one update. More
+/// cores do not shorten it.
 enum { ForkUpdates = 256, BarrierUpdates = 128, HandOverUpdates = 8 };
 
 enum { CopiedBytesACycle = 32 };

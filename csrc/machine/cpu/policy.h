@@ -347,7 +347,9 @@ static inline struct Choice choose(struct Pool *Pool, struct History *Past,
     Threads = least(Call->Pinned, Most);
     Cause = Threads < Call->Pinned && Most < Cores ? CauseBusy : CausePinned;
   } else if (!IsBlind) {
-    uint32_t Wanted = IsTrial ? 1 : cheapest(Pool, Call, Alone, Extra, Cores);
+    // A guess alone is no reason to start threads, if the call can recruit them.
+    bool Waits = IsTrial || (IsUntimed && !Pool->Threads && Alone < MICROSECONDS(300));
+    uint32_t Wanted = Waits ? 1 : cheapest(Pool, Call, Alone, Extra, Cores);
     Threads = steady(Pool, Call, Alone,
                      Wanted > Most ? cheapest(Pool, Call, Alone, Extra, Most)
                                    : Wanted,
