@@ -68,6 +68,8 @@ public:
   std::vector<double> probabilities(const Facts &Kernel,
                                     const Sizes &Known) const;
 
+  const std::optional<CpuPrices> &cpuPrices() const { return Cpu; }
+
   /// The machine whose costs it predicts, if it is a profile.
   const std::optional<Profile> &profile() const { return Machine; }
 

@@ -252,6 +252,8 @@ SHARED uint32_t poll_watch(uint32_t Done) {
   struct Member *Self = Current;
   if (!Self || !Self->Carrier->Team->Deadline || omp_get_level())
     return UINT32_MAX;
+  if (!Done)
+    return 1;
   watch(Self);
   return least(4 * (uint64_t)Done, MostBetweenPolls);
 }

@@ -65,7 +65,8 @@ void poll(Loop &L) {
     After->addIncoming(Unpolled, Header);
     After->addIncoming(Next, Due->getParent());
     for (auto [From, Inside] : zip(Entries, IsInside))
-      Counter->addIncoming(Inside ? static_cast<Value *>(After) : B.getInt32(1),
+      Counter->addIncoming(Inside ? static_cast<Value *>(After)
+                                  : B.getInt32(Counter == Left),
                            From == Header ? Rest : From);
   }
 }
