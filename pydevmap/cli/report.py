@@ -7,10 +7,17 @@ from dataclasses import asdict
 from pathlib import Path
 
 from pydevmap.atomic import write_atomically
-from pydevmap.cli.decision_list import add_details_option, note, note_next_steps, print_decisions
+from pydevmap.cli.decision_list import (
+    add_details_option,
+    note,
+    note_next_steps,
+    print_decisions,
+    print_log,
+)
 from pydevmap.cli.output import print_table
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.records import first_of, search
+from pydevmap.decisions.run_log import read_logs
 from pydevmap.emit.header import render_header
 from pydevmap.errors import PydevmapError, PydevmapWarning, UsageError
 
@@ -24,6 +31,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--strict", action="store_true", help="with --check, also fail for kernels without a pin"
+    )
+    parser.add_argument(
+        "--log",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="list the regions by time, from runs with PYDEVMAP_LOG=FILE; may be repeated",
     )
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write a page with plots")
     parser.add_argument(
@@ -50,6 +64,10 @@ def _check(decisions: Sequence[Decision], args: argparse.Namespace) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.strict and not args.check:
         raise UsageError("--strict needs --check PINS")
+    if args.log and (args.check or args.details):
+        raise UsageError(
+            "--log prints a list of its own, so it takes neither --check nor --details"
+        )
     if not args.paths and not args.check:
         raise UsageError("name an object, archive, program, IR file or build folder")
     findings = search(args.paths or [Path()])
@@ -62,6 +80,7 @@ def run(args: argparse.Namespace) -> int:
             PydevmapWarning,
             stacklevel=1,
         )
+    log = read_logs(args.log, findings.decisions) if args.log else None
     if args.header:
         write_atomically(args.header, render_header(findings.decisions))
     if args.html:
@@ -70,6 +89,10 @@ def run(args: argparse.Namespace) -> int:
         write_atomically(args.html, render_report(findings.decisions))
     if args.check:
         _check(findings.decisions, args)
+    elif log and args.json:
+        print_decisions(findings.decisions, as_json=True, log=log.to_json())
+    elif log:
+        print_log(log)
     else:
         print_decisions(findings.decisions, args.json, args.details)
         if not (args.json or args.details):

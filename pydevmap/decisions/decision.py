@@ -74,6 +74,9 @@ class Decision:
         obstacles: every kind of thing that keeps it as written, such as `thread-data`.
         reasons: the kind of each reason in `abstained`, such as `refused` or `unsure`.
         priced: whether the program compares prices at each call. The steps are what they imply.
+        timed: whether the program times the calls and chooses as it runs. `decision` is then `ALL`.
+        guarded: the kinds of code that a call may reach only on its whole team, such as `pointer`.
+        log_key: the number that stands for the region in PYDEVMAP_LOG; None unless `mode` is apply.
     """
 
     id: str
@@ -106,6 +109,9 @@ class Decision:
     obstacles: list[str] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     priced: bool = False
+    timed: bool = False
+    guarded: list[str] = field(default_factory=list)
+    log_key: str | None = None
 
     @property
     def steps(self) -> list[Step]:
@@ -116,6 +122,11 @@ class Decision:
     def is_refused(self) -> bool:
         """Whether `refusal` stands; a pin may have lifted it."""
         return bool(self.refusal and {"refused", "unknown-size"}.intersection(self.reasons))
+
+    @property
+    def goes_by_the_clock(self) -> bool:
+        """Whether `timed` stands; a pin or a refusal may have overruled it."""
+        return self.timed and self.model != "pinned" and self.decision == ALL and not self.abstained
 
     @property
     def can_be_applied(self) -> bool:
@@ -204,6 +215,9 @@ class Decision:
             obstacles=sorted(_list_of(fields, "obstacles", str)),
             reasons=_reasons(fields),
             priced=_optional(fields, "priced", bool) or False,
+            timed=_optional(fields, "timed", bool) or False,
+            guarded=sorted(_list_of(fields, "guarded", str)),
+            log_key=_optional(fields, "log_key", str),
         )
 
 

@@ -12,6 +12,7 @@ from pydevmap.decisions.expressions import in_words
 
 _UNITS = {"demand": "cycles of work", "transfer": "bytes", "wgsize": "work-items a group"}
 _MOST_STEPS_IN_WORDS = 3
+BY_THE_CLOCK = "by the clock"
 
 
 def trusted_steps(steps: Sequence[Step]) -> list[Step]:
@@ -51,6 +52,8 @@ def summarise(decision: Decision) -> str:
             return "undecided" if choice == ALL else str(choice)
         return "serial" if choice == 1 else f"{choice} threads"
 
+    if decision.goes_by_the_clock:
+        return BY_THE_CLOCK
     if decision.steps and "host_percent" in decision.steps[0].bounds:
         return "cpu or gpu, by the sizes at each launch"
     *bounded, last = steps = trusted_steps(decision.steps)
