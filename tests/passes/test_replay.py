@@ -1,63 +1,13 @@
 """Replayed teams, against the plain build. tests/differential generates many more programs."""
 
 import json
-import os
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from pydevmap.toolchain.wrapper import WRAPPER
-
-HEAD = "#include <omp.h>\n#include <stdio.h>\n"
-# No model decides under these pins, so PYDEVMAP_THREADS alone says how many threads carry a team.
-APPLY = ["-fdevmap=apply", "-fdevmap-decisions=none.json"]
-
-
-@pytest.fixture
-def cc(tmp_path, monkeypatch, linking_clang):
-    monkeypatch.chdir(tmp_path)
-    Path("none.json").write_text('{"decisions": []}')
-
-    def compile(*arguments):
-        has_lld = Path(linking_clang).resolve().with_name("lld").exists()
-        if "-fuse-ld=lld" in arguments and not has_lld:
-            pytest.skip("needs this version's lld")
-        command = [WRAPPER, linking_clang, "-O2", "-fopenmp", *arguments]
-        result = subprocess.run(command, capture_output=True, text=True)
-        assert result.returncode == 0, result.stderr
-        return result.stderr
-
-    return compile
-
-
-def run(program, team=4, threads=1, **environment):
-    """Return the output, and the most real threads that the runtime showed in one team."""
-    variables = {
-        "OMP_NUM_THREADS": str(team),
-        "PYDEVMAP_THREADS": str(threads),
-        "OMP_DISPLAY_AFFINITY": "true",
-        "OMP_AFFINITY_FORMAT": "@%N@",
-        "KMP_BLOCKTIME": "0",
-    }
-    result = subprocess.run(
-        [f"./{program}"],
-        env=os.environ | variables | environment,
-        capture_output=True,
-        text=True,
-        timeout=60,
-        check=True,
-    )
-    shown = re.findall(r"@(\d+)@", result.stdout + result.stderr)
-    return re.sub(r"@\d+@\n", "", result.stdout), max(map(int, shown), default=1)
-
-
-def build_both(cc, source, *flags):
-    Path("main.c").write_text(HEAD + source)
-    cc("-fdevmap=off", "main.c", *flags, "-lm", "-oplain")
-    cc(*APPLY, "main.c", *flags, "-lm", "-oapplied")
-
+from tests.passes.programs import APPLY, HEAD, build_both, run
 
 EVERY_CONSTRUCT = """
 long slots[16], trail;

@@ -1,0 +1,199 @@
+"""Regions that may reach code which needs a real thread, against the plain build."""
+
+from pathlib import Path
+
+import pytest
+
+from pydevmap.decisions.records import read_records
+from tests.passes.programs import APPLY, HEAD, build_both, run
+
+# Shows what each real thread's own variable holds.
+SHOW = """
+_Thread_local long own;
+static void show(void) {
+#pragma omp parallel for ordered schedule(static, 1)
+  for (int id = 0; id < omp_get_max_threads(); id++) {
+    long seen = own;
+#pragma omp ordered
+    if (seen) printf("%d: %ld\\n", id, seen);
+  }
+}"""
+
+RARE = (
+    SHOW
+    + """
+#include <errno.h>
+#include <stdlib.h>
+long slots[16];
+int main(void) {
+  int rare = atoi(getenv("RARE"));
+#pragma omp parallel
+  for (int round = 0; round < 3; round++) {
+#pragma omp for
+    for (int i = 0; i < 20; i++) {
+      slots[omp_get_thread_num()] += i * round;
+      if (20 * round + i >= rare) {
+        own += i + 1;
+        strtol("99999999999999999999", 0, 10);
+        own += errno;
+      }
+    }
+  }
+  for (int id = 0; id < 16; id++) printf("%ld ", slots[id]);
+  if (rare < 60) show();
+}"""
+)
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O3 -ffast-math", "-fPIC -flto -fuse-ld=lld"])
+def test_members_move_to_their_own_threads_wherever_they_stand(cc, flags):
+    build_both(cc, RARE, *flags.split())
+    for team in (2, 5):
+        assert run("applied", team, RARE="60") == (run("plain", team, RARE="60")[0], 1)
+        for rare in ("0", "7", "19", "20", "33", "59"):
+            assert run("applied", team, RARE=rare) == run("plain", team, RARE=rare)
+
+
+def test_a_guarded_team_has_one_thread_or_all(cc):
+    build_both(cc, RARE)
+    assert run("applied", 4, threads=2, RARE="60") == run("plain", 4, RARE="60")
+    assert [each.details.get("guarded") for each in read_records("applied")].count(
+        ["thread-data"]
+    ) == 1
+
+
+CALLER = (
+    SHOW
+    + """
+long target(int i);
+long (*volatile chosen)(int) = target;
+int main(void) {
+  long sum = 0, (*call)(int) = chosen;
+#pragma omp parallel for reduction(+ : sum)
+  for (int i = 0; i < 40; i++) sum += call(i);
+  printf("%ld\\n", sum);
+  if (own) show();
+}"""
+)
+TARGETS = {
+    "computes": "long target(int i) { return i * i; }",
+    "asks": "long target(int i) { return i * omp_get_thread_num(); }",
+    "keeps": "extern _Thread_local long own; long target(int i) { return own += i + 1; }",
+    "may keep": "extern _Thread_local long own; long target(int i) { return i > 99 ? ++own : i; }",
+    "waits": "static _Atomic int done; long target(int i) { if (i == 39) done = 1; while (!done); return i; }",
+}
+
+
+@pytest.mark.parametrize(
+    ("target", "built", "threads"),
+    [
+        ("computes", "here", 1),
+        ("asks", "here", 1),
+        ("may keep", "here", 1),
+        ("keeps", "here", 4),
+        ("waits", "here", 4),
+        ("computes", "library", 1),
+        ("asks", "library", 4),
+        ("may keep", "library", 4),
+        ("computes", "elsewhere", 4),
+        ("asks", "elsewhere", 4),
+    ],
+)
+def test_the_target_of_a_pointer_is_checked_at_the_call(cc, target, built, threads):
+    Path("target.c").write_text(HEAD + TARGETS[target])
+    Path("main.c").write_text(HEAD + CALLER)
+    cc("-fdevmap=off", "main.c", "target.c", "-oplain")
+    mode = ["-fdevmap=off"] if built == "elsewhere" else APPLY
+    cc(
+        *mode,
+        "target.c",
+        "-fPIC",
+        "-shared" if built == "library" else "-c",
+        "-otarget.so" if built == "library" else "-otarget.o",
+    )
+    cc(*APPLY, "main.c", "./target.so" if built == "library" else "target.o", "-oapplied")
+    assert run("applied") == (run("plain")[0], threads)
+
+
+def test_a_waiting_target_that_is_inlined_still_gets_its_threads(cc):
+    source = """
+    static _Atomic int done;
+    static void wait_for_last(int id) { if (id == 3) done = 1; while (!done); }
+    static void apply(void (*action)(int), int id) { action(id); }
+    int main(void) {
+    #pragma omp parallel
+      apply(wait_for_last, omp_get_thread_num());
+      puts("ended");
+    }"""
+    build_both(cc, source)
+    assert run("applied") == ("ended\n", 4)
+
+
+VIRTUAL = """
+#include <cstdlib>
+#include <functional>
+#include <iostream>
+#include <stdexcept>
+struct Shape { virtual long area(int i) const = 0; };
+struct Square : Shape {
+  int limit = atoi(getenv("RARE"));
+  long area(int i) const override {
+    if (i == limit) throw std::runtime_error("too large");
+    return i * i;
+  }
+};
+Shape *volatile shape = new Square;
+int main() {
+  long sum = 0;
+  std::function<long(int)> measure = [](int i) { return shape->area(i); };
+#pragma omp parallel for reduction(+ : sum)
+  for (int i = 0; i < 40; i++)
+    try {
+      sum += measure(i);
+    } catch (const std::exception &error) {
+      std::cout << omp_get_thread_num() << error.what() << std::uncaught_exceptions() << std::endl;
+      try { throw; } catch (const std::runtime_error &) { sum += 1000000; }
+    }
+  std::cout << sum << std::endl;
+}"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_virtual_calls_and_a_handler_that_logs(cc, level):
+    build_both(cc, VIRTUAL, level, "-lstdc++", language="c++")
+    assert run("applied", RARE="99") == (run("plain", RARE="99")[0], 1)
+    assert run("applied", RARE="25") == run("plain", RARE="25")
+
+
+def test_a_rare_call_into_another_build_stops_nothing_until_it_is_made(cc):
+    source = """
+    #include <stdlib.h>
+    void complain(int i);
+    int main(void) {
+      int rare = atoi(getenv("RARE")), sum = 0;
+    #pragma omp parallel for reduction(+ : sum)
+      for (int i = 0; i < 40; i++) {
+        if (i == rare) complain(i);
+        sum += i;
+      }
+      printf("%d\\n", sum);
+    }"""
+    Path("other.c").write_text(
+        HEAD + 'void complain(int i) { printf("%d by %d\\n", i, omp_get_thread_num()); }'
+    )
+    cc("-fdevmap=off", "-c", "other.c")
+    build_both(cc, source, "other.o")
+    assert run("applied", RARE="99") == ("780\n", 1)
+    assert run("applied", RARE="25") == ("25 by 2\n780\n", 4)
+
+
+def test_a_member_that_holds_a_lock_is_never_moved(cc):
+    source = """
+    void (*volatile action)(int);
+    int main(void) {
+    #pragma omp parallel
+    #pragma omp critical
+      if (action) action(1);
+    }"""
+    build_both(cc, source)
+    assert run("applied") == ("", 4)
