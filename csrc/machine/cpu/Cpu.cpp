@@ -30,6 +30,7 @@ constexpr double CounterCycles = 1, ForwardedCycles = 4;
 constexpr double CacheLine = 64;
 constexpr uint64_t CachedBytes = 256 << 10;
 constexpr double StridedMissCycles = 1.5, RandomMissCycles = 10;
+constexpr double Page = 4096, PageFaultCycles = 1000;
 
 double latency(const Instruction &I) {
   // A value that goes round an inner loop takes several steps there.
@@ -75,6 +76,29 @@ double recurrence(const PHINode &Phi, const Loop &L) {
     }
   }
   return Longest;
+}
+
+/// Whether Phi is a sum of floats whose order the compiler may change.
+bool isReorderedSum(const PHINode &Phi, const Loop &L) {
+  const Instruction *Sum = &Phi;
+  for (unsigned Steps = 0; Steps < MaxChain; ++Steps) {
+    auto IsInLoop = [&](const User *U) {
+      return L.contains(cast<Instruction>(U));
+    };
+    if (count_if(Sum->users(), IsInLoop) != 1)
+      return false;
+    auto *Next = cast<Instruction>(*find_if(Sum->users(), IsInLoop));
+    if (Next == &Phi)
+      return Sum != &Phi;
+    bool Adds = match(Next, m_FAdd(m_Value(), m_Value())) ||
+                match(Next, m_FSub(m_Specific(Sum), m_Value())) ||
+                match(Next, m_Intrinsic<Intrinsic::fmuladd>(
+                                m_Value(), m_Value(), m_Specific(Sum)));
+    if (!Adds || !Next->hasAllowReassoc())
+      return false;
+    Sum = Next;
+  }
+  return false;
 }
 
 /// The cycles of a C library function, as glibc has it; 0 for anything else.
@@ -167,19 +191,21 @@ bool isShared(const Loop &L) {
 
 class CpuCosts final : public OperationCosts {
 public:
-  CpuCosts(ConstantTrips TripsOf, Counters &Moves)
-      : TripsOf(TripsOf), Moves(Moves) {}
+  CpuCosts(ConstantTrips TripsOf, Counters &Moves, bool HasPages)
+      : TripsOf(TripsOf), Moves(Moves), HasPages(HasPages) {}
   double of(const Instruction &I, const Loop *L) override;
   double iteration(const Loop &L, double Throughput) override;
 
 private:
   double missCycles(const Value *Address, const Loop &L);
   std::optional<uint64_t> unrolledSize(const Loop &L);
-  double chain(const Loop &L);
+  bool touchesPages(const Instruction &I, const Loop &L);
+  double chain(const Loop &L, bool InVectors = false);
   double vectorGain(const Loop &L);
 
   ConstantTrips TripsOf;
   Counters &Moves;
+  bool HasPages;
 };
 
 /// What an access adds by leaving the nearest cache.
@@ -202,7 +228,24 @@ double CpuCosts::missCycles(const Value *Address, const Loop &L) {
   return IsSmall ? 0 : RandomMissCycles;
 }
 
+/// Whether I writes once to each page, in a loop that reads no array. Programs
+/// do so to have fresh memory mapped. Other stores with such a stride walk down
+/// a column, and are too common to be priced as faults.
+bool CpuCosts::touchesPages(const Instruction &I, const Loop &L) {
+  if (!isa<StoreInst>(I) || !L.isInnermost() || !L.isOutermost())
+    return false;
+  Counters::Stride Bytes = Moves.stride(I.getOperand(1), L);
+  return Bytes && *Bytes && std::fmod(*Bytes, Page) == 0 &&
+         all_of(L.blocks(), [&](const BasicBlock *Block) {
+           return none_of(*Block, [&](const Instruction &Other) {
+             return isa<LoadInst>(Other) && Moves.stride(&Other, L) != 0;
+           });
+         });
+}
+
 double CpuCosts::of(const Instruction &I, const Loop *L) {
+  if (L && HasPages && touchesPages(I, *L))
+    return PageFaultCycles;
   bool IsWide = isWiderThanDouble(I.getType());
   if (double Cycles = libraryCycles(I))
     return Cycles * (IsWide ? 30 : 1);
@@ -232,10 +275,11 @@ std::optional<uint64_t> CpuCosts::unrolledSize(const Loop &L) {
 }
 
 /// The cycles for which an iteration waits on the one before.
-double CpuCosts::chain(const Loop &L) {
+double CpuCosts::chain(const Loop &L, bool InVectors) {
   double Longest = 0;
   for (const PHINode &Phi : L.getHeader()->phis())
-    Longest = std::max(Longest, recurrence(Phi, L));
+    if (!InVectors || !isReorderedSum(Phi, L))
+      Longest = std::max(Longest, recurrence(Phi, L));
   if (isShared(L) || !L.isInnermost())
     return Longest;
   SmallPtrSet<const Value *, 4> Written, Reread;
@@ -253,12 +297,14 @@ double CpuCosts::chain(const Loop &L) {
 }
 
 /// 1 unless L is straight code on neighbouring elements, with only counters and
-/// sums of integers passed on. The vectors are those of a baseline build.
+/// sums in any order passed on. The vectors are those of a baseline build.
 double CpuCosts::vectorGain(const Loop &L) {
-  if (chain(L) > 1 || L.getNumBlocks() > 3 * L.getLoopsInPreorder().size() ||
+  if (chain(L, /*InVectors=*/true) > 1 ||
+      L.getNumBlocks() > 3 * L.getLoopsInPreorder().size() ||
       any_of(L.getHeader()->phis(),
-             [](const PHINode &Phi) {
-               return Phi.getType()->isFloatingPointTy();
+             [&](const PHINode &Phi) {
+               return Phi.getType()->isFloatingPointTy() &&
+                      !isReorderedSum(Phi, L);
              }) ||
       !all_of(L, [&](const Loop *Inner) { return unrolledSize(*Inner); }))
     return 1;
@@ -303,7 +349,7 @@ struct Cpu final : Machine {
 
   std::unique_ptr<OperationCosts> costs(ConstantTrips Trips,
                                         Counters &Moves) const override {
-    return std::make_unique<CpuCosts>(Trips, Moves);
+    return std::make_unique<CpuCosts>(Trips, Moves, IsHosted);
   }
 };
 

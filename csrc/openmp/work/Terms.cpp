@@ -12,6 +12,7 @@
 #include "openmp/regions/Worksharing.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
@@ -52,6 +53,55 @@ struct Counts {
 /// Where every enclosing loop stands, in halves of its range.
 enum Stage { First, Middle, Last };
 
+/// What a value changes with. One that jumps about, as a remainder does, could
+/// be anything at a given stage, so it is tried at both of its extremes.
+enum Variation : unsigned { ByStage = 1, ByExtreme = 2 };
+
+/// The length of a loop, going by one of its tests.
+struct Limit {
+  Value *Trips;
+  /// The step towards the bound, if its sign is set at run time.
+  Value *Step = nullptr;
+};
+
+/// The variables of loops that V is computed from.
+SmallVector<PHINode *, 2> variablesIn(Value *V) {
+  SmallSetVector<Value *, 16> Sources;
+  SmallVector<PHINode *, 2> Variables;
+  Sources.insert(V);
+  for (unsigned Next = 0; Next < Sources.size(); ++Next)
+    if (auto *Phi = dyn_cast<PHINode>(Sources[Next]))
+      Variables.push_back(Phi);
+    else if (auto *I = dyn_cast<Instruction>(Sources[Next]);
+             I && isPlainArithmetic(*I))
+      Sources.insert(I->op_begin(), I->op_end());
+  return Variables;
+}
+
+/// Whether L counts nothing, and goes round until a compare-and-swap of one
+/// word succeeds. With no rival, the first does.
+bool isRetry(const Loop &L, Counters &Moves) {
+  if (!L.isInnermost() ||
+      any_of(L.getHeader()->phis(),
+             [&](const PHINode &Phi) { return Moves.of(Phi).has_value(); }))
+    return false;
+  SmallSetVector<const Instruction *, 16> Outcomes;
+  for (const BasicBlock *Block : L.blocks())
+    for (const Instruction &I : *Block)
+      if (isa<AtomicCmpXchgInst>(I) && Moves.stride(I.getOperand(0), L) == 0)
+        Outcomes.insert(&I);
+      else if (!isa<LoadInst>(I) && I.mayWriteToMemory() &&
+               !I.isLifetimeStartOrEnd())
+        return false;
+  for (unsigned Next = 0; Next < Outcomes.size(); ++Next)
+    for (const User *U : Outcomes[Next]->users())
+      if (L.contains(cast<Instruction>(U)))
+        Outcomes.insert(cast<Instruction>(U));
+  return any_of(Outcomes, [&](const Instruction *I) {
+    return I->isTerminator() && L.isLoopExiting(I->getParent());
+  });
+}
+
 class TermBuilder {
 public:
   TermBuilder(const RegionBody &Body, ForkValues &Known)
@@ -63,13 +113,25 @@ private:
   Value *add(Value *X, Value *Y);
   Value *multiply(Value *X, Value *Y);
   Value *atLeast(Value *X, int64_t Least);
+  Value *pick(CmpInst::Predicate Beats, Value *X, Value *Y) {
+    return B.CreateSelect(B.CreateICmp(Beats, X, Y), X, Y);
+  }
   Value *widen(Value *V, bool Signed);
   std::optional<Counter> counterOf(const PHINode &Phi) {
     std::optional<Counter> Moves = Body.counters().of(Phi);
     return Moves && Moves->Step ? Moves : std::nullopt;
   }
   Value *valueAt(Value *V, Stage At, unsigned Depth = 0);
-  Value *tripsByTest(const Loop &L, ICmpInst &Test, bool StaysOn, Stage At);
+  Value *counterAt(PHINode &Phi, Stage At, unsigned Depth);
+  Value *arithmeticAt(Instruction &I, Stage At, unsigned Depth);
+  std::pair<Stage, Stage> stagesApart(Value *X, Value *Y, Stage At);
+  Value *stepsBetween(Value *Low, Value *High, Value *Step,
+                      CmpInst::Predicate Stays);
+  std::optional<Limit> limitByTest(const Loop &L, ICmpInst &Test, bool StaysOn,
+                                   Stage At);
+  Value *sharedTrips(const SharedLoop &Shared, Stage At);
+  Value *tripsByExits(const Loop &L, Stage At);
+  Value *atWorseExtreme(function_ref<Value *()> Sample);
   Value *trips(const Loop &L, Stage At);
   Value *runsAt(const Loop *L, Stage At);
   Value *meanOf(function_ref<Value *(Stage)> Sample);
@@ -81,24 +143,39 @@ private:
   ForkValues &Known;
   IRBuilder<InstSimplifyFolder> &B;
   WorkTerms Result;
-  /// Each result, and whether it differs from stage to stage.
-  DenseMap<std::pair<const void *, unsigned>, std::pair<Value *, bool>> Memo;
-  bool Varies = false;
+  /// Each result, and how it varies.
+  DenseMap<std::pair<const void *, unsigned>, std::pair<Value *, unsigned>>
+      Memo;
+  /// The variations of what has been computed.
+  unsigned Varies = 0;
+  /// The extreme that is being tried.
+  bool AtGreatest = true;
 
-  /// Computes a result once, and once for all stages if they cannot differ.
+  /// Computes a result, and tells how it varies.
+  std::pair<Value *, unsigned> observe(function_ref<Value *()> Compute) {
+    unsigned Before = std::exchange(Varies, 0);
+    Value *Made = Compute();
+    return {Made, std::exchange(Varies, Varies | Before)};
+  }
+
+  /// Computes a result once for all the samples in which it cannot differ.
   Value *once(const void *Key, Stage At, function_ref<Value *()> Compute) {
-    for (unsigned Tried : {unsigned(At), unsigned(First)})
-      if (auto Found = Memo.find({Key, Tried});
-          Found != Memo.end() && (Tried == At || !Found->second.second)) {
+    auto Sample = [&](unsigned By) {
+      return std::pair(Key, (By & ByStage ? 1u + At : 0) +
+                                (By & ByExtreme ? 4u << AtGreatest : 0));
+    };
+    constexpr unsigned ByBoth = ByStage | ByExtreme;
+    for (unsigned By = 0; By <= ByBoth; ++By)
+      if (auto Found = Memo.find(Sample(By)); Found != Memo.end()) {
         Varies |= Found->second.second;
         return Found->second.first;
       }
-    bool Before = std::exchange(Varies, false);
-    Memo[{Key, At}] = {nullptr, true};
-    Value *Made = Compute();
-    Memo[{Key, At}] = {Made, Varies};
-    Varies |= Before;
-    return Made;
+    // A result that rests on itself is not known.
+    Memo[Sample(ByBoth)] = {nullptr, ByStage};
+    auto Made = observe(Compute);
+    Memo.erase(Sample(ByBoth));
+    Memo[Sample(Made.second)] = Made;
+    return Made.first;
   }
 };
 
@@ -139,38 +216,121 @@ Value *TermBuilder::valueAt(Value *V, Stage At, unsigned Depth) {
   return once(V, At, [&]() -> Value * {
     if (isLoopMarker(*I))
       return valueAt(I->getOperand(MarkerFirst), At, Depth + 1);
-    if (auto *Phi = dyn_cast<PHINode>(I)) {
-      const Loop *L = Body.Loops.getLoopFor(I->getParent());
-      std::optional<Counter> Moves = counterOf(*Phi);
-      Value *Start = Moves ? valueAt(Moves->Start, At, Depth + 1) : nullptr;
-      Value *Step = Start ? valueAt(Moves->Step, At, Depth + 1) : nullptr;
-      Value *Trips = Step ? trips(*L, At) : nullptr;
-      Varies = true;
-      if (!Trips || At == First)
-        return Trips ? Start : nullptr;
-      Value *Done = At == Middle ? B.CreateLShr(Trips, 1)
-                                 : B.CreateSub(Trips, B.getInt64(1));
-      Value *Way = B.CreateMul(Done, widen(Step, true));
-      Way = Moves->Falls ? B.CreateNeg(Way) : Way;
-      return V->getType()->isPointerTy()
-                 ? B.CreateGEP(B.getInt8Ty(), Start, Way)
-                 : B.CreateAdd(Start, B.CreateSExtOrTrunc(Way, V->getType()));
-    }
-    if (!isPlainArithmetic(*I))
-      return nullptr;
-    // A remainder runs through its whole range many times.
-    if (Value * Range; match(I, m_IRem(m_Value(), m_Value(Range))))
-      return valueAt(Range, At, Depth + 1);
-    SmallVector<Value *, 3> Operands;
-    for (Value *Operand : I->operands())
-      if (!Operands.emplace_back(valueAt(Operand, At, Depth + 1)))
-        return nullptr;
-    return Known.recompute(*I, Operands);
+    if (auto *Phi = dyn_cast<PHINode>(I))
+      return counterAt(*Phi, At, Depth + 1);
+    return isPlainArithmetic(*I) ? arithmeticAt(*I, At, Depth + 1) : nullptr;
   });
 }
 
-Value *TermBuilder::tripsByTest(const Loop &L, ICmpInst &Test, bool StaysOn,
-                                Stage At) {
+Value *TermBuilder::counterAt(PHINode &Phi, Stage At, unsigned Depth) {
+  const Loop *L = Body.Loops.getLoopFor(Phi.getParent());
+  std::optional<Counter> Moves = counterOf(Phi);
+  Value *Start = Moves ? valueAt(Moves->Start, At, Depth) : nullptr;
+  Value *Step = Start ? valueAt(Moves->Step, At, Depth) : nullptr;
+  Value *Trips = Step ? trips(*L, At) : nullptr;
+  Varies |= ByStage;
+  if (!Trips || At == First)
+    return Trips ? Start : nullptr;
+  Value *Done =
+      At == Middle ? B.CreateLShr(Trips, 1) : B.CreateSub(Trips, B.getInt64(1));
+  Value *Way = B.CreateMul(Done, widen(Step, true));
+  Way = Moves->Falls ? B.CreateNeg(Way) : Way;
+  return Phi.getType()->isPointerTy()
+             ? B.CreateGEP(B.getInt8Ty(), Start, Way)
+             : B.CreateAdd(Start, B.CreateSExtOrTrunc(Way, Phi.getType()));
+}
+
+Value *TermBuilder::arithmeticAt(Instruction &I, Stage At, unsigned Depth) {
+  auto Extreme = [&](Value *Greatest) -> Value * {
+    Varies |= ByExtreme;
+    return AtGreatest || !Greatest ? Greatest
+                                   : Constant::getNullValue(I.getType());
+  };
+  // A remainder runs through its whole range many times.
+  if (Value * Range; match(&I, m_IRem(m_Value(), m_Value(Range))))
+    return Extreme(valueAt(Range, At, Depth));
+  // So do the low bits of a counter, as far as it gets.
+  if (Value * Bits, *Mask;
+      !I.getType()->isIntegerTy(1) &&
+      match(&I,
+            m_c_And(m_Value(Bits),
+                    m_CombineAnd(m_Value(Mask),
+                                 m_ZExtOrSExtOrSelf(m_CombineOr(
+                                     m_CombineOr(m_NonNegative(),
+                                                 m_Add(m_Value(), m_AllOnes())),
+                                     m_Sub(m_Value(), m_One()))))))) {
+    Value *From = valueAt(Bits, First, Depth), *To = valueAt(Bits, Last, Depth);
+    Mask = valueAt(Mask, At, Depth);
+    if (!From || !To || !Mask)
+      return nullptr;
+    return Extreme(pick(CmpInst::ICMP_ULT, Mask, B.CreateOr(From, To)));
+  }
+
+  std::pair Stages(At, At);
+  if (I.getOpcode() == Instruction::Sub)
+    Stages = stagesApart(I.getOperand(0), I.getOperand(1), At);
+  SmallVector<Value *, 3> Operands;
+  SmallVector<bool, 3> Jumps;
+  for (Value *Operand : I.operands()) {
+    auto [Sampled, By] = observe([&] {
+      return valueAt(Operand, Operands.empty() ? Stages.first : Stages.second,
+                     Depth);
+    });
+    if (!Sampled)
+      return nullptr;
+    Operands.push_back(Sampled);
+    Jumps.push_back(By & ByExtreme);
+  }
+  // A test of such a value may go either way, whatever its extremes give.
+  if (auto *Test = dyn_cast<ICmpInst>(&I);
+      Test && Test->isEquality() && is_contained(Jumps, true))
+    return B.getInt1(AtGreatest);
+  if (isa<SelectInst>(I) && Jumps[0] && !I.getType()->isIntegerTy(1) &&
+      !match(&I, m_MaxOrMin(m_Value(), m_Value())))
+    return pick(AtGreatest ? CmpInst::ICMP_SGT : CmpInst::ICMP_SLT, Operands[1],
+                Operands[2]);
+  return Known.recompute(I, Operands);
+}
+
+/// The stages at which to take X and Y for their distance. The counters of two
+/// independent loops would keep pace and never part, so the inner one goes
+/// backwards.
+std::pair<Stage, Stage> TermBuilder::stagesApart(Value *X, Value *Y, Stage At) {
+  SmallVector<PHINode *, 2> InX = variablesIn(X), InY = variablesIn(Y);
+  if (InX.size() != 1 || InY.size() != 1)
+    return {At, At};
+  const Loop *OfX = Body.Loops.getLoopFor(InX[0]->getParent()),
+             *OfY = Body.Loops.getLoopFor(InY[0]->getParent());
+  if (!OfX || !OfY || OfX == OfY)
+    return {At, At};
+  bool XIsInner = OfY->contains(OfX);
+  std::optional<Counter> Inner = counterOf(XIsInner ? *InX[0] : *InY[0]);
+  if (!Inner || !variablesIn(Inner->Start).empty() ||
+      observe([&] { return trips(XIsInner ? *OfX : *OfY, At); }).second)
+    return {At, At};
+  Stage Opposite = Stage(Last - At);
+  return XIsInner ? std::pair(Opposite, At) : std::pair(At, Opposite);
+}
+
+/// Holds for any two values, even where a bound such as SIZE_MAX stands for no
+/// limit. Stays is how Low compares with High while the loop goes on.
+Value *TermBuilder::stepsBetween(Value *Low, Value *High, Value *Step,
+                                 CmpInst::Predicate Stays) {
+  // A test for inequality does not say whether its operands have a sign.
+  Value *Enters =
+      Stays == CmpInst::ICMP_NE
+          ? B.CreateOr(B.CreateICmpSLT(Low, High), B.CreateICmpULT(Low, High))
+          : B.CreateICmp(Stays, Low, High);
+  Value *Steps = widen(B.CreateSub(High, Low), false), *One = B.getInt64(1);
+  if (CmpInst::isNonStrictPredicate(Stays))
+    Steps = add(B.CreateUDiv(Steps, Step), One);
+  else if (Step != One)
+    Steps = B.CreateAdd(B.CreateUDiv(B.CreateSub(Steps, One), Step), One);
+  return B.CreateSelect(Enters, Steps, B.getInt64(0));
+}
+
+std::optional<Limit> TermBuilder::limitByTest(const Loop &L, ICmpInst &Test,
+                                              bool StaysOn, Stage At) {
   for (unsigned Side : {0, 1}) {
     CmpInst::Predicate Stays =
         StaysOn ? Test.getPredicate() : Test.getInversePredicate();
@@ -189,76 +349,149 @@ Value *TermBuilder::tripsByTest(const Loop &L, ICmpInst &Test, bool StaysOn,
                         m_Shift(m_Specific(Phi), m_ConstantInt()),
                         m_CombineOr(m_c_Mul(m_Specific(Phi), m_ConstantInt()),
                                     m_IDiv(m_Specific(Phi), m_ConstantInt())))))
-      return B.getInt64(Phi->getType()->getIntegerBitWidth() / 2);
+      return Limit{B.getInt64(Phi->getType()->getIntegerBitWidth() / 2)};
     std::optional<Counter> Moves = counterOf(*Phi);
-    Value *Start = Moves ? valueAt(Moves->Start, At) : nullptr,
-          *Step = Start ? valueAt(Moves->Step, At) : nullptr;
-    Value *End = Step ? valueAt(Test.getOperand(!Side), At) : nullptr;
-    if (!End || (Stays == CmpInst::ICMP_NE && !isa<ConstantInt>(Step)))
+    if (!Moves)
       continue;
-    bool Signed = !CmpInst::isUnsigned(Stays);
+    Value *Bound = Test.getOperand(!Side);
+    std::pair Stages = stagesApart(Moves->Start, Bound, At);
+    auto [Start, StartBy] =
+        observe([&] { return valueAt(Moves->Start, Stages.first); });
+    auto [End, EndBy] = observe([&] { return valueAt(Bound, Stages.second); });
+    Value *Step = Start && End ? valueAt(Moves->Step, At) : nullptr;
+    bool IsUnequal = Stays == CmpInst::ICMP_NE;
+    if (!Step || (IsUnequal && !isa<ConstantInt>(Step)))
+      continue;
     Step = Moves->Falls ? B.CreateNeg(widen(Step, true)) : widen(Step, true);
-    bool Falls = Stays == CmpInst::ICMP_NE
-                     ? cast<ConstantInt>(Step)->isNegative()
-                     : ICmpInst::isGT(Stays) || ICmpInst::isGE(Stays);
-    Start = widen(Start, Signed), End = widen(End, Signed);
-    Step = atLeast(Falls ? B.CreateNeg(Step) : Step, 1);
-    Value *Range = Falls ? B.CreateSub(Start, End) : B.CreateSub(End, Start);
-    Value *RoundUp =
-        B.CreateSub(Step, B.getInt64(!CmpInst::isNonStrictPredicate(Stays)));
-    return B.CreateUDiv(atLeast(B.CreateAdd(Range, RoundUp), 0), Step);
+    auto *Fixed = dyn_cast<ConstantInt>(Step);
+    bool Signed = !CmpInst::isUnsigned(Stays),
+         Falls = Fixed ? Fixed->isNegative() : Moves->Falls,
+         EndsBelow =
+             IsUnequal ? Falls : ICmpInst::isGT(Stays) || ICmpInst::isGE(Stays),
+         WrapsAtZero = Falls && !EndsBelow && !Signed;
+    if (Fixed && Falls != EndsBelow && !WrapsAtZero)
+      continue;
+    Value *Towards = EndsBelow || WrapsAtZero ? B.CreateNeg(Step) : Step;
+    Step = atLeast(Towards, 1);
+    auto Found = [&](Value *Trips) {
+      return Limit{Trips, Fixed ? nullptr : Towards};
+    };
+    // As in `for (size_t k = n - 1; k < n; k--)`.
+    if (WrapsAtZero)
+      return Found(add(B.CreateUDiv(pick(CmpInst::ICMP_ULT, widen(Start, false),
+                                         widen(End, false)),
+                                    Step),
+                       B.getInt64(1)));
+
+    Type *Compared = Bound->getType();
+    bool HasNoSign = isa<ZExtInst>(Test.getOperand(Side));
+    // Such a counter may be meant to wrap round to its bound.
+    if (IsUnequal && HasNoSign && !Falls && match(End, m_Zero()))
+      continue;
+    Start = widen(Start, Signed && !HasNoSign);
+    bool IsFarEndFixed = !(EndsBelow ? StartBy : EndBy),
+         IsNarrow = !Compared->isIntegerTy(64) ||
+                    (isa<ZExtInst, SExtInst>(End) && Signed);
+    End = widen(End, Signed);
+    auto [Low, High] =
+        EndsBelow ? std::pair(End, Start) : std::pair(Start, End);
+    // A far end that follows a counter may wrap in a sample that a test skips.
+    if (Compared->isIntegerTy() && IsFarEndFixed && (IsUnequal || !IsNarrow))
+      return Found(stepsBetween(B.CreateSExtOrTrunc(Low, Compared),
+                                B.CreateSExtOrTrunc(High, Compared), Step,
+                                EndsBelow ? CmpInst::getSwappedPredicate(Stays)
+                                          : Stays));
+    Value *Range = B.CreateSub(High, Low),
+          *RoundUp = B.CreateSub(
+              Step, B.getInt64(!CmpInst::isNonStrictPredicate(Stays)));
+    return Found(B.CreateUDiv(atLeast(B.CreateAdd(Range, RoundUp), 0), Step));
   }
-  return nullptr;
+  return std::nullopt;
 }
 
-/// Null where data decide. An exit that they decide only makes a loop shorter.
+Value *TermBuilder::sharedTrips(const SharedLoop &Shared, Stage At) {
+  Value *From = valueAt(Shared.Marker->getArgOperand(MarkerFirst), At),
+        *To = valueAt(Shared.Marker->getArgOperand(MarkerLast), At);
+  if (!From || !To)
+    return nullptr;
+  Value *Count = widen(
+      B.CreateAdd(B.CreateSub(To, From), ConstantInt::get(To->getType(), 1)),
+      false);
+  // The count is meaningless where a test skips the loop.
+  for (auto *Node = Body.Tree[Shared.Marker->getParent()]; Node;
+       Node = Node->getIDom()) {
+    if (Value *Runs = Known.reaches(Node->getBlock()))
+      return B.CreateSelect(Runs, Count, B.getInt64(0));
+    BasicBlock *Above = Node->getBlock()->getSinglePredecessor();
+    auto *Test = Above ? dyn_cast<BranchInst>(Above->getTerminator()) : nullptr;
+    if (Value *Holds = Test && Test->isConditional()
+                           ? valueAt(Test->getCondition(), At)
+                           : nullptr)
+      return Test->getSuccessor(0) == Node->getBlock()
+                 ? B.CreateSelect(Holds, Count, B.getInt64(0))
+                 : B.CreateSelect(Holds, B.getInt64(0), Count);
+  }
+  return tripsByExits(*Shared.Loop, At);
+}
+
+/// An exit that data decide only makes a loop shorter.
+Value *TermBuilder::tripsByExits(const Loop &L, Stage At) {
+  Value *Fewest = nullptr;
+  SmallVector<BasicBlock *> Exiting;
+  L.getExitingBlocks(Exiting);
+  for (BasicBlock *Block : Exiting) {
+    auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+    if (!Branch || !L.getLoopLatch() ||
+        !Body.Tree.dominates(Block, L.getLoopLatch()))
+      continue;
+    bool StaysOn = L.contains(Branch->getSuccessor(0));
+    SmallVector<Value *, 4> Terms = impliedBy(Branch->getCondition(), StaysOn);
+    for (Value *Term : Terms) {
+      auto *Test = dyn_cast<ICmpInst>(Term);
+      std::optional<Limit> By =
+          Test ? limitByTest(L, *Test, StaysOn, At) : std::nullopt;
+      if (!By)
+        continue;
+      Value *Count = By->Trips;
+      // A counter that moves away from this bound leaves by another exit.
+      if (By->Step && Exiting.size() + Terms.size() > 2)
+        Count = B.CreateSelect(B.CreateICmpSGT(By->Step, B.getInt64(0)), Count,
+                               B.getInt64(INT32_MAX));
+      // A loop that comes before the test runs even if the test fails at once.
+      if (any_of(L, [&](const Loop *Inner) {
+            return !Body.Tree.dominates(Block, Inner->getHeader());
+          }))
+        Count = pick(CmpInst::ICMP_UGT, Count, B.getInt64(1));
+      Fewest = Fewest ? pick(CmpInst::ICMP_ULT, Count, Fewest) : Count;
+    }
+  }
+  return Fewest;
+}
+
+/// The larger of a size's values, where it rests on values that jump about.
+Value *TermBuilder::atWorseExtreme(function_ref<Value *()> Sample) {
+  unsigned Before = Varies;
+  bool WasAtGreatest = std::exchange(AtGreatest, true);
+  auto [Size, By] = observe(Sample);
+  if (Size && By & ByExtreme) {
+    AtGreatest = false;
+    Value *Other = Sample();
+    Size = Other ? pick(CmpInst::ICMP_UGT, Size, Other) : nullptr;
+  }
+  AtGreatest = WasAtGreatest;
+  Varies = Before | (Varies & ByStage);
+  return Size;
+}
+
+/// Null where data decide.
 Value *TermBuilder::trips(const Loop &L, Stage At) {
-  return once(&L, At, [&]() -> Value * {
-    for (const SharedLoop &Shared : Body.Shared) {
-      if (Shared.Loop != &L)
-        continue;
-      Value *From = valueAt(Shared.Marker->getArgOperand(MarkerFirst), At),
-            *To = valueAt(Shared.Marker->getArgOperand(MarkerLast), At);
-      if (!From || !To)
-        return nullptr;
-      Value *Count = widen(B.CreateAdd(B.CreateSub(To, From),
-                                       ConstantInt::get(To->getType(), 1)),
-                           false);
-      // The count is meaningless where a test skips the loop.
-      for (auto *Node = Body.Tree[Shared.Marker->getParent()]; Node;
-           Node = Node->getIDom()) {
-        if (Value *Runs = Known.reaches(Node->getBlock()))
-          return B.CreateSelect(Runs, Count, B.getInt64(0));
-        BasicBlock *Above = Node->getBlock()->getSinglePredecessor();
-        auto *Test =
-            Above ? dyn_cast<BranchInst>(Above->getTerminator()) : nullptr;
-        if (Value *Holds = Test && Test->isConditional()
-                               ? valueAt(Test->getCondition(), At)
-                               : nullptr)
-          return Test->getSuccessor(0) == Node->getBlock()
-                     ? B.CreateSelect(Holds, Count, B.getInt64(0))
-                     : B.CreateSelect(Holds, B.getInt64(0), Count);
-      }
-    }
-    Value *Fewest = nullptr;
-    SmallVector<BasicBlock *> Exiting;
-    L.getExitingBlocks(Exiting);
-    for (BasicBlock *Block : Exiting) {
-      auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
-      if (!Branch || !L.getLoopLatch() ||
-          !Body.Tree.dominates(Block, L.getLoopLatch()))
-        continue;
-      bool StaysOn = L.contains(Branch->getSuccessor(0));
-      for (Value *Term : impliedBy(Branch->getCondition(), StaysOn))
-        if (Value *Count =
-                isa<ICmpInst>(Term)
-                    ? tripsByTest(L, *cast<ICmpInst>(Term), StaysOn, At)
-                    : nullptr)
-          Fewest = Fewest ? B.CreateSelect(B.CreateICmpULT(Count, Fewest),
-                                           Count, Fewest)
-                          : Count;
-    }
-    return Fewest;
+  return once(&L, At, [&] {
+    return atWorseExtreme([&]() -> Value * {
+      for (const SharedLoop &Shared : Body.Shared)
+        if (Shared.Loop == &L)
+          return sharedTrips(Shared, At);
+      return isRetry(L, Body.counters()) ? B.getInt64(1) : tripsByExits(L, At);
+    });
   });
 }
 
@@ -277,18 +510,19 @@ Value *TermBuilder::runsAt(const Loop *L, Stage At) {
 
 /// Exact for a triangle, and too large rather than too small for other shapes.
 Value *TermBuilder::meanOf(function_ref<Value *(Stage)> Sample) {
-  Varies = false;
+  Varies = 0;
   Value *AtFirst = Sample(First);
   if (!Varies)
     return AtFirst;
   Value *AtMiddle = Sample(Middle),
         *OfEnds = B.CreateLShr(add(AtFirst, Sample(Last)), 1);
-  return B.CreateSelect(B.CreateICmpUGT(AtMiddle, OfEnds), AtMiddle, OfEnds);
+  return pick(CmpInst::ICMP_UGT, AtMiddle, OfEnds);
 }
 
 Value *TermBuilder::copiedBytes(const MemIntrinsic &Copy, const Loop *L) {
   return meanOf([&](Stage At) {
-    Value *Bytes = valueAt(Copy.getLength(), At);
+    Value *Bytes =
+        atWorseExtreme([&] { return valueAt(Copy.getLength(), At); });
     if (!Bytes && !Result.UnknownBound)
       Result.UnknownBound = &Copy;
     return multiply(runsAt(L, At),
@@ -342,7 +576,7 @@ Value *TermBuilder::pieces() {
 WorkTerms TermBuilder::run(const Machine &On,
                            function_ref<bool(const BasicBlock *)> Runs) {
   auto TripsIfConstant = [&](const Loop &L) -> uint64_t {
-    Varies = false;
+    Varies = 0;
     auto *Trips = dyn_cast_or_null<ConstantInt>(trips(L, First));
     return Trips && !Varies ? Trips->getZExtValue() : 0;
   };
