@@ -67,7 +67,7 @@ json::Object kernelFields(const Description &K) {
                                    {"iterations", Region->Iterations},
                                    {"only_if", Region->OnlyIf},
                                    {"guesses_calls", Region->GuessesCalls},
-                                   {"can_be_forced", Region->CanBeForced},
+                                   {"can_be_forced", Region->CanBeForced}, {"can_be_timed", Region->CanBeTimed},
                                    {"details", json::Object(Region->Details)}};
   json::Object Fields = regionFields(K);
   for (auto &[Name, Value] : json::Object{{"id", asUTF8(K.Id)},
@@ -129,7 +129,7 @@ bool fromJSON(const json::Value &Given, Description &K, json::Path At) {
          Read(More, "iterations", Region.Iterations) &&
          Read(More, "only_if", Region.OnlyIf) &&
          Read(More, "guesses_calls", Region.GuessesCalls) &&
-         Read(More, "can_be_forced", Region.CanBeForced);
+         Read(More, "can_be_timed", Region.CanBeTimed) && Read(More, "can_be_forced", Region.CanBeForced);
 }
 
 } // namespace pydevmap

@@ -123,10 +123,7 @@ SHARED int32_t begin_call(struct Call *Call, struct Site *Site, uint64_t Key,
                                       : NO_LIMIT,
                             Request->Team);
     *Choice = (struct Choice){least(Wanted, Most),
-                              Wanted > Most ? CauseVariable
-                              : Pinned      ? CausePinned
-                              : IsShort     ? CauseTooShort
-                                            : CauseAsWritten,
+                              Wanted > Most ? CauseVariable : Pinned ? CausePinned : IsShort ? CauseTooShort : CausePays,
                               false, false};
     if (Request->CanRecruit && !IsNested && forced_recruiting())
       Choice->Threads = 1, Choice->IsWatched = true;
@@ -150,9 +147,9 @@ SHARED int32_t begin_call(struct Call *Call, struct Site *Site, uint64_t Key,
   if (!Changes || (Choice->Threads == Request->Team && Choice->Threads > 1 &&
                    !Choice->IsSurveyed))
     return RunAsWritten;
-  return MayResize && !Choice->IsWatched && !Choice->IsSurveyed
-             ? (int32_t)Choice->Threads
-             : RunCarried;
+  if (!MayResize || Choice->IsWatched || Choice->IsSurveyed)
+    return RunCarried;
+  return Choice->Cause == CauseTooShort && !Request->IsGuess && Choice->Threads == 1 ? RunShort : (int32_t)Choice->Threads;
 }
 
 static void do_nothing(void) {}

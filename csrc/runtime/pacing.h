@@ -49,7 +49,8 @@ struct Call {
   bool IsOpen;
 };
 
-/// What begin_call returns, unless it is a number of threads for a plain loop.
-enum { RunAsWritten = 0, RunCarried = -1 };
+/// RunShort is one thread, for a call that may keep its lock throughout. These
+/// are what begin_call returns, unless it is a number of threads for a plain loop.
+enum { RunAsWritten = 0, RunCarried = -1, RunShort = -2 };
 
 #endif

@@ -210,7 +210,7 @@ def test_a_first_report_has_a_line_for_each_kernel(run, pydevmap):
 
 REFUSED = """\
 int sched_getcpu(void);
-void (*show)(int);
+int getchar(void);
 void slots(int *x) {
 #pragma omp parallel
   x[sched_getcpu()] = 1;
@@ -218,7 +218,7 @@ void slots(int *x) {
 void loud(int n) {
 #pragma omp parallel for
   for (int i = 0; i < n; i++)
-    show(i);
+    getchar();
 }
 """
 
@@ -231,7 +231,7 @@ def test_each_refusal_has_its_line_and_remedy(run, pydevmap):
     assert len(read_records(".")) == 2
     brief = pydevmap("report . --html r.html").out
     for text in (brief, pydevmap("report . --details").out, Path("r.html").read_text()):
-        assert all(part in text for part in ("r.c:5: ", "force", "r.c:10: ", "loud:indirect"))
+        assert all(part in text for part in ("r.c:5: ", "force", "r.c:10: ", "harmless=getchar"))
 
 
 @pytest.mark.parametrize("mode", ["annotate", "apply"])

@@ -33,7 +33,9 @@ void by_id(int *x, int n) {{ {LOOP} x[i] = omp_get_num_threads(); }}
 void on_data(int *x, int n) {{ {LOOP} while (x[i] % 7) x[i] = x[i] * 3 + 1; }}
 void linked(int n) {{ {LOOP} elsewhere(i); }}
 void guarded(int *x, int n, int loud) {{ {LOOP} {{ x[i]++; if (loud) elsewhere(i); }} }}
-void refused(void (*f)(int), int n) {{ {LOOP} f(i); }}
+void pointer(void (*f)(int), int n) {{ {LOOP} f(i); }}
+int sched_getcpu(void);
+void refused(int *x, int n) {{ {LOOP} x[i] = sched_getcpu(); }}
 """
 TARGET = "#pragma omp target teams distribute parallel for"
 CONSTRUCTS = f"""
@@ -109,4 +111,4 @@ def test_python_does_not_trust_an_answer_for_a_refused_region():
     (kernel,) = (each for each in load(REGIONS, OPENMP) if each.name == "refused")
     decision = load_model("cpu").decide(kernel, demand=10)
     assert decision.reasons == ["refused"]
-    assert "function pointer" in decision.abstained
+    assert "sched_getcpu" in decision.abstained

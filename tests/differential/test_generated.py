@@ -55,7 +55,9 @@ def test_replay_changes_no_result(cpp, count, level, teams, layout, tmp_path):
     assert batch.wrong_carriers() == []
     # Refusing everything would change no result either.
     threadless = batch.threadless()
-    assert len(threadless) >= 0.9 * len(batch.changeable())
+    # A guard lets some of those that need their team start alone.
+    need_team = {each.name for each in batch.programs if "needs_team" in each.traits}
+    assert len(threadless) >= 0.9 * len(batch.changeable() - need_team)
     for kinds in [{None}, {"identity", "carried", "repeated", "slots", "rounding"}]:
         names = {each.name for each in batch.programs if each.kind in kinds}
         assert len(threadless & names) >= 0.6 * len(names)

@@ -74,7 +74,7 @@ def test_a_descriptors_length_decides_the_team(level, flang, run):
         expected, plain_forks = results(run, "plain", length)
         assert plain_forks
         assert len(expected) == len(INDEPENDENT)
-        assert results(run, "applied", length) == (expected, length == 1000)
+        assert results(run, "applied", length, PYDEVMAP_THREADS="3") == (expected, length == 1000)
 
 
 def test_regions_that_depend_on_their_team_are_replayed(flang, run):
@@ -112,7 +112,7 @@ def test_a_false_if_clause_leaves_the_inner_region_its_team(flang, run):
     run(f"pydevmap-fc -O2 -fopenmp {pin([('nest#0', 1)])} p.f90 -o applied")
     assert [each.applied for each in read_records("applied")] == [True, False]
     for length in (1, 2):
-        assert results(run, "applied", length) == results(run, "plain", length)
+        assert results(run, "applied", length, PYDEVMAP_THREADS="3") == results(run, "plain", length)
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

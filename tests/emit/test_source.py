@@ -421,7 +421,8 @@ def test_gcc_forks_exactly_where_an_apply_build_does(name, run, pydevmap):
     assert not pydevmap(f"{EMIT} {name} -i --json").json["skipped"]
     run(f"gcc {STRICT} {name}")
     run(f"gcc s.o counter.o -fopenmp {wrap} -o annotated")
-    forks = run("./applied", env={"OMP_NUM_THREADS": "4"}).stdout
+    # With PYDEVMAP_THREADS, only the formula counts.
+    forks = run("./applied", env={"OMP_NUM_THREADS": "4", "PYDEVMAP_THREADS": "4"}).stdout
     assert run("./annotated").stdout == forks
     assert {len(each) for each in forks.split(" ")} >= {0, 1, 5}
     assert pydevmap(f"{EMIT} {name}").out == ""

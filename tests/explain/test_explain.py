@@ -146,10 +146,10 @@ def test_a_region_by_its_work_and_a_refusal(explain, cli, tmp_path):
     source = tmp_path / "w.c"
     loop = "#pragma omp parallel for\nfor (int i = 3; i < n; i += 2)"
     source.write_text(
-        f"void (*show)(int);\nvoid flat(int n, int *x) {{\n{loop} x[i]++;\n}}\n"
+        f"int getchar(void);\nvoid flat(int n, int *x) {{\n{loop} x[i]++;\n}}\n"
         f"void rows(int n, int m, int *x) {{\n{loop}\n"
         "for (int j = 0; j < m; j++) x[i] += j * x[j]; }\n"
-        f"void loud(int n) {{\n{loop}\nshow(i);\n}}\n"
+        f"void loud(int n) {{\n{loop}\ngetchar();\n}}\n"
     )
     edge = explain(source, "--kernel=flat")[0]["rule"][0]["max_iterations"]
     below, above = (
@@ -158,7 +158,7 @@ def test_a_region_by_its_work_and_a_refusal(explain, cli, tmp_path):
     assert (below["at"]["decision"], above["at"]["decision"], above["assumed"]) == (1, "all", [])
     shown = cli("explain", source, "--iterations", 9)
     assert "pass --demand" in shown.stderr and "* m" in shown.stdout
-    assert "w.c:13: it calls through" in shown.stdout and "harmless=loud:indirect" in shown.stdout
+    assert "w.c:13: it calls getchar" in shown.stdout and "harmless=getchar" in shown.stdout
 
 
 def test_the_text_form(cli, folder):

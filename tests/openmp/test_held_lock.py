@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -43,5 +44,7 @@ def test_a_serial_copy_takes_its_lock_once_and_only_if_it_needs_it(flags, tmp_pa
     (tmp_path / "a.c").write_text(PROGRAM)
     command = [WRAPPER, "-fopenmp", "-fdevmap=apply", *flags, "a.c", "-Wl,--wrap=__kmpc_critical"]
     subprocess.run([*command, "-fverify-intermediate-code"], cwd=tmp_path, check=True)
-    output = subprocess.check_output([tmp_path / "a.out"], text=True, timeout=60)
+    # With PYDEVMAP_THREADS, a busy machine changes nothing.
+    variables = os.environ | {"PYDEVMAP_THREADS": "2"}
+    output = subprocess.check_output([tmp_path / "a.out"], text=True, timeout=60, env=variables)
     assert output.split() == [str(4000 * sum(range(5, 10))), "4001"]

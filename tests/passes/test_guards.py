@@ -57,7 +57,7 @@ def test_members_move_to_their_own_threads_wherever_they_stand(cc, flags):
 def test_a_guarded_team_has_one_thread_or_all(cc):
     build_both(cc, RARE)
     assert run("applied", 4, threads=2, RARE="60") == run("plain", 4, RARE="60")
-    assert [each.details.get("guarded") for each in read_records("applied")].count(
+    assert [each.guarded for each in read_records("applied")].count(
         ["thread-data"]
     ) == 1
 
@@ -80,7 +80,8 @@ TARGETS = {
     "asks": "long target(int i) { return i * omp_get_thread_num(); }",
     "keeps": "extern _Thread_local long own; long target(int i) { return own += i + 1; }",
     "may keep": "extern _Thread_local long own; long target(int i) { return i > 99 ? ++own : i; }",
-    "waits": "static _Atomic int done; long target(int i) { if (i == 39) done = 1; while (!done); return i; }",
+    "waits": "static _Atomic int done;\n"
+    "long target(int i) { if (i == 30) done = 1; while (!done); return i; }",
 }
 
 
@@ -142,7 +143,7 @@ struct Square : Shape {
     return i * i;
   }
 };
-Shape *volatile shape = new Square;
+Shape *shape = new Square;
 int main() {
   long sum = 0;
   std::function<long(int)> measure = [](int i) { return shape->area(i); };
@@ -189,11 +190,16 @@ def test_a_rare_call_into_another_build_stops_nothing_until_it_is_made(cc):
 
 def test_a_member_that_holds_a_lock_is_never_moved(cc):
     source = """
-    void (*volatile action)(int);
+    #include <pthread.h>
+    void (*action)(int);
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     int main(void) {
     #pragma omp parallel
-    #pragma omp critical
-      if (action) action(1);
+      {
+        pthread_mutex_lock(&lock);
+        if (action) action(1);
+        pthread_mutex_unlock(&lock);
+      }
     }"""
     build_both(cc, source)
     assert run("applied") == ("", 4)

@@ -115,7 +115,7 @@ def test_the_quota_of_a_cgroup(quota_reader, tmp_path, groups, files, cores):
     assert int(subprocess.check_output([quota_reader, tmp_path])) == (cores or -1)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def quota_reader(tmp_path_factory, linking_clang):
     source = """
     #include "runtime/system.c"

@@ -272,7 +272,7 @@ def test_a_library_notices_that_its_program_reads_the_flags(cc):
 def test_the_code_that_files_share_is_built_for_any_processor(cc):
     Path("a.c").write_text(f"int omp_get_thread_num(void), printf(const char *, ...);{SLOTS}")
     cc(*APPLY, "--target=x86_64-linux-gnu", "-march=skylake-avx512", "-DBEFORE=", "-S", "a.c")
-    shared = re.findall(r"^pydevmap\.1\.\S+:.*?cfi_endproc", Path("a.s").read_text(), re.M | re.S)
+    shared = re.findall(r"^pydevmap\.\d\.\S+:.*?cfi_endproc", Path("a.s").read_text(), re.M | re.S)
     assert shared and not re.search(r"^\s+v[a-z]+\s", "".join(shared), re.M)
 
 

@@ -133,9 +133,9 @@ void Pacer::pace(uint64_t ForkCycles, bool IsGuess, Value *Pinned) {
                   {This, State, B.getInt64(logKeyOf(K)), Clause, Pinned,
                    abilities(Guesses, IsGuess || Work.OnlyIf),
                    B.getInt32(ForkCycles), callRuntime(B, "most_threads")});
-  if (Facts.Resizes)
-    tryIf(B.CreateICmpEQ(Threads, B.getInt32(1)),
-          [&] { return runSerialCopy(/*IsShort=*/false); });
+  for (int32_t Alone : {int32_t(RunShort), 1})
+    if (Facts.Resizes)
+      tryIf(B.CreateICmpEQ(Threads, B.getInt32(uint32_t(Alone))), [&] { return runSerialCopy(Alone == RunShort, Alone != RunShort); });
   if (Facts.Replays)
     tryIf(B.CreateICmpEQ(Threads, B.getInt32(uint32_t(RunCarried))), [&] {
       auto [Member, Captures] = packCaptures();
