@@ -23,7 +23,6 @@ class Ability(IntFlag):
     IS_GUESS = 2
     CAN_RECRUIT = 4
     IS_POLLED = 8
-    IS_ALL_OR_ONE = 16
 
 
 def build_policy(compiler, folder):

@@ -21,8 +21,7 @@ enum {
   KeepsMembers = 1,
   IsGuess = 2,
   CanRecruit = 4,
-  IsPolled = 8,
-  IsAllOrOne = 16
+  IsPolled = 8
 };
 
 uint64_t program_bytes(void) { return sizeof(struct Program); }
@@ -70,8 +69,7 @@ uint64_t begin(struct Program *Self, struct History *Past, uint64_t Operations,
       .KeepsMembers = Abilities & KeepsMembers,
       .IsGuess = Abilities & IsGuess,
       .CanRecruit = Abilities & CanRecruit,
-      .IsPolled = Abilities & IsPolled,
-      .IsAllOrOne = Abilities & IsAllOrOne};
+      .IsPolled = Abilities & IsPolled};
   Self->Start = Now;
   Self->Past = Operations < Past->Tiny ? 0 : Past;
   *Choice = (struct Choice){1, CauseTooShort, false, false};

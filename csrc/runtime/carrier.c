@@ -72,6 +72,7 @@ hand_over(struct Member *Self, struct Member *Next) {
 }
 
 static void watch(struct Member *Self);
+static void leave_thread(struct Member *Self);
 
 /// Only the carrier's first member returns, when all have ended. A member may
 /// have another carrier after any switch: see watch.
@@ -85,20 +86,48 @@ __attribute__((noinline)) static void run_member(struct Carrier *Carrier) {
   *Carrier->Current = Self;
   if (Team->Deadline && Self->Id)
     watch(Self);
+  // So that no member is left on the stack of a worker, which it may have to
+  // leave.
+  if (Team->IsGuarded && Team->StartedShared && !Carrier->HasPeers)
+    recruit(Self, Team->Recruits);
   Team->Body(&Self->Carrier->Thread, &Self->Id, Team->Captures);
   Self->Barriers = UINT64_MAX;
   Carrier = Self->Carrier;
   if (--Carrier->Running || !Carrier->Home)
     return hand_over(Self, Carrier->Running ? successor(Self) : Carrier->First);
-  suspend(Self);
-  machine_switch(&Self->Context, Carrier->Home, 0, 0);
+  leave_thread(Self);
 }
 
-static void cross_barrier(struct Carrier *Carrier) {
-  if (Carrier->HasPeers)
-    __kmpc_barrier(Carrier->Team->Location, Carrier->Thread);
+static void rest(uint32_t Spins) {
+  enum { SpinsBeforeYield = 256 };
+  if (Spins % SpinsBeforeYield == 0)
+    sched_yield();
+}
+
+static bool may_be_stopped(struct Team *Team) {
+  return Team->IsGuarded && Team->Recruits != (uint32_t)Team->Size;
+}
+
+/// Returns false if a guard has stopped the team meanwhile. That could not wake
+/// a thread in libomp's barrier, so such teams have their own.
+static bool cross_barrier(struct Carrier *Carrier) {
+  struct Team *Team = Carrier->Team;
+  if (Carrier->HasPeers && may_be_stopped(Team)) {
+    uint64_t All = (__atomic_fetch_add(&Team->Arrivals, 1, __ATOMIC_ACQ_REL) /
+                        Team->Recruits +
+                    1) *
+                   Team->Recruits;
+    for (uint32_t Spins = 1;
+         __atomic_load_n(&Team->Arrivals, __ATOMIC_ACQUIRE) < All;
+         rest(Spins++))
+      if (PEEK(Team->WasStopped))
+        return false;
+  } else if (Carrier->HasPeers) {
+    __kmpc_barrier(Team->Location, Carrier->Thread);
+  }
   Carrier->AtBarrier = 0;
   ++Carrier->Barriers;
+  return true;
 }
 
 __attribute__((noinline)) static void pass_barrier(struct Member *Self) {
@@ -106,21 +135,24 @@ __attribute__((noinline)) static void pass_barrier(struct Member *Self) {
     watch(Self);
   struct Carrier *Carrier = Self->Carrier;
   ++Self->Barriers;
-  if (++Carrier->AtBarrier == Carrier->Members)
-    cross_barrier(Carrier);
+  if (++Carrier->AtBarrier == Carrier->Members && !cross_barrier(Carrier))
+    return leave_thread(Self);
   // The last to arrive gives way too, so that the members keep their order.
   hand_over(Self, successor(Self));
 }
 
 __attribute__((noinline)) static void wait_for_turn(struct Member *Self,
                                                     uint64_t Turn) {
-  enum { SpinsBeforeYield = 256 };
   for (uint32_t Spins = 1;
        __atomic_load_n(&Self->Carrier->Team->Turn, __ATOMIC_ACQUIRE) < Turn;
        ++Spins) {
-    if (Self->Carrier->HasPeers && Spins % SpinsBeforeYield == 0)
-      sched_yield();
-    hand_over(Self, successor(Self));
+    struct Team *Team = Self->Carrier->Team;
+    if (Self->Carrier->HasPeers)
+      rest(Spins);
+    if (PEEK(Team->WasStopped) && may_be_stopped(Team))
+      leave_thread(Self);
+    else
+      hand_over(Self, successor(Self));
   }
 }
 
@@ -166,8 +198,23 @@ static void raise_to(uint64_t *Most, uint64_t Value) {
     ;
 }
 
+/// Returns the time at which this thread begins its part.
+static uint64_t begin_part(struct Team *Team, int32_t Number) {
+  if (Team->Cores && Number)
+    take_core(Team->Cores);
+  uint64_t Start = Team->IsSurveyed ? machine_cycles() : 0;
+  if (!Team->AsksWaiting)
+    return Start;
+  __atomic_fetch_add(&Team->Waited, share_waited(), __ATOMIC_RELAXED);
+  uint64_t Asked = machine_cycles();
+  raise_to(&Team->Asking, Asked - Start);
+  return Asked;
+}
+
 /// Adds one thread's part of a surveyed call, which it began at Start.
 static void add_part(struct Team *Team, uint64_t Start) {
+  if (!Team->IsSurveyed)
+    return;
   uint64_t Took = machine_cycles() - Start;
   __atomic_fetch_add(&Team->Times.Sum, Took, __ATOMIC_RELAXED);
   raise_to(&Team->Times.Longest, Took);
@@ -181,7 +228,7 @@ static void add_part(struct Team *Team, uint64_t Start) {
 static void take_over(int32_t *Thread, int32_t *Number, struct Member *Asker,
                       struct Carrier *Old) {
   struct Team *Team = Old->Team;
-  uint64_t Start = machine_cycles();
+  uint64_t Start = begin_part(Team, *Number);
   int32_t Carriers = omp_get_num_threads(),
           Own = Team->IsGuarded
                     ? 0
@@ -190,16 +237,13 @@ static void take_over(int32_t *Thread, int32_t *Number, struct Member *Asker,
       carrier_for(Team, *Thread, (*Number + Own) % Carriers, Carriers, true);
   struct Member *Outer = Current, *Next = 0;
   New.Barriers = Old->Barriers;
-  for (; New.Unstarted < New.End && New.Unstarted < Old->Unstarted;
-       ++New.Unstarted) {
+  for (; New.Unstarted < New.End && New.Unstarted->Context; ++New.Unstarted) {
     struct Member *Each = New.Unstarted;
     Each->Carrier = &New;
     New.Running -= Each->Barriers == UINT64_MAX;
     New.AtBarrier += Each->Barriers == New.Barriers + 1;
   }
-  if (New.AtBarrier == New.Members)
-    cross_barrier(&New);
-  if (New.Running) {
+  if ((New.AtBarrier < New.Members || cross_barrier(&New)) && New.Running) {
     Next = *Number || Team->IsGuarded ? New.First : Asker;
     if (Next != New.Unstarted && Next->Barriers > New.Barriers)
       Next = successor(Next);
@@ -214,11 +258,27 @@ static void fork_recruits(struct Carrier *Old) {
   struct Team *Team = Old->Team;
   struct Member *Asker = *Old->Current;
   void *Unused;
-  __kmpc_push_num_threads(Team->Location, Old->Thread, Team->Recruits);
-  __kmpc_fork_call(Team->Location, 2, take_over, Asker, Old);
+  for (struct Member *Each = Old->Unstarted; Each < Old->End; ++Each)
+    Each->Context = 0, Each->Barriers = 0;
+  for (;; Team->Recruits = Team->Size) {
+    __kmpc_push_num_threads(Team->Location, Old->Thread, Team->Recruits);
+    __kmpc_fork_call(Team->Location, 2, take_over, Asker, Old);
+    if (!Team->WasStopped || !may_be_stopped(Team))
+      break;
+    Old->Barriers = UINT64_MAX;
+    for (struct Member *Each = Old->First; Each < Old->End; ++Each)
+      Old->Barriers = least(Old->Barriers, Each->Barriers);
+  }
   // The first member waits in run_member, to return to the region's caller.
   Old->First->Carrier = Old;
   switch_to(Old, &Unused, Old->First);
+}
+
+/// Ends this thread's part, so that the whole team can be started. Self goes on
+/// there.
+static void leave_thread(struct Member *Self) {
+  suspend(Self);
+  machine_switch(&Self->Context, Self->Carrier->Home, 0, 0);
 }
 
 static void recruit(struct Member *Self, uint32_t Threads) {
@@ -242,7 +302,7 @@ __attribute__((noinline)) static void watch(struct Member *Self) {
           : threads_to_recruit(Team, Carrier->Barriers,
                                Carrier->End - Carrier->Unstarted);
   if (Threads > 1)
-    recruit(Self, Team->IsGuarded ? (uint32_t)Team->Size : Threads);
+    recruit(Self, Threads);
 }
 
 /// The compiler calls this from the outer loops of a region whose work data

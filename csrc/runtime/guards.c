@@ -1,7 +1,7 @@
 //===- guards.c - Give each member its real thread before it needs that ---===//
 //
-// A guarded team runs on one thread until a member is about to run code that is
-// not known to be harmless. Then the program's own team is started, and each
+// A guarded team runs on few threads until a member is about to run code that
+// is not known to be harmless. Then the program's own team is started, and each
 // member goes on, where it stood, on the thread that has its number.
 //
 //===----------------------------------------------------------------------===//
@@ -54,10 +54,13 @@ static void check_guard(const void *Subject, uint32_t Kind) {
   if (may_go_on(Subject, Kind))
     return;
   struct Member *Self = member();
-  if (Self && team_of(Self)->IsGuarded && !Self->Carrier->HasPeers) {
-    team_of(Self)->WasStopped = true;
+  if (!Self || !may_be_stopped(team_of(Self)))
+    return;
+  POKE(team_of(Self)->WasStopped, true);
+  if (Self->Carrier->HasPeers)
+    leave_thread(Self);
+  else
     recruit(Self, team_of(Self)->Size);
-  }
 }
 
 static void count_guarded(int32_t Change) {

@@ -23,6 +23,7 @@ struct Pacer {
   bool IsParked;
   /// When to read the quota, to count the tasks, and to ask the threads again.
   uint64_t NextQuota, NextCount, LastAsked;
+  struct CoreSet Cores;
 };
 static _Thread_local struct Pacer ThisPacer;
 
@@ -77,6 +78,22 @@ static struct Choice consult(struct Pacer *Pacer, struct Call *Call) {
   return choose(Pool, Past, &Call->Request, Now);
 }
 
+/// Linux may start or wake a worker on its caller's core, and leave it there
+/// for 20 ms while another core is idle. Each fork then takes 30 times as long.
+static bool may_share_cores(struct Pool *Pool, uint32_t Threads, uint64_t Now) {
+  return Threads > 1 && !Pool->Load.Since &&
+         (Pool->Threads < Threads || Pool->IsUnsettled || is_asleep(Pool, Now));
+}
+
+static void keep_apart(struct Team *Team, struct Pacer *Pacer, uint32_t Threads,
+                   uint64_t Now) {
+  if (!may_share_cores(&Pacer->Pool, Threads, Now) ||
+      Threads > Pacer->Pool.Allowed)
+    return;
+  Pacer->Cores = (struct CoreSet){0};
+  take_core(Team->Cores = &Pacer->Cores);
+}
+
 static uint64_t asking_window(uint32_t Threads) {
   return MILLISECONDS(2) + MICROSECONDS(100) * Threads;
 }
@@ -102,7 +119,7 @@ SHARED int32_t begin_call(struct Call *Call, struct Site *Site, uint64_t Key,
   Request->Pinned = Pinned;
   Request->KeepsMembers = !MayResize;
   Request->IsGuess = Abilities & IsGuess;
-  Request->IsAllOrOne = Abilities & IsGuarded;
+  Call->IsGuarded = Abilities & IsGuarded;
   Request->CanRecruit = MayReplay && !(Abilities & BindsThreads);
   // With few items, the first alone would take much of the call's time.
   Request->IsPolled = Request->CanRecruit && Abilities & IsPolled &&
@@ -123,7 +140,10 @@ SHARED int32_t begin_call(struct Call *Call, struct Site *Site, uint64_t Key,
                                       : NO_LIMIT,
                             Request->Team);
     *Choice = (struct Choice){least(Wanted, Most),
-                              Wanted > Most ? CauseVariable : Pinned ? CausePinned : IsShort ? CauseTooShort : CausePays,
+                              Wanted > Most ? CauseVariable
+                              : Pinned      ? CausePinned
+                              : IsShort     ? CauseTooShort
+                                            : CausePays,
                               false, false};
     if (Request->CanRecruit && !IsNested && forced_recruiting())
       Choice->Threads = 1, Choice->IsWatched = true;
@@ -137,19 +157,24 @@ SHARED int32_t begin_call(struct Call *Call, struct Site *Site, uint64_t Key,
         Choice->Threads > 1 &&
         (Choice->Threads > Pacer->Pool.Load.Free - 1u ||
          Call->Start - Pacer->LastAsked > asking_window(Choice->Threads));
+    Choice->IsSurveyed |=
+        may_share_cores(&Pacer->Pool, Choice->Threads, Call->Start);
     Choice->IsSurveyed &= Request->CanRecruit;
   } else {
     Call->Start = Logs ? machine_cycles() : 0;
   }
   Call->IsOpen = Logs || Call->Pacer;
-  if (Choice->Threads > 1 && (Request->IsAllOrOne || !may_release_workers()))
+  if (Choice->Threads > 1 && !may_release_workers())
     Choice->Threads = Request->Team;
   if (!Changes || (Choice->Threads == Request->Team && Choice->Threads > 1 &&
                    !Choice->IsSurveyed))
     return RunAsWritten;
   if (!MayResize || Choice->IsWatched || Choice->IsSurveyed)
     return RunCarried;
-  return Choice->Cause == CauseTooShort && !Request->IsGuess && Choice->Threads == 1 ? RunShort : (int32_t)Choice->Threads;
+  return Choice->Cause == CauseTooShort && !Request->IsGuess &&
+                 Choice->Threads == 1
+             ? RunShort
+             : (int32_t)Choice->Threads;
 }
 
 static void do_nothing(void) {}
@@ -187,6 +212,7 @@ static uint32_t threads_to_recruit(struct Team *Team, uint64_t Barriers,
   Team->AloneFor = Elapsed;
   uint32_t Threads = reconsider(&Pacer->Pool, Call->Request, Elapsed, Barriers,
                                 Unstarted, Now);
+  keep_apart(Team, Pacer, Threads, Now);
   return Threads > 1 && !may_release_workers() ? (uint32_t)Team->Size : Threads;
 }
 
@@ -200,7 +226,7 @@ SHARED bool carry_call(struct Call *Call, void *Location, RegionBody *Body,
                       .Body = Body,
                       .Captures = Captures,
                       .Size = Request->Team,
-                      .IsGuarded = Request->IsAllOrOne,
+                      .IsGuarded = Call->IsGuarded,
                       .Call = Call};
   if (Choice->IsWatched)
     Team.Deadline = Pacer ? Call->Start + first_wait(&Pacer->Pool, Call->Start)
@@ -208,6 +234,8 @@ SHARED bool carry_call(struct Call *Call, void *Location, RegionBody *Body,
   Team.IsSurveyed = Choice->IsSurveyed || (Pacer && Choice->IsWatched);
   Team.AsksWaiting = Choice->IsSurveyed && Call->Start - Pacer->LastAsked >
                                                asking_window(Choice->Threads);
+  if (Choice->IsSurveyed)
+    keep_apart(&Team, Pacer, Choice->Threads, Call->Start);
   // A plain loop needs no members, and nor does a whole team.
   bool IsReal = Choice->Threads > 1 &&
                 (!Request->KeepsMembers || Choice->Threads == Request->Team);
@@ -215,7 +243,8 @@ SHARED bool carry_call(struct Call *Call, void *Location, RegionBody *Body,
     *Choice = (struct Choice){Request->Team, CauseAsWritten, false, false};
     return false;
   }
-  if (Team.Recruits)
+  bool Recruited = Team.Recruits > Choice->Threads;
+  if (Recruited)
     Choice->Threads = Team.Recruits,
     Choice->Cause = Team.WasStopped ? CauseStopped : CauseRecruited;
   if (Team.WasStopped) {
@@ -230,7 +259,7 @@ SHARED bool carry_call(struct Call *Call, void *Location, RegionBody *Body,
   struct Pool *Pool = &Pacer->Pool;
   uint64_t Now = machine_cycles(), Window = Call->Start - Pacer->LastAsked;
   Team.Times.Elapsed = Now - Call->Start - Team.Asking;
-  if (Team.Recruits)
+  if (Recruited)
     note_recruits(&Call->Site->Past, Request, Team.AloneFor + Team.Times.Sum);
   else
     note_survey(Pool, &Call->Site->Past, Request, Choice->Threads, Team.Times,

@@ -47,10 +47,12 @@ struct Call {
   int32_t Clause;
   /// Whether end_call has anything to do.
   bool IsOpen;
+  bool IsGuarded;
 };
 
 /// RunShort is one thread, for a call that may keep its lock throughout. These
-/// are what begin_call returns, unless it is a number of threads for a plain loop.
+/// are what begin_call returns, unless it is a number of threads for a plain
+/// loop.
 enum { RunAsWritten = 0, RunCarried = -1, RunShort = -2 };
 
 #endif

@@ -76,34 +76,27 @@ static bool would_get_team(int32_t Size) {
 }
 
 static void run_share(int32_t *Thread, int32_t *Number, struct Team *Team) {
-  uint64_t Start = Team->IsSurveyed ? machine_cycles() : 0;
-  if (Team->AsksWaiting) {
-    __atomic_fetch_add(&Team->Waited, share_waited(), __ATOMIC_RELAXED);
-    uint64_t Asked = machine_cycles();
-    raise_to(&Team->Asking, Asked - Start);
-    Start = Asked;
-  }
+  uint64_t Start = begin_part(Team, *Number);
   if (Team->Quarters)
     carry(Team, *Thread, *Number, omp_get_num_threads(), true);
   else
     Team->Body(Thread, Number, Team->Captures);
-  if (Team->IsSurveyed)
-    add_part(Team, Start);
+  add_part(Team, Start);
 }
 
 static bool run_team(struct Team *Team, uint32_t Threads, bool IsReal) {
   int32_t *Errno = __errno_location(), Before = *Errno,
           Thread = __kmpc_global_thread_num(Team->Location);
-  // A team of one has no thread to move to, and nor has a team that is shared.
+  // A team of one has no thread to move to.
   bool IsForetold =
-      would_get_team(Team->Size) &&
-      (!Team->IsGuarded || IsReal || (Threads == 1 && Team->Size > 1));
+      would_get_team(Team->Size) && (!Team->IsGuarded || Team->Size > 1);
   Team->Quarters = IsForetold && !IsReal ? take_quarters(Team->Size) : 0;
   *Errno = Before;
   if (!IsForetold || (!IsReal && !Team->Quarters))
     return false;
   Team->StartedShared = Threads > 1;
-  if (Threads == 1) {
+  if (Threads == 1 || (Team->IsGuarded && !IsReal)) {
+    Team->Recruits = Threads > 1 ? Threads : 0;
     if (Team->IsGuarded)
       count_guarded(1);
     carry(Team, Thread, 0, 1, false);

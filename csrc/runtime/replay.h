@@ -79,6 +79,8 @@ struct Team {
   bool StartedShared;
   /// Whether it runs under guards, and whether one has objected: see guards.c.
   bool IsGuarded, WasStopped;
+  /// Counts the threads that have reached a barrier of a guarded team.
+  uint64_t Arrivals;
 
   // The rest is for pacing.c.
   struct Call *Call;
@@ -88,6 +90,8 @@ struct Team {
   uint64_t AloneFor;
   uint32_t Recruits;
   bool IsSurveyed, AsksWaiting;
+  /// Null, or the cores of its threads, if they should make sure of one each.
+  struct CoreSet *Cores;
   struct Survey Times;
   /// The sum of its threads' share_waited, and the most time that this took.
   uint64_t Waited, Asking;
@@ -138,6 +142,8 @@ static uint32_t threads_to_recruit(struct Team *Team, uint64_t Barriers,
 
 /// Spreads a team that has one thread over that many.
 static void recruit(struct Member *Self, uint32_t Threads);
+static void leave_thread(struct Member *Self);
+static bool may_be_stopped(struct Team *Team);
 static void count_guarded(int32_t Change);
 
 static void pass_barrier(struct Member *Self);

@@ -130,3 +130,28 @@ COLD static uint32_t share_waited(void) {
     return 0;
   return 256 * (Wall - Ran) / Wall;
 }
+
+int32_t sched_getcpu(void);
+
+static bool claim_core(struct CoreSet *Taken) {
+  uint32_t Core = sched_getcpu();
+  uint64_t Bit = (uint64_t)1 << Core % 64;
+  return Core >= 8 * sizeof *Taken ||
+         !(__atomic_fetch_or(&Taken->Words[Core / 64], Bit, __ATOMIC_RELAXED) &
+           Bit);
+}
+
+COLD static void take_core(struct CoreSet *Taken) {
+  struct CoreSet Own, Free;
+  int64_t Bytes = claim_core(Taken) ? 0
+                                    : machine_call(CallGetCores, 0, sizeof Own,
+                                                   (int64_t)&Own, 0);
+  for (int64_t N = 0; N < Bytes / 8; ++N)
+    Free.Words[N] =
+        Own.Words[N] & ~__atomic_load_n(&Taken->Words[N], __ATOMIC_RELAXED);
+  // Linux refuses an empty set.
+  if (Bytes > 0 && !machine_call(CallSetCores, 0, Bytes, (int64_t)&Free, 0)) {
+    machine_call(CallSetCores, 0, Bytes, (int64_t)&Own, 0);
+    claim_core(Taken);
+  }
+}

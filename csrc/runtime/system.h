@@ -23,6 +23,8 @@ enum {
   CallClose = NUMBERS(3, 57),
   CallClock = NUMBERS(228, 113),
   CallUsage = NUMBERS(98, 165),
+  CallGetCores = NUMBERS(204, 123),
+  CallSetCores = NUMBERS(203, 122),
   CallProcessId = NUMBERS(39, 172)
 };
 enum { CurrentFolder = -100, CloseOnExec = 02000000 };
@@ -37,6 +39,14 @@ static uint32_t quota_cores(const char *Root);
 /// These give 0 where the system does not tell.
 static uint32_t online_cores(void);
 static uint32_t running_tasks(void);
+
+struct CoreSet {
+  uint64_t Words[16];
+};
+
+/// Adds this thread's core to Taken. If it was there already, the thread first
+/// moves to a core that is not. Its affinity mask is the same afterwards.
+static void take_core(struct CoreSet *Taken);
 
 /// The share of the time since its last call, in 256ths, for which this thread
 /// was ready to run but had no core.

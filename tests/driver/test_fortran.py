@@ -112,7 +112,9 @@ def test_a_false_if_clause_leaves_the_inner_region_its_team(flang, run):
     run(f"pydevmap-fc -O2 -fopenmp {pin([('nest#0', 1)])} p.f90 -o applied")
     assert [each.applied for each in read_records("applied")] == [True, False]
     for length in (1, 2):
-        assert results(run, "applied", length, PYDEVMAP_THREADS="3") == results(run, "plain", length)
+        assert results(run, "applied", length, PYDEVMAP_THREADS="3") == results(
+            run, "plain", length
+        )
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

@@ -39,8 +39,7 @@ int main(void) {
                                 .KeepsMembers = draw() % 2,
                                 .IsGuess = draw() % 2,
                                 .CanRecruit = draw() % 2,
-                                .IsPolled = draw() % 2,
-                                .IsAllOrOne = draw() % 2};
+                                .IsPolled = draw() % 2};
         Pool.Allowed = most(extreme(draw() % 2 ? 31 : 7), 1);
         Time = extreme(64);
       }
@@ -48,14 +47,9 @@ int main(void) {
       uint32_t Threads = choose(&Pool, &Past, &Call, Now).Threads;
       uint32_t Later = reconsider(&Pool, Call, extreme(64), extreme(64),
                                   least(extreme(31), Call.Team), Now);
-      if (Call.IsAllOrOne) {
-        CHECK(Threads == 1 || (Threads == Call.Team && Pool.Allowed > 1));
-        CHECK(Later == 1 || (Later == Call.Team && Pool.Allowed > 1));
-      } else {
         CHECK(Threads >= 1 && Threads <= least(Call.Team, Pool.Allowed));
         CHECK(Later >= 1 && Later <= least(Call.Team, Pool.Allowed));
         CHECK(!Call.Pinned || most(Threads, Later) <= Call.Pinned);
-      }
       CHECK(first_wait(&Pool, Now) < (uint64_t)1 << 40);
       if (Threads == 1) {
         note_alone(&Pool, &Past, &Call, Time);

@@ -19,7 +19,6 @@ Ability, Machine, Program, Region, FIRST_FORK, MS, US, SOURCES = (
 )
 GUESS = Ability.CAN_RECRUIT | Ability.IS_GUESS
 POLLED = GUESS | Ability.IS_POLLED
-ALL_OR_ONE = Ability.CAN_RECRUIT | Ability.IS_ALL_OR_ONE
 each_size = pytest.mark.parametrize("cores", [2, 12, 96])
 
 
@@ -59,7 +58,7 @@ def forks(times):
 
 
 @each_size
-@pytest.mark.parametrize("abilities", [Ability(0), Ability.CAN_RECRUIT, POLLED, ALL_OR_ONE])
+@pytest.mark.parametrize("abilities", [Ability(0), Ability.CAN_RECRUIT, POLLED])
 def test_tiny_calls_never_get_threads(start, cores, abilities):
     program = start(cores)
     for alone in (10, 500, FIRST_FORK):
@@ -67,7 +66,7 @@ def test_tiny_calls_never_get_threads(start, cores, abilities):
 
 
 @each_size
-@pytest.mark.parametrize("abilities", [Ability(0), Ability.CAN_RECRUIT, GUESS, POLLED, ALL_OR_ONE])
+@pytest.mark.parametrize("abilities", [Ability(0), Ability.CAN_RECRUIT, GUESS, POLLED])
 def test_long_calls_get_all_threads(start, cores, abilities):
     assert set(calls(start(cores), Region(20 * MS, abilities=abilities), 300)) == {cores}
 
@@ -220,26 +219,6 @@ def test_the_quota_is_never_exceeded(start):
         program.allow(draw.choice([1, 2, 3, 7, 64]))
         threads = [program.call(draw.choice(regions)) for _ in range(40)]
         assert max(threads) <= program.allowed
-
-
-@pytest.mark.parametrize("allowed", [1, 2, 5, 8])
-@pytest.mark.parametrize("extra", [Ability(0), POLLED])
-@pytest.mark.parametrize("pinned", [0, 3])
-def test_all_or_one_gets_nothing_between(start, allowed, extra, pinned):
-    program = start(8, busy=lambda now: now // (100 * MS) % 2 * 3)
-    program.allow(allowed)
-    threads = set()
-    for power in range(14):
-        program.call(Region(10 * US))
-        threads |= {*calls(program, Region(US << power, US, ALL_OR_ONE | extra, pinned=pinned), 40)}
-    assert threads - {1} == ({8} if allowed > 1 else set())
-
-
-def test_all_or_one_learns_that_a_team_beyond_its_cores_is_dear(start):
-    program = start(2, team=8, fork=lambda threads: 200 * US)
-    short, long = (Region(alone, abilities=ALL_OR_ONE) for alone in (100 * US, 100 * MS))
-    assert mean_time(program, short, 5000) < 105 * US
-    assert set(calls(program, long, 50)) == {8}
 
 
 @pytest.mark.parametrize("shows_tasks", [True, False])

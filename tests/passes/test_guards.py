@@ -51,15 +51,15 @@ def test_members_move_to_their_own_threads_wherever_they_stand(cc, flags):
     for team in (2, 5):
         assert run("applied", team, RARE="60") == (run("plain", team, RARE="60")[0], 1)
         for rare in ("0", "7", "19", "20", "33", "59"):
-            assert run("applied", team, RARE=rare) == run("plain", team, RARE=rare)
+            expected = run("plain", team, RARE=rare)
+            for threads in range(1, team):
+                assert run("applied", team, threads, RARE=rare) == expected
 
 
-def test_a_guarded_team_has_one_thread_or_all(cc):
+def test_a_guarded_team_shares_its_threads(cc):
     build_both(cc, RARE)
-    assert run("applied", 4, threads=2, RARE="60") == run("plain", 4, RARE="60")
-    assert [each.guarded for each in read_records("applied")].count(
-        ["thread-data"]
-    ) == 1
+    assert run("applied", 4, threads=2, RARE="60") == (run("plain", 4, RARE="60")[0], 2)
+    assert [each.guarded for each in read_records("applied")].count(["thread-data"]) == 1
 
 
 CALLER = (
@@ -114,6 +114,7 @@ def test_the_target_of_a_pointer_is_checked_at_the_call(cc, target, built, threa
     )
     cc(*APPLY, "main.c", "./target.so" if built == "library" else "target.o", "-oapplied")
     assert run("applied") == (run("plain")[0], threads)
+    assert run("applied", threads=2) == (run("plain")[0], max(threads, 2))
 
 
 def test_a_waiting_target_that_is_inlined_still_gets_its_threads(cc):

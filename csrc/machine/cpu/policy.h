@@ -15,10 +15,11 @@
   CAUSE(TooShort, "too short for a team")                                      \
   CAUSE(Pays, "the threads pay")                                               \
   CAUSE(Busy, "the cores were busy")                                           \
-  CAUSE(Quota, "the cores that it may use") CAUSE(Untimed, "not yet timed")    \
-      CAUSE(Recruited, "proved long part-way") CAUSE(Pinned, "pinned")         \
-          CAUSE(Variable, "PYDEVMAP_THREADS") CAUSE(AsWritten, "as written")   \
-              CAUSE(Stopped, "reached code that needs its own thread")
+  CAUSE(Quota, "the cores that it may use")                                    \
+  CAUSE(Untimed, "not yet timed")                                              \
+  CAUSE(Recruited, "proved long part-way") CAUSE(Pinned, "pinned")             \
+      CAUSE(Variable, "PYDEVMAP_THREADS") CAUSE(AsWritten, "as written")       \
+          CAUSE(Stopped, "reached code that needs its own thread")
 
 enum Cause {
 #define PYDEVMAP_CAUSE(Name, Words) Cause##Name,
@@ -84,6 +85,7 @@ struct Pool {
   uint8_t Surprises;
   /// Whether the latest survey was far from the price, either way.
   bool IsUnsettled;
+  uint32_t Decays;
   struct Load Load;
 };
 
@@ -100,8 +102,6 @@ struct Request {
   /// Whether a call that starts alone can call in other threads part-way: at
   /// its barriers, and also inside its loops.
   bool CanRecruit, IsPolled;
-  /// Whether it can have only one thread or its whole team.
-  bool IsAllOrOne;
 };
 
 struct Choice {
@@ -188,7 +188,9 @@ static inline void decay_prices(struct Pool *Pool, uint64_t Now) {
     if (!(Pool->Surveyed >> Class & 1) && Pool->Fork[Class] > Pool->FirstFork)
       Pool->Fork[Class] = most(Pool->Fork[Class] / 4, Pool->FirstFork);
   Pool->Surveyed = 0;
-  Pool->NextDecay = Now + MILLISECONDS(100);
+  // A young program has the most to learn, and the least time.
+  Pool->NextDecay = Now + least(MILLISECONDS(2) << least(Pool->Decays++ / 3, 6),
+                                MILLISECONDS(100));
 }
 
 static inline uint64_t wake_price(const struct Pool *Pool) {
@@ -197,11 +199,6 @@ static inline uint64_t wake_price(const struct Pool *Pool) {
 
 static inline bool is_asleep(const struct Pool *Pool, uint64_t Now) {
   return Pool->Threads && Pool->Spin && Now > Pool->SleepsAt;
-}
-
-/// The threads that a call forks in order to use that many cores.
-static inline uint32_t threads_on(const struct Request *Call, uint32_t Cores) {
-  return Call->IsAllOrOne && Cores > 1 ? Call->Team : Cores;
 }
 
 /// The time on that many cores of a call that takes Alone on one.
@@ -213,7 +210,7 @@ static inline uint64_t call_price(const struct Pool *Pool,
   uint64_t Pieces = Call->KeepsMembers ? least(Call->Work.Items, Call->Team)
                                        : Call->Work.Items;
   return share_price(Alone, Pieces, Cores) +
-         team_price(&Call->Work, fork_price(Pool, threads_on(Call, Cores)));
+         team_price(&Call->Work, fork_price(Pool, Cores));
 }
 
 /// Tries the powers of two, and Most itself. Extra is paid by any team.
@@ -229,8 +226,6 @@ static inline uint32_t cheapest(const struct Pool *Pool,
       Best = Threads, BestPrice = Price;
     else if (Best > 1)
       break;
-    if (Call->IsAllOrOne)
-      break;
   }
   return Best;
 }
@@ -244,8 +239,7 @@ static inline uint32_t steady(struct Pool *Pool, const struct Request *Call,
   if (Wanted == 1)
     return 1;
   if (!Pool->Threads ||
-      (!IsAsleep &&
-       (Pool->Threads == Wanted || Call->IsAllOrOne || Pool->Threads > Most))) {
+      (!IsAsleep && (Pool->Threads == Wanted || Pool->Threads > Most))) {
     Pool->Regret -= Pool->Regret / 16;
     return Wanted;
   }
@@ -288,12 +282,10 @@ static inline uint32_t under_load(const struct Pool *Pool,
              : Most;
 }
 
-/// Gives the call its threads on that many cores, and surveys a few such calls.
+/// It surveys a few such calls.
 static inline struct Choice give_team(const struct Pool *Pool,
                                       struct Experience *Known,
-                                      const struct Request *Call,
-                                      uint32_t Cores, enum Cause Cause) {
-  uint32_t Threads = threads_on(Call, Cores);
+                                      uint32_t Threads, enum Cause Cause) {
   uint8_t Forks = PEEK(Known->Forks);
   POKE(Known->Forks, Forks == UINT8_MAX ? 32 : Forks + 1);
   bool IsInDoubt = PEEK(Known->Surprises) || Pool->IsUnsettled ||
@@ -307,11 +299,10 @@ static inline struct Choice give_team(const struct Pool *Pool,
 static inline bool keeps_team(const struct Pool *Pool,
                               const struct Request *Call, uint64_t Alone,
                               uint64_t Extra, uint32_t Cores, uint64_t Now) {
-  uint32_t Threads = threads_on(Call, Cores);
-  return Pool->Threads == Threads && !Pool->Load.Free && !Call->Pinned &&
+  return Pool->Threads == Cores && !Pool->Load.Free && !Call->Pinned &&
          Call->Work.Items >= Cores && !is_asleep(Pool, Now) &&
          Alone >> log2_of(2 * (uint64_t)Cores - 1) >
-             team_price(&Call->Work, fork_price(Pool, Threads)) + Extra;
+             team_price(&Call->Work, fork_price(Pool, Cores)) + Extra;
 }
 
 static inline struct Choice choose(struct Pool *Pool, struct History *Past,
@@ -326,13 +317,12 @@ static inline struct Choice choose(struct Pool *Pool, struct History *Past,
   struct Experience *Known = &Past->BySize[size_class(Cycles)];
   uint64_t Extra = PEEK(Known->Extra);
   bool IsUntimed = Call->IsGuess && !Scale, IsTrial = PEEK(Known->Trials);
-  enum Cause OnAllCores =
-      threads_on(Call, Cores) < Call->Team ? CauseQuota : CausePays;
+  enum Cause OnAllCores = Cores < Call->Team ? CauseQuota : CausePays;
   note_time(&Pool->Load, Now);
   if (!IsUntimed && !IsTrial &&
       keeps_team(Pool, Call, Alone, Extra, Cores, Now)) {
     Pool->Regret -= Pool->Regret / 16;
-    return give_team(Pool, Known, Call, Cores, OnAllCores);
+    return give_team(Pool, Known, Cores, OnAllCores);
   }
   if (Now >= Pool->NextDecay)
     decay_prices(Pool, Now);
@@ -347,8 +337,10 @@ static inline struct Choice choose(struct Pool *Pool, struct History *Past,
     Threads = least(Call->Pinned, Most);
     Cause = Threads < Call->Pinned && Most < Cores ? CauseBusy : CausePinned;
   } else if (!IsBlind) {
-    // A guess alone is no reason to start threads, if the call can recruit them.
-    bool Waits = IsTrial || (IsUntimed && !Pool->Threads && Alone < MICROSECONDS(300));
+    // A guess alone is no reason to start threads, if the call can recruit
+    // them.
+    bool Waits =
+        IsTrial || (IsUntimed && !Pool->Threads && Alone < MICROSECONDS(300));
     uint32_t Wanted = Waits ? 1 : cheapest(Pool, Call, Alone, Extra, Cores);
     Threads = steady(Pool, Call, Alone,
                      Wanted > Most ? cheapest(Pool, Call, Alone, Extra, Most)
@@ -363,7 +355,7 @@ static inline struct Choice choose(struct Pool *Pool, struct History *Past,
       Threads = Cores, Cause = CauseUntimed;
   }
   if (Threads > 1)
-    return give_team(Pool, Known, Call, Threads, Cause);
+    return give_team(Pool, Known, Threads, Cause);
   bool MayLast = Cause == CauseBusy && Alone > patience(&Pool->Load, Now);
   return (struct Choice){
       1, Cause,
@@ -402,9 +394,8 @@ static inline uint32_t reconsider(struct Pool *Pool, struct Request Call,
   if (Most == 1 || (Most < Cores && Left <= patience(&Pool->Load, Now)))
     return 1;
   if (Call.Pinned)
-    return threads_on(&Call, least(Call.Pinned, Cores));
-  return call_price(Pool, &Call, Left, Cores) < Left ? threads_on(&Call, Cores)
-                                                     : 1;
+    return least(Call.Pinned, Cores);
+  return call_price(Pool, &Call, Left, Cores) < Left ? Cores : 1;
 }
 
 static inline void note_fork(struct Pool *Pool, uint32_t Threads,
@@ -510,7 +501,8 @@ static inline void note_survey(struct Pool *Pool, struct History *Past,
     uint64_t Over = least(most(Elapsed, Priced) - Priced,
                           least(2 * Extra + Fork, MOST_FORK));
     POKE(Known->Trust, Trust - 1);
-    POKE(Known->Extra, IsUsual ? (3 * Extra + Over) / 4 : Extra);
+    POKE(Known->Extra,
+         IsUsual && !Pool->IsUnsettled ? (3 * Extra + Over) / 4 : Extra);
     POKE(Known->Surprises, 0);
     set_scale(
         Past, size_class(Cycles),

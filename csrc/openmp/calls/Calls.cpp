@@ -59,7 +59,9 @@ constexpr std::pair<Effect, const char *> ByName[] = {
      "_ZNSt6chrono3_V212system_clock3nowEv omp_get_max_threads omp_get_dynamic "
      "omp_get_nested omp_get_thread_limit omp_get_max_active_levels "
      "omp_get_num_teams omp_get_team_num omp_in_final omp_is_initial_device"},
-    {Effect::Harmless, "pi_cl_dma_*"},
+    // Cython takes the interpreter's lock around a change of a reference count.
+    {Effect::Harmless, "pi_cl_dma_* __Pyx_INC_MEMVIEW __Pyx_XCLEAR_MEMVIEW "
+                       "__Pyx_XDEC_MEMVIEW _Py_Dealloc"},
     {Effect::Blocks,
      "omp_test_* sem_* sleep usleep nanosleep sched_yield pause pthread_cond_* "
      "pthread_barrier_wait pthread_join pthread_mutex_trylock cnd_* thrd_join "
@@ -73,7 +75,7 @@ constexpr std::pair<Effect, const char *> ByName[] = {
     {Effect::ThreadData,
      "llvm.threadlocal.* _ZTW* _ZTH* __errno_location "
      "pthread_getspecific pthread_setspecific tss_get tss_set uselocale "
-     "PyGILState_* PyEval_* PyErr_* _Py_Dealloc feclearexcept "
+     "PyGILState_* PyEval_* PyErr_* feclearexcept "
      "fetestexcept feraiseexcept fegetexceptflag fesetexceptflag fegetenv "
      "fesetenv feholdexcept feupdateenv fegetround fesetround llvm.set.* "
      "llvm.get.* llvm.reset.* llvm.x86.sse.stmxcsr llvm.x86.sse.ldmxcsr"},
@@ -200,7 +202,8 @@ Effect Callees::classify(const GlobalValue &Callee) const {
   StringRef Name = Callee.getName();
   const Function *F = functionBehind(Callee);
   std::optional<Effect> Named =
-      Callee.isDeclaration() ? effectByName(Name) : std::nullopt;
+      Callee.isDeclaration() || Name.starts_with("__Pyx_") ? effectByName(Name)
+                                                           : std::nullopt;
   if (Named && HasFortranBindings && Name.starts_with("_FortranA"))
     Named = Effect::Pointer;
   // No declaration makes OpenMP's own calls harmless.

@@ -192,6 +192,8 @@ void Exports::write() {
   }
   for (const auto &[Function, Reach, IsEntry] : Defined) {
     planGuards(*Function, Reach, IsEntry);
+    if (Calls.effectOf(*Function) == Effect::Harmless)
+      trustCallsOf(*Function);
     if (IsEntry && Reach.Found.empty())
       Entries.push_back(Function);
   }

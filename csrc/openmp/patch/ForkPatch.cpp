@@ -159,7 +159,7 @@ SmallVector<Value *> ForkPatch::bodyArguments(Value *Thread) {
 Value *ForkPatch::runSerialCopy(bool IsShort, bool ServesFalseClauses) {
   // Constants would let the compiler fold a * b + c, which rounds otherwise.
   bool HidesConstants = IsHosted && Facts.UsesFloats;
-  Function *&Made = Copies[IsShort && Facts.Reach.Traits & Listens];
+  Function *&Made = Copies[IsShort && Facts.Reach.TakesLock];
   bool IsNew = !Made;
   Function &Copy =
       *(Made = IsNew ? &makeSerialCopy(*K.Entry, HidesConstants) : Made);

@@ -31,6 +31,9 @@ constexpr StringLiteral IndirectAttribute = "pydevmap-indirect";
 /// call.
 constexpr StringLiteral UncheckedAttribute = "pydevmap-unchecked";
 
+/// Of a call in a function that is declared harmless, and may be inlined.
+constexpr StringLiteral TrustedAttribute = "pydevmap-trusted";
+
 /// Instructions fuse only within a block, so splitting this one could change
 /// how they round.
 bool mayFuse(const BasicBlock &Block) {
@@ -143,6 +146,8 @@ void Guarder::guardThreadData(CallBase &Address) {
 }
 
 void Guarder::guardCall(CallBase &Call) {
+  if (Call.hasFnAttr(TrustedAttribute))
+    return;
   if (Call.hasFnAttr(UncheckedAttribute))
     return guard(Call, GuardAlways);
   if (Call.getIntrinsicID() == Intrinsic::threadlocal_address)
@@ -154,7 +159,9 @@ void Guarder::guardCall(CallBase &Call) {
   if (Function *Own = functionBehind(*Called);
       Own && Own->isDeclaration() && isRuntimeCode(*Own))
     return;
-  if (Calls.effectOf(Call) >= Effect::Unseen)
+  // Others would wait for the initialiser of a static variable, as for a lock.
+  if (Calls.effectOf(Call) >= Effect::Unseen ||
+      calleeName(Call) == "__cxa_guard_acquire")
     return guard(Call, GuardAlways);
   for (const Use *Each : Calls.calledOperands(Call)) {
     auto &Callee = *cast<GlobalValue>(*Each);
@@ -246,6 +253,12 @@ void planGuards(Function &F, const Summary &Reach, bool IsEntry) {
     IRBuilder<>(&*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca())
         .CreateIntrinsic(Intrinsic::sideeffect, {}, {})
         ->addFnAttr(Attribute::get(F.getContext(), UncheckedAttribute));
+}
+
+void trustCallsOf(Function &Harmless) {
+  for (Instruction &I : instructions(Harmless))
+    if (auto *Call = dyn_cast<CallBase>(&I))
+      Call->addFnAttr(Attribute::get(I.getContext(), TrustedAttribute));
 }
 
 void planGuardsOfRegion(Function &Body) { Body.addFnAttr(GuardedAttribute); }

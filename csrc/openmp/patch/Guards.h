@@ -16,6 +16,8 @@ namespace pydevmap {
 /// that a replay in another file, or a pointer, may lead to it.
 void planGuards(llvm::Function &F, const Summary &Reach, bool IsEntry);
 
+void trustCallsOf(llvm::Function &Harmless);
+
 /// Notes that a member of a replay runs Body under guards.
 void planGuardsOfRegion(llvm::Function &Body);
 

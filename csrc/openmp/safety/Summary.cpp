@@ -142,6 +142,7 @@ void merge(Summary &Into, const Summary &From, bool IsCertain) {
   Into.UsesTeam |= From.UsesTeam;
   Into.HasBarrier |= From.HasBarrier;
   Into.HasLoop |= From.HasLoop;
+  Into.TakesLock |= From.TakesLock;
   Into.Size = std::min(Into.Size + From.Size, MostCounted);
 }
 
@@ -242,6 +243,7 @@ void Summaries::addCallee(Summary &Into, const GlobalValue &Callee,
   Effect Does = Calls.effectOf(Callee);
   Into.UsesTeam |= dependsOnTeam(Does);
   Into.HasBarrier |= Does == Effect::Barrier;
+  Into.TakesLock |= Does == Effect::Acquires;
   Into.Traits |= Does == Effect::Orders ? KeepsOrder : 0;
   if (Does == Effect::Body) {
     std::shared_ptr<Summary> Inside = visit(*functionBehind(Callee)).Result;
@@ -346,7 +348,10 @@ void Summaries::judgeLoopsAndLocks(Summary &Made, Function &F,
                              !lastLoopHeaders(F).empty());
   // A region may yet declare its calls through pointers harmless.
   Obstacles Final = Options.Harmless.empty() ? ~0u : ~only(Obstacle::Pointer);
-  if ((!MayWait && !(Made.Traits & HoldsLock)) || Made.Final & Final)
+  bool MayStopInLock = HasGuards && Made.TakesLock &&
+                       (!Made.Guarded.empty() || !Made.Links.empty());
+  if ((!MayWait && !MayStopInLock && !(Made.Traits & HoldsLock)) ||
+      Made.Final & Final)
     return;
   if (!Copier)
     Copier = std::make_unique<Flattener>(
@@ -375,7 +380,9 @@ void Summaries::judgeLoopsAndLocks(Summary &Made, Function &F,
       refuse(Made, Obstacle::Lock, At, HeldLockCause);
   };
   if (!Flat)
-    return Repeats ? Forbid(Made, Listens, nullptr) : void();
+    return Forbid(Made,
+                  (Repeats ? Listens : 0) | (MayStopInLock ? NeedsGuards : 0),
+                  nullptr);
 
   RegionBody Body(*Flat, Calls, *Copier);
   HeldLocks Locks = findHeldLocks(Body);

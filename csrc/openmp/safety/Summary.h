@@ -48,7 +48,7 @@ struct Summary {
   llvm::MapVector<const llvm::GlobalValue *, Link> Links;
   /// Whether it makes a call whose answer depends on the team.
   bool UsesTeam = false;
-  bool HasBarrier = false, HasLoop = false;
+  bool HasBarrier = false, HasLoop = false, TakesLock = false;
   /// Its instructions, with those of each callee at each call.
   unsigned Size = 0;
 };
