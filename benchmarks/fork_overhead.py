@@ -1,8 +1,7 @@
 """What `apply` adds to one call of a region that goes serial, and of one that keeps its team.
 
 The peers are the same loop with no pragma, and the same region built without pydevmap. A real
-fork varies by far more than the 10 ns in question, so the team is also timed with one thread,
-where it takes the same decision and a steady path through the runtime.
+fork varies by more than the 40 ns in question, so many pairs of short batches are compared.
 """
 
 import os
@@ -17,15 +16,16 @@ from pydevmap.toolchain.compiler import find_clang
 from pydevmap.toolchain.wrapper import run_wrapper
 
 RUNS = 15
-# `idle` makes the demand large, and not the time: its loop ends at once.
 REGION = """
-void NAME(float *a, int n, int idle, const volatile int *stop) {
+void NAME(float *a, int n, int steps) {
 #pragma omp parallel for
   for (int i = 0; i < n; i++) {
-    a[i] += 1;
 #ifdef LARGE
-    if (*stop == 0)
-      for (int j = 0; j < idle; j++) a[i] = a[i] * 0.5f + j;
+    float x = a[16 * i];
+    for (int j = 0; j < steps; j++) x = x * 0.5f + j;
+    a[16 * i] = x;
+#else
+    a[i] += 1;
 #endif
   }
 }
@@ -34,11 +34,11 @@ MAIN = r"""
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
-typedef void region(float *, int, int, const volatile int *);
+typedef void region(float *, int, int);
 region peer, ours;
-float a[16];
+_Alignas(64) float a[256];
 int main(int count, char **words) {
-  int calls = atoi(words[1]), stop = 1;
+  int calls = atoi(words[1]);
   for (int round = 0; round < 200; round++) {
     // How the captured variables fall on cache lines changes a fork by 10%.
     volatile char padding[16 + 16 * (round / 2 % 4)];
@@ -47,7 +47,7 @@ int main(int count, char **words) {
     for (int turn = round; turn < round + 2; turn++) {
       region *volatile timed = turn % 2 ? ours : peer;
       double start = omp_get_wtime();
-      for (int call = 0; call < calls; call++) timed(a, 16, 1000000, &stop);
+      for (int call = 0; call < calls; call++) timed(a, 16, 300);
       each[turn % 2] = (omp_get_wtime() - start) / calls * 1e9;
     }
     printf("%f %f\n", each[0], each[1]);
@@ -57,20 +57,19 @@ int main(int count, char **words) {
 APPLIED = ["-fopenmp", "-fdevmap=apply"]
 PLAIN = ["-fopenmp", "-fdevmap=off"]
 CASES = {
-    "serial, beside no pragma": (["-fdevmap=off"], [], None, 5000),
-    "team of one, beside plain": (PLAIN, ["-DLARGE"], 1, 200),
-    "whole team, beside plain": (PLAIN, ["-DLARGE"], None, 100),
+    "serial, beside no pragma": (["-fdevmap=off"], [], 5000),
+    "whole team, beside plain": (PLAIN, ["-DLARGE"], 64),
 }
 
 
-def compare(folder, peer, defines, threads, calls):
+def compare(folder, peer, defines, calls):
     """Return the peer's nanoseconds, and each run's median difference between paired batches."""
     for name, flags in {"peer": peer, "ours": APPLIED}.items():
         own = [*FLAGS, *flags, *defines, f"-DNAME={name}"]
         run_wrapper([find_clang(), *own, "-c", "region.c", "-o", f"{name}.o"], folder=folder)
     link = [find_clang(), "-O2", "-fopenmp", "main.c", "peer.o", "ours.o"]
     subprocess.run(link, cwd=folder, check=True)
-    variables = {"OMP_PROC_BIND": "spread"} | ({"OMP_NUM_THREADS": "1"} if threads else {})
+    variables = {"OMP_PROC_BIND": "spread"}
     bases, differences = [], []
     for _ in range(RUNS):
         output = subprocess.check_output([folder / "a.out", str(calls)], env=os.environ | variables)
@@ -91,7 +90,7 @@ def main():
             low, high = median_interval(differences)
             print(
                 f"{meaning}: {median(differences):+.1f} ns ({low:+.1f} to {high:+.1f}) "
-                f"on {base:.0f} ns a call (target: at most +{10 if case[1] else 5} ns)"
+                f"on {base:.0f} ns a call (target: at most +{40 if case[1] else 5} ns)"
             )
 
 

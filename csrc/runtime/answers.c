@@ -130,6 +130,13 @@ __attribute__((noinline)) static int32_t reduce(struct Member *Self, void *Data,
   uint64_t FirstTurn = Self->Turns;
   Self->Turns += Size;
   Self->Data = IsTree ? Data : 0;
+  // Unknown code may wait for a member that is here, so this one waits for
+  // none.
+  if (team_of(Self)->IsGuarded && Size <= LargestFlatTeam) {
+    wait_for_turn(Self, Self->Turn = __atomic_fetch_add(&team_of(Self)->Tickets,
+                                                        1, __ATOMIC_RELAXED));
+    return 1;
+  }
   // Between threads, a barrier waits without spinning for long.
   if (IsTree || team_of(Self)->StartedShared)
     pass_barrier(Self);
@@ -289,8 +296,14 @@ static void end_ordered_iteration(struct Member *Self) {
   ++Self->Turn;
 }
 
-CONSTRUCT(void, __kmpc_ordered, enter_ordered(Self))
-CONSTRUCT(void, __kmpc_end_ordered, leave_ordered(Self))
+/// After a guard has stopped the team, unknown code may have begun the loop.
+#define ORDERED(Name, Answer)                                                  \
+  CONSTRUCT(void, Name,                                                        \
+            team_of(Self)->WasStopped && !Self->Loop.IsOrdered                 \
+                ? Name(At, Self->Carrier->Thread)                              \
+                : Answer(Self))
+ORDERED(__kmpc_ordered, enter_ordered)
+ORDERED(__kmpc_end_ordered, leave_ordered)
 
 /// The runtime has each of these for four types of counter.
 #define LOOP_CALLS(Width, Counter, Signed, Mask)                               \

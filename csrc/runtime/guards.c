@@ -35,8 +35,10 @@ static const struct TargetMark *mark_of(const char *Code) {
 static bool may_go_on(const char *Subject, enum GuardKind Kind) {
   if (!Subject)
     return false;
-  if (Kind == GuardLink)
-    return verdict_on((struct FunctionSummary *)Subject) != CalleesUnknown;
+  if (Kind == GuardLink) {
+    struct FunctionSummary *Callee = *(struct FunctionSummary *const *)Subject;
+    return Callee && verdict_on(Callee) != CalleesUnknown;
+  }
   const struct TargetMark *Mark = mark_of(Subject);
   if (!Mark)
     return false;

@@ -81,6 +81,8 @@ struct Team {
   bool IsGuarded, WasStopped;
   /// Counts the threads that have reached a barrier of a guarded team.
   uint64_t Arrivals;
+  /// Gives out the turns of its reductions.
+  uint64_t Tickets;
 
   // The rest is for pacing.c.
   struct Call *Call;

@@ -54,8 +54,8 @@ static inline int traits_clash(uint32_t Traits) {
 /// until a guard objects.
 enum Verdict { CalleesKnown = 1, CalleesGuarded, CalleesUnknown };
 
-/// What a guard is given: nothing, the target of a pointer, the summary of a
-/// callee in another file, or an inline function.
+/// What a guard is given: nothing, the target of a pointer, a pointer to the
+/// summary of a callee in another file, or an inline function.
 enum GuardKind { GuardAlways, GuardPointer, GuardLink, GuardCopy };
 
 /// It lies just before the code of a function that has its guards.

@@ -17,7 +17,8 @@ from pydevmap.toolchain.wrapper import WRAPPER
 from .execution import HANG, Setting, results
 from .programs import Program, generate, write_sources
 
-MODELS = {"default model": [], "pulp-8c4f": ["-fdevmap-model=pulp-8c4f"]}
+# Under "recruits" each call starts alone, and calls in its threads at some early check.
+MODELS = {"default model": [], "recruits": [], "pulp-8c4f": ["-fdevmap-model=pulp-8c4f"]}
 PINS = {
     "pin 1": [{"decision": 1}],
     "pin 2 or 3": [{"decision": 2}, {"decision": 3}],
@@ -68,6 +69,9 @@ def _spread(route, team, numbers):
         yield 1, numbers
         for threads in range(2, team + 1):
             yield threads, [each for each in numbers if each % (team - 1) == threads - 2]
+    elif route == "recruits":
+        for threads in {2, team}:
+            yield threads, numbers
     elif route == "source" or team <= 11:
         yield None, numbers
     else:
@@ -114,7 +118,9 @@ class Batch:
             for threads, numbers in _spread(route, team, list(suited)):
                 if route == "replay":
                     self.runs[team, threads] += len(numbers)
-                for number, setting, result in self._results(executable, numbers, team, threads):
+                check = route == "recruits" and 1 + (len(numbers) * team + threads) % (2 * team)
+                ran = self._results(executable, numbers, team, threads, recruits_at=check)
+                for number, setting, result in ran:
                     if result == expected[number]:
                         continue
                     again = {next(results(plain, [number], setting))[1] for _ in range(5)}
@@ -156,9 +162,9 @@ class Batch:
         found = self._results(self._latest, numbers, self.teams[0], 1, "threads")
         return {self.programs[number].name for number, _, result in found if result.endswith("= 1")}
 
-    def _results(self, executable, numbers, team, threads=None, mode="results"):
+    def _results(self, executable, numbers, team, threads=None, mode="results", recruits_at=0):
         for large in (False, True):
-            setting = Setting(team, threads, large, self.patience)
+            setting = Setting(team, threads, large, self.patience, recruits_at)
             chosen = [k for k in numbers if ("worker_stack" in self.programs[k].traits) == large]
             for number, result in results(executable, chosen, setting, mode):
                 yield number, setting, result

@@ -21,11 +21,13 @@ class Setting:
     threads: int | None = None  # PYDEVMAP_THREADS
     worker_stack: bool = False
     patience: int = 5  # Seconds of CPU time or of sleep, after which a program is stuck.
+    recruits_at: int = 0
 
     def variables(self):
         variables = {"OMP_NUM_THREADS": str(self.team), "OMP_WAIT_POLICY": "passive"}
         variables |= {"OMP_SCHEDULE": "dynamic,2", "KMP_WARNINGS": "0"}
         variables |= {"PYDEVMAP_THREADS": str(self.threads)} if self.threads else {}
+        variables |= {"PYDEVMAP_TEST_RECRUIT": str(self.recruits_at)} if self.recruits_at else {}
         return variables | ({"OMP_STACKSIZE": "32M"} if self.worker_stack else {})
 
     def command(self, executable, numbers, mode="results"):

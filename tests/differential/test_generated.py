@@ -79,7 +79,7 @@ def test_no_other_route_changes_a_result(cpp, count, routes, tmp_path):
     batch = Batch(generate(1, count, cpp), cpp, tmp_path, [3, 6])
     harmless = {each.name for each in batch.programs if each.kind is None}
     for route in routes:
-        _assert_same(batch, route, "-O2" if route == "default model" else "-O0")
+        _assert_same(batch, route, "-O2" if route in ("default model", "recruits") else "-O0")
         least = 0.6 if route in PINS else 0.1
         assert len(batch.applied[route] & harmless) >= least * len(harmless), route
 

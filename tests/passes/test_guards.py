@@ -45,7 +45,7 @@ int main(void) {
 )
 
 
-@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O3 -ffast-math", "-fPIC -flto -fuse-ld=lld"])
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O3 -ffast-math", "-fPIC -fuse-ld=gold"])
 def test_members_move_to_their_own_threads_wherever_they_stand(cc, flags):
     build_both(cc, RARE, *flags.split())
     for team in (2, 5):
@@ -167,7 +167,8 @@ def test_virtual_calls_and_a_handler_that_logs(cc, level):
     assert run("applied", RARE="25") == run("plain", RARE="25")
 
 
-def test_a_rare_call_into_another_build_stops_nothing_until_it_is_made(cc):
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_a_rare_call_into_another_build_stops_nothing_until_it_is_made(cc, linker):
     source = """
     #include <stdlib.h>
     void complain(int i);
@@ -184,7 +185,7 @@ def test_a_rare_call_into_another_build_stops_nothing_until_it_is_made(cc):
         HEAD + 'void complain(int i) { printf("%d by %d\\n", i, omp_get_thread_num()); }'
     )
     cc("-fdevmap=off", "-c", "other.c")
-    build_both(cc, source, "other.o")
+    build_both(cc, source, "other.o", f"-fuse-ld={linker}")
     assert run("applied", RARE="99") == ("780\n", 1)
     assert run("applied", RARE="25") == ("25 by 2\n780\n", 4)
 
@@ -204,3 +205,59 @@ def test_a_member_that_holds_a_lock_is_never_moved(cc):
     }"""
     build_both(cc, source)
     assert run("applied") == ("", 4)
+
+
+def test_unknown_code_may_own_the_loop_of_an_ordered_block(cc):
+    loop = """
+    void each(void (*action)(int)) {
+    #pragma omp for ordered schedule(static, 1)
+      for (int i = 0; i < 12; i++) action(i);
+    }"""
+    source = """
+    void each(void (*action)(int)), (*walk)(void (*)(int)) = each;
+    int usleep(unsigned);
+    static void say(int i) {
+      usleep(i % 4 ? 0 : 5000);
+    #pragma omp ordered
+      printf("%d ", i);
+    }
+    int main(void) {
+    #pragma omp parallel
+      walk(say);
+    }"""
+    Path("other.c").write_text(loop)
+    cc("-fdevmap=off", "-c", "other.c")
+    build_both(cc, source, "other.o")
+    assert run("applied") == run("plain")
+
+
+def test_unknown_code_may_wait_for_a_member_that_is_past_a_reduction(cc):
+    source = """
+    void await(void), post(void);
+    int main(void) {
+      int sum = 0;
+    #pragma omp parallel
+      {
+    #pragma omp for reduction(+ : sum) nowait
+        for (int i = 0; i < 10; i++) {
+          if (!i) await();
+          sum += i;
+        }
+        if (omp_get_thread_num() == 3) post();
+      }
+      printf("%d", sum);
+    }"""
+    Path("other.c").write_text(
+        "_Atomic int go; void await() { while (!go); } void post() { go = 1; }"
+    )
+    cc("-fdevmap=off", "-c", "other.c")
+    build_both(cc, source, "other.o")
+    assert run("applied") == run("applied", threads=2) == ("45", 4)
+
+
+@pytest.mark.parametrize("kind", ["-flto", "-flto=thin"])
+def test_code_that_the_linker_optimises_gets_no_guards_and_no_marks(cc, kind):
+    Path("main.c").write_text(HEAD + CALLER + TARGETS["computes"])
+    cc("-fdevmap=apply", kind, "-S", "main.c", "-omain.ll")
+    text = Path("main.ll").read_text()
+    assert "pydevmap.site" in text and " prefix " not in text and "poll_watch" not in text

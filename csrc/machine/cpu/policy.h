@@ -17,8 +17,9 @@
   CAUSE(Busy, "the cores were busy")                                           \
   CAUSE(Quota, "the cores that it may use")                                    \
   CAUSE(Untimed, "not yet timed")                                              \
-  CAUSE(Recruited, "proved long part-way") CAUSE(Pinned, "pinned")             \
-      CAUSE(Variable, "PYDEVMAP_THREADS") CAUSE(AsWritten, "as written")       \
+  CAUSE(Recruited, "proved long part-way")                                     \
+  CAUSE(Pinned, "pinned") CAUSE(Variable, "PYDEVMAP_THREADS")                  \
+      CAUSE(AsWritten, "as written")                                           \
           CAUSE(Stopped, "reached code that needs its own thread")
 
 enum Cause {
@@ -85,7 +86,7 @@ struct Pool {
   uint8_t Surprises;
   /// Whether the latest survey was far from the price, either way.
   bool IsUnsettled;
-  uint32_t Decays;
+
   struct Load Load;
 };
 
@@ -188,9 +189,7 @@ static inline void decay_prices(struct Pool *Pool, uint64_t Now) {
     if (!(Pool->Surveyed >> Class & 1) && Pool->Fork[Class] > Pool->FirstFork)
       Pool->Fork[Class] = most(Pool->Fork[Class] / 4, Pool->FirstFork);
   Pool->Surveyed = 0;
-  // A young program has the most to learn, and the least time.
-  Pool->NextDecay = Now + least(MILLISECONDS(2) << least(Pool->Decays++ / 3, 6),
-                                MILLISECONDS(100));
+  Pool->NextDecay = Now + MILLISECONDS(100);
 }
 
 static inline uint64_t wake_price(const struct Pool *Pool) {

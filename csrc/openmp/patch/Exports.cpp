@@ -32,6 +32,9 @@ constexpr StringLiteral RuntimeSettings =
     "kmp_set_defaults kmp_set_library "
     "kmp_set_library_serial omp_pause_resource omp_pause_resource_all "
     "omp_pause_resource_ omp_pause_resource_all_";
+/// These take a thread's variables to lie in its own stack.
+constexpr StringLiteral StackReaders =
+    "pthread_getattr_np GC_init GC_malloc GC_register_my_thread";
 
 constexpr StringLiteral ThreadStarters =
     "pthread_create thrd_create "
@@ -133,7 +136,8 @@ void Exports::readMarkers() {
   if (!usedAmong(M, FlagReaders).empty())
     Markers.push_back(MARKER_NAME(MARKER_READS_FLAGS));
   if (ReplacesLibrary || UsesWorkerState ||
-      !usedAmong(M, RuntimeSettings).empty())
+      !usedAmong(M, RuntimeSettings).empty() ||
+      !usedAmong(M, StackReaders).empty())
     Markers.push_back(MARKER_NAME(MARKER_NEEDS_THREADS));
   if (!usedAmong(M, ThreadStarters).empty())
     Markers.push_back(MARKER_NAME(MARKER_STARTS_THREADS));

@@ -62,6 +62,7 @@ public:
 
 private:
   GlobalVariable &counter();
+  GlobalVariable &linkTo(GlobalValue &Callee);
   bool splitWhileGuarding(Instruction &Before);
   void guard(Instruction &Before, GuardKind Kind, Value *Subject = nullptr);
   void guardCall(CallBase &Call);
@@ -74,6 +75,7 @@ private:
   SetVector<Function *> Guarded;
   DenseSet<const BasicBlock *> Unsplit;
   DenseMap<Value *, Function *> Accessors;
+  DenseMap<Value *, GlobalVariable *> Links;
 };
 
 GlobalVariable &Guarder::counter() {
@@ -86,6 +88,17 @@ GlobalVariable &Guarder::counter() {
   Made->setAlignment(Align(64));
   shareAcrossFiles(*Made, GlobalValue::LinkOnceODRLinkage);
   return *Made;
+}
+
+/// A pointer to the callee's summary. In code, gold would give a missing one an
+/// address that is not null.
+GlobalVariable &Guarder::linkTo(GlobalValue &Callee) {
+  GlobalVariable *&Link = Links[&Callee];
+  if (!Link)
+    Link = new GlobalVariable(
+        M, B.getPtrTy(), /*isConstant=*/true, GlobalValue::PrivateLinkage,
+        &declareSummary(M, linkName(Callee)), "pydevmap.link");
+  return *Link;
 }
 
 /// Leaves B where only a guarded replay gets, or else just before Before.
@@ -168,7 +181,7 @@ void Guarder::guardCall(CallBase &Call) {
     Effect Does = Calls.effectOf(Callee);
     Function *Body = functionBehind(Callee);
     if (Does == Effect::Linked) {
-      guard(Call, GuardLink, &declareSummary(M, linkName(Callee)));
+      guard(Call, GuardLink, &linkTo(Callee));
     } else if (Does > Effect::Linked) {
       guard(Call, GuardAlways);
     } else if (Does == Effect::Body && !Body->hasFnAttribute(CleanAttribute)) {
@@ -219,8 +232,13 @@ void Guarder::run() {
     for (CallBase *Call : Found)
       guardCall(*Call);
   }
+  // A link-time optimiser may copy a function with its mark, which then cannot
+  // be assembled. Flang does not say whether one will run.
+  bool Marks = !isOptimisedAtLink(M) && none_of(M, [](const Function &F) {
+    return F.getName().starts_with("_Q");
+  });
   for (Function &F : M) {
-    if (!F.isDeclarationForLinker() &&
+    if (Marks && !F.isDeclarationForLinker() &&
         (Guarded.contains(&F) || F.hasFnAttribute(TargetAttribute)))
       mark(F);
     for (StringRef Used : {CleanAttribute, GuardedAttribute, TargetAttribute})

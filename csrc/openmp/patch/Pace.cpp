@@ -82,12 +82,13 @@ Value *Pacer::abilities(Value *Guesses, bool MayGuess) {
       B.CreateSelect(Is(CalleesGuarded),
                      B.getInt32(bindsThreads() ? 0 : Replayed | IsGuarded),
                      B.getInt32(0)));
-  return B.CreateOr({Ways, flag(Guesses, IsGuess),
-                     MayGuess && Facts.Replays
-                         ? flag(planPolls(B, *K.Entry), IsPolled)
-                         : B.getInt32(0),
-                     B.getInt32((Facts.UsesFloats ? UsesFloats : 0) |
-                                (bindsThreads() ? BindsThreads : 0))});
+  return B.CreateOr(
+      {Ways, flag(Guesses, IsGuess),
+       MayGuess && Facts.Replays && !isOptimisedAtLink(*Fork.getModule())
+           ? flag(planPolls(B, *K.Entry), IsPolled)
+           : B.getInt32(0),
+       B.getInt32((Facts.UsesFloats ? UsesFloats : 0) |
+                  (bindsThreads() ? BindsThreads : 0))});
 }
 
 void Pacer::pace(uint64_t ForkCycles, bool IsGuess, Value *Pinned) {
@@ -135,7 +136,9 @@ void Pacer::pace(uint64_t ForkCycles, bool IsGuess, Value *Pinned) {
                    B.getInt32(ForkCycles), callRuntime(B, "most_threads")});
   for (int32_t Alone : {int32_t(RunShort), 1})
     if (Facts.Resizes)
-      tryIf(B.CreateICmpEQ(Threads, B.getInt32(uint32_t(Alone))), [&] { return runSerialCopy(Alone == RunShort, Alone != RunShort); });
+      tryIf(B.CreateICmpEQ(Threads, B.getInt32(uint32_t(Alone))), [&] {
+        return runSerialCopy(Alone == RunShort, Alone != RunShort);
+      });
   if (Facts.Replays)
     tryIf(B.CreateICmpEQ(Threads, B.getInt32(uint32_t(RunCarried))), [&] {
       auto [Member, Captures] = packCaptures();

@@ -148,8 +148,13 @@ void merge(Summary &Into, const Summary &From, bool IsCertain) {
 
 } // namespace
 
+bool isOptimisedAtLink(const Module &M) {
+  return M.getModuleFlag("EnableSplitLTOUnit");
+}
+
 bool hasGuards(const Module &M) {
-  return M.getModuleFlag("openmp") && !M.getModuleFlag("openmp-device") &&
+  return !isOptimisedAtLink(M) && M.getModuleFlag("openmp") &&
+         !M.getModuleFlag("openmp-device") &&
          canReplayOn(Triple(M.getTargetTriple()));
 }
 

@@ -53,6 +53,9 @@ struct Summary {
   unsigned Size = 0;
 };
 
+/// Guards and polls would change what such an optimiser does.
+bool isOptimisedAtLink(const llvm::Module &M);
+
 /// Whether the functions of this module get guards.
 bool hasGuards(const llvm::Module &M);
 
