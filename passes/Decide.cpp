@@ -168,18 +168,22 @@ PreservedAnalyses decideAll(Module &M) {
   if (!survives([&] { Offered->read(); }))
     std::exchange(Offered, std::make_unique<Exports>(M, Given.Safety))
         .release();
-  for (Record &R : Records) {
-    Kernel &K = kernelOf(R);
-    if (Given.Action == Mode::Apply) {
-      R.Applied = R.Kind->apply(R, K);
-      if (std::optional<std::string> Warning = R.Kind->warning(R))
-        M.getContext().diagnose(Message(DS_Warning, std::move(*Warning)));
+  // A kernel's main knob patches its code, and follows what the others chose.
+  for (bool IsMain : {false, true})
+    for (Record &R : Records) {
+      Kernel &K = kernelOf(R);
+      if (IsMain != (R.Kind == &mainKnob(K)))
+        continue;
+      if (Given.Action == Mode::Apply) {
+        R.Applied = R.Kind->apply(R, K);
+        if (std::optional<std::string> Warning = R.Kind->warning(R))
+          M.getContext().diagnose(Message(DS_Warning, std::move(*Warning)));
+      }
+      if (IsMain && K.Region && !K.Offloads)
+        Offered->addRegion(K, R.Applied && R.Trusts == Trust::Pin &&
+                                  R.Made.Choice != R.Kind->AsWritten);
+      remark(R);
     }
-    if (K.Region && !K.Offloads)
-      Offered->addRegion(K, R.Applied && R.Trusts == Trust::Pin &&
-                                R.Made.Choice != R.Kind->AsWritten);
-    remark(R);
-  }
   for (Kernel &K : Kernels)
     if (Error Failure = Given.Action == Mode::Measure
                             ? mainKnob(K).instrument(K)

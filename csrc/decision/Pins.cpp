@@ -268,7 +268,7 @@ bool agree(const Pin &A, const Pin &B) {
                     B.Made.Rule.end(), SameStep);
 }
 
-Expected<std::vector<Pin>> readPins(StringRef Text) {
+Expected<std::vector<Pin>> readPins(StringRef Text, bool &DefersToModel) {
   if (Text.trim().empty())
     return fail("the pin file is empty");
   if (!json::isUTF8(Text))
@@ -281,6 +281,13 @@ Expected<std::vector<Pin>> readPins(StringRef Text) {
   Expected<const json::Array *> List = listOfPins(*Root);
   if (!List)
     return List.takeError();
+  if (const json::Value *Rest =
+          Root->getAsObject() ? Root->getAsObject()->get("unpinned") : nullptr;
+      Rest && !Rest->getAsNull()) {
+    if (Rest->getAsString() != "model")
+      return fail("\"unpinned\" must be \"model\", or be left out");
+    DefersToModel = true;
+  }
 
   std::vector<Pin> Entries;
   size_t Number = 0;
@@ -389,7 +396,8 @@ Expected<Pins> Pins::parse(StringRef Bytes, StringRef Path) {
   Result.Path = Path.str();
   if (Error Bad = decodeText(Bytes).moveInto(Result.Text))
     return within(Path, std::move(Bad));
-  if (Error Bad = readPins(Result.Text).moveInto(Result.Entries))
+  if (Error Bad =
+          readPins(Result.Text, Result.DefersToModel).moveInto(Result.Entries))
     return within(Path, std::move(Bad));
   return Result;
 }

@@ -40,6 +40,9 @@ public:
   std::vector<std::string> stale(llvm::StringRef SourceFile,
                                  llvm::ArrayRef<std::string> IdsPresent) const;
 
+  /// Whether the default model decides where no pin does.
+  bool defersToModel() const { return DefersToModel; }
+
   /// Sorted by id.
   llvm::ArrayRef<Pin> all() const { return Entries; }
 
@@ -49,6 +52,7 @@ public:
 private:
   std::string Path, Text;
   std::vector<Pin> Entries;
+  bool DefersToModel = false;
 };
 
 } // namespace pydevmap

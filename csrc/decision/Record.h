@@ -41,6 +41,8 @@ struct Record {
   bool Applied = false;
   /// The model of this kind, if there is one, even where a pin decided.
   const pydevmap::Model *Asked = nullptr;
+  /// Whether that model decides where no pin does.
+  bool HasModel = false;
 };
 
 std::string toJson(const Record &R);

@@ -88,7 +88,7 @@ Decider::Slot &Decider::slotFor(const Knob &Kind, const Kernel *K) {
   if (Error Failed = Model::load(shippedPath(Name)).moveInto(Default.Loaded))
     Default.Abstention =
         "the default model is unusable: " + toString(std::move(Failed));
-  else if (YieldsToPins && !Given.PinFile.empty())
+  else if (YieldsToPins && !Given.PinFile.empty() && !Pinned.defersToModel())
     Default.Abstention =
         ("it has no pin; to let the model decide, add -fdevmap-model=" + Name)
             .str();
@@ -134,6 +134,7 @@ Record decide(const Description &K, const Knob &Kind, const Model *Asked,
   Known.merge(Action ? Sizes(Given) : Own);
   Record R{&K, &Kind, "", {}, Action};
   R.Asked = Asked;
+  R.HasModel = Asked && !Unfit;
   if (Fixed) {
     R.Model = "pinned";
     R.Trusts = Fixed->Force ? Trust::Force : Trust::Pin;

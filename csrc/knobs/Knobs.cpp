@@ -8,11 +8,11 @@ using namespace llvm;
 
 namespace pydevmap {
 
-const Knob *deviceKnob(), *workGroupKnob(), *threadsKnob();
+const Knob *deviceKnob(), *workGroupKnob(), *threadsKnob(), *scheduleKnob();
 
 ArrayRef<const Knob *> knobs() {
   static const Knob *const All[] = {deviceKnob(), workGroupKnob(),
-                                    threadsKnob()};
+                                    threadsKnob(), scheduleKnob()};
   return All;
 }
 

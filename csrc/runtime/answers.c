@@ -132,7 +132,8 @@ __attribute__((noinline)) static int32_t reduce(struct Member *Self, void *Data,
   Self->Data = IsTree ? Data : 0;
   // Unknown code may wait for a member that is here, so this one waits for
   // none.
-  if (team_of(Self)->IsGuarded && Size <= LargestFlatTeam) {
+  if (team_of(Self)->Shares ||
+      (team_of(Self)->IsGuarded && Size <= LargestFlatTeam)) {
     wait_for_turn(Self, Self->Turn = __atomic_fetch_add(&team_of(Self)->Tickets,
                                                         1, __ATOMIC_RELAXED));
     return 1;
@@ -230,6 +231,8 @@ start_chunks(struct Member *Self, int32_t Schedule, uint64_t First,
   struct ChunkedLoop *Loop = &Self->Loop;
   bool IsOrdered = is_ordered(Schedule);
   Schedule = base_schedule(Schedule);
+  if (team_of(Self)->Shares)
+    Schedule = StaticBlocks;
   if (Schedule == AtRuntime)
     Schedule = runtime_schedule(&Chunk);
   *Loop = (struct ChunkedLoop){.First = First,

@@ -131,6 +131,8 @@ static bool cross_barrier(struct Carrier *Carrier) {
 }
 
 __attribute__((noinline)) static void pass_barrier(struct Member *Self) {
+  if (Self->Carrier->Team->Shares)
+    return;
   if (Self->Carrier->Team->Deadline)
     watch(Self);
   struct Carrier *Carrier = Self->Carrier;
@@ -151,7 +153,7 @@ __attribute__((noinline)) static void wait_for_turn(struct Member *Self,
       rest(Spins);
     if (PEEK(Team->WasStopped) && may_be_stopped(Team))
       leave_thread(Self);
-    else
+    else if (!Team->Shares)
       hand_over(Self, successor(Self));
   }
 }
@@ -310,7 +312,8 @@ __attribute__((noinline)) static void watch(struct Member *Self) {
 SHARED uint32_t poll_watch(uint32_t Done) {
   enum { MostBetweenPolls = 256 };
   struct Member *Self = Current;
-  if (!Self || !Self->Carrier->Team->Deadline || omp_get_level())
+  if (!Self || !Self->Carrier->Team->Deadline || Self->Carrier->Team->Shares ||
+      omp_get_level())
     return UINT32_MAX;
   if (!Done)
     return 1;

@@ -4,6 +4,10 @@
 //
 //   pydevmap-log:1 KEY CALLS NANOSECONDS THREADS_IN_ALL CAUSE
 //
+// and one for the share of its surveyed time that went in waiting:
+//
+//   pydevmap-wait:1 KEY WAITED TIMED
+//
 // KEY is a digest, so that a program holds no name of its source.
 //
 //===----------------------------------------------------------------------===//
@@ -35,6 +39,17 @@ static char *put_text(char *End, const char *Text) {
   return End;
 }
 
+/// One write for each line, so that those of several processes stay whole.
+static void write_line(int64_t File, const char *Kind, const uint64_t *Fields,
+                       int32_t Count, const char *Words) {
+  char Line[200], *End = Line + sizeof Line,
+                  *At = put_text(put_text(End, "\n"), Words);
+  while (Count--)
+    At = put_number(At, Fields[Count]);
+  At = put_text(At, Kind);
+  machine_call(CallWrite, File, (int64_t)At, End - At, 0);
+}
+
 static void write_log(void *Unused) {
   enum { WriteOnly = 1, Creating = 0100, Appending = 02000, Usual = 0666 };
 
@@ -57,17 +72,13 @@ static void write_log(void *Unused) {
       uint64_t Fields[] = {Site->Key, PEEK(Sums->Calls),
                            PEEK(Sums->Cycles) * Picoseconds / 1000,
                            PEEK(Sums->Threads)};
-      char Line[200], *End = Line + sizeof Line, *At = End;
-      *--At = '\n';
-      At = put_text(At, Words);
-      Words += __builtin_strlen(Words) + 1;
-      for (int32_t N = sizeof Fields / sizeof *Fields; N--;)
-        At = put_number(At, Fields[N]);
-      At = put_text(At, "pydevmap-log:1");
-      // One write for each line, so that those of several processes stay whole.
       if (Fields[1])
-        machine_call(CallWrite, File, (int64_t)At, End - At, 0);
+        write_line(File, "pydevmap-log:1", Fields, 4, Words);
+      Words += __builtin_strlen(Words) + 1;
     }
+    uint64_t Waits[] = {Site->Key, PEEK(Site->Waited), PEEK(Site->Surveyed)};
+    if (Waits[1])
+      write_line(File, "pydevmap-wait:1", Waits, 3, "");
   }
   if (File >= 0)
     machine_call(CallClose, File, 0, 0, 0);

@@ -86,7 +86,7 @@ static bool may_share_cores(struct Pool *Pool, uint32_t Threads, uint64_t Now) {
 }
 
 static void keep_apart(struct Team *Team, struct Pacer *Pacer, uint32_t Threads,
-                   uint64_t Now) {
+                       uint64_t Now) {
   if (!may_share_cores(&Pacer->Pool, Threads, Now) ||
       Threads > Pacer->Pool.Allowed)
     return;
@@ -96,6 +96,21 @@ static void keep_apart(struct Team *Team, struct Pacer *Pacer, uint32_t Threads,
 
 static uint64_t asking_window(uint32_t Threads) {
   return MILLISECONDS(2) + MICROSECONDS(100) * Threads;
+}
+
+static void plan_pieces(struct Call *Call, uint32_t Cores) {
+  struct Choice *Choice = &Call->Choice;
+  struct Site *Site = Call->Site;
+  // Between pieces, a first call can find that it is long.
+  bool Tries = Choice->IsWatched && !PEEK(Site->Past.Timed) &&
+               Call->Request.Work.Items >= 8 * (uint64_t)Cores;
+  Call->Sharers = Tries ? Cores : Choice->Threads;
+  Call->Pieces = pieces_for(&Site->Balance, &Site->Past, &Call->Request,
+                            Call->Shares, Call->Sharers);
+  if (Call->Pieces && Choice->Cause == CausePays)
+    Choice->Cause = CauseEvened;
+  Choice->IsSurveyed |=
+      Call->Pacer && Choice->Threads > 1 && PEEK(Site->Balance.Votes);
 }
 
 /// Call has its work, with operations in cycles. Most is from most_threads.
@@ -117,6 +132,10 @@ SHARED int32_t begin_call(struct Call *Call, struct Site *Site, uint64_t Key,
   Call->Site = Site, Call->Key = Key, Call->Clause = Clause, Call->Pacer = 0;
   Request->Team = own_team(Clause);
   Request->Pinned = Pinned;
+  // Its chunks will be merged if they are that short.
+  if (MayResize && MayReplay && Abilities / SharesUnit == SharesDynamic)
+    Request->Work.HandOvers =
+        least(Request->Work.HandOvers, 2 * ForkUpdates / HandOverUpdates);
   Request->KeepsMembers = !MayResize;
   Request->IsGuess = Abilities & IsGuess;
   Call->IsGuarded = Abilities & IsGuarded;
@@ -166,6 +185,15 @@ SHARED int32_t begin_call(struct Call *Call, struct Site *Site, uint64_t Key,
   Call->IsOpen = Logs || Call->Pacer;
   if (Choice->Threads > 1 && !may_release_workers())
     Choice->Threads = Request->Team;
+  Call->Pieces = 0;
+  Call->Shares = MayResize && Request->CanRecruit && !IsNested
+                     ? Abilities / SharesUnit
+                     : SharesFixed;
+  if (Call->Shares != SharesFixed && (Choice->Threads > 1 || Choice->IsWatched))
+    plan_pieces(Call, least(Request->Team,
+                            Call->Pacer ? Call->Pacer->Pool.Allowed : Most));
+  if (Call->Pieces)
+    return RunCarried;
   if (!Changes || (Choice->Threads == Request->Team && Choice->Threads > 1 &&
                    !Choice->IsSurveyed))
     return RunAsWritten;
@@ -200,7 +228,7 @@ static uint32_t threads_to_recruit(struct Team *Team, uint64_t Barriers,
   struct Call *Call = Team->Call;
   struct Pacer *Pacer = Call->Pacer;
   if (!Pacer)
-    return --Team->Deadline ? 1 : least(most_threads(), Team->Size);
+    return --Team->Deadline ? 1 : least(most_threads(), Call->Request.Team);
   uint64_t Now = machine_cycles(), Elapsed = Now - Call->Start;
   if (Now < Team->Deadline)
     return 1;
@@ -213,7 +241,7 @@ static uint32_t threads_to_recruit(struct Team *Team, uint64_t Barriers,
   uint32_t Threads = reconsider(&Pacer->Pool, Call->Request, Elapsed, Barriers,
                                 Unstarted, Now);
   keep_apart(Team, Pacer, Threads, Now);
-  return Threads > 1 && !may_release_workers() ? (uint32_t)Team->Size : Threads;
+  return Threads > 1 && !may_release_workers() ? Call->Request.Team : Threads;
 }
 
 /// Returns false, having done nothing, where the region should run as written.
@@ -239,7 +267,9 @@ SHARED bool carry_call(struct Call *Call, void *Location, RegionBody *Body,
   // A plain loop needs no members, and nor does a whole team.
   bool IsReal = Choice->Threads > 1 &&
                 (!Request->KeepsMembers || Choice->Threads == Request->Team);
-  if (!run_team(&Team, Choice->Threads, IsReal)) {
+  Team.Shares = Call->Pieces ? Call->Sharers : 0;
+  if (Call->Pieces ? !run_evened(&Team, Choice->Threads, Call->Pieces)
+                   : !run_team(&Team, Choice->Threads, IsReal)) {
     *Choice = (struct Choice){Request->Team, CauseAsWritten, false, false};
     return false;
   }
@@ -264,6 +294,20 @@ SHARED bool carry_call(struct Call *Call, void *Location, RegionBody *Body,
   else
     note_survey(Pool, &Call->Site->Past, Request, Choice->Threads, Team.Times,
                 Call->Start);
+  // Under load, a share is long because its thread had no core.
+  if (Call->Shares != SharesFixed && (Call->Pieces || !Recruited) &&
+      !Pool->Load.Since)
+    note_shares(&Call->Site->Balance, Request, Choice->Threads, Team.Times,
+                Call->Pieces, Team.Moved);
+  if (!Call->Pieces && !Recruited && !Pool->Load.Since && is_logging()) {
+    __atomic_fetch_add(
+        &Call->Site->Waited,
+        Team.Times.Longest -
+            least(Team.Times.Sum / Choice->Threads, Team.Times.Longest),
+        __ATOMIC_RELAXED);
+    __atomic_fetch_add(&Call->Site->Surveyed, Team.Times.Elapsed,
+                       __ATOMIC_RELAXED);
+  }
   note_fork(Pool, Choice->Threads, Now);
   Pacer->IsParked = false;
   if (Team.AsksWaiting) {

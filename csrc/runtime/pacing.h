@@ -9,11 +9,12 @@
 #ifndef PYDEVMAP_RUNTIME_PACING_H
 #define PYDEVMAP_RUNTIME_PACING_H
 
-#include "machine/cpu/policy.h"
+#include "machine/cpu/balance.h"
 
 /// One for each fork in the code. It starts as zeros.
 struct Site {
   struct History Past;
+  struct Balance Balance;
   /// For PYDEVMAP_LOG: the next site that has run, and the sums of the calls.
   struct Site *Next;
   uint64_t Key;
@@ -22,6 +23,9 @@ struct Site {
   struct Logged {
     uint64_t Calls, Cycles, Threads;
   } Logged[Causes];
+  /// Of the surveys on static shares: the wait for the longest, and their whole
+  /// time.
+  uint64_t Waited, Surveyed;
 };
 
 /// What the compiler has found out about a region.
@@ -32,7 +36,9 @@ enum Ability {
   IsPolled = 8,
   UsesFloats = 16,
   BindsThreads = 32,
-  IsGuarded = 64
+  IsGuarded = 64,
+  /// Times an enum Shares.
+  SharesUnit = 128
 };
 
 /// On the stack of the function that forks, which fills in the first field's
@@ -45,6 +51,9 @@ struct Call {
   struct Pacer *Pacer;
   uint64_t Key, Start;
   int32_t Clause;
+  enum Shares Shares;
+  /// 0, or the pieces of an evened loop and the threads that they are for.
+  uint32_t Pieces, Sharers;
   /// Whether end_call has anything to do.
   bool IsOpen;
   bool IsGuarded;

@@ -47,6 +47,8 @@ struct Member {
   /// Its private copies in a reduction that goes by a tree.
   void *Data;
   struct ChunkedLoop Loop;
+  /// For pieces.c.
+  uint64_t PiecesLeft;
 };
 
 /// The members of a team, and as many stacks. The first member needs none, so
@@ -83,6 +85,11 @@ struct Team {
   uint64_t Arrivals;
   /// Gives out the turns of its reductions.
   uint64_t Tickets;
+
+  /// 0 unless its members are pieces of a plain loop: see pieces.c. Moved is
+  /// the time that threads spent outside their own shares.
+  uint32_t Shares;
+  uint64_t Moved;
 
   // The rest is for pacing.c.
   struct Call *Call;
@@ -137,6 +144,12 @@ static bool program_can_replay(void);
 /// real team of that size. Returns false, having done nothing, where the region
 /// should run as it was written.
 static bool run_team(struct Team *Team, uint32_t Threads, bool IsReal);
+
+/// The same for a team whose Shares are set.
+static bool run_evened(struct Team *Team, uint32_t Threads, uint32_t Pieces);
+static bool would_get_team(int32_t Size);
+static struct Quarters *take_quarters(int32_t Size);
+static void give_back_quarters(struct Quarters *Used);
 
 /// 1 while a watched team should stay on its one thread.
 static uint32_t threads_to_recruit(struct Team *Team, uint64_t Barriers,

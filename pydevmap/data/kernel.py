@@ -17,7 +17,7 @@ from pydevmap.toolchain.embedded import EmbeddedSource, read_embedded
 if TYPE_CHECKING:
     import llvmlite.ir
 
-Kind = Literal["device", "wgsize", "threads"]
+Kind = Literal["device", "wgsize", "threads", "schedule"]
 
 
 @dataclass(frozen=True, eq=False)

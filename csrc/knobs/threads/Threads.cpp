@@ -58,6 +58,16 @@ bool isPaced(const Record &R) {
   return R.Made.IsPriced && R.About->OfRegion->CanBeTimed && R.Made.isTrusted();
 }
 
+/// Whether a pin is a limit on the run-time code, which still follows the load.
+/// By itself, "all" leaves a region as it was written.
+bool isPacedPin(const Record &R, const Kernel &K) {
+  return R.Trusts != Trust::Force && K.OfRegion->CanBeTimed && R.Asked &&
+         R.Asked->cpuPrices() &&
+         (K.Region->IsEvened == true ||
+          (R.Trusts == Trust::Pin &&
+           (R.HasModel || (R.Made.isTrusted() && R.Made.Choice != All))));
+}
+
 /// Whether only the clock can tell how long a call takes.
 bool needsClock(const Description &K) {
   const RegionDescription &Facts = *K.OfRegion;
@@ -102,6 +112,23 @@ bool lowersCount(const Record &R) {
                        : any_of(R.Made.Rule, [&](const Step &S) {
                            return !S.Abstained && countOf(R, S.Choice);
                          });
+}
+
+/// For runtime/pacing.c, where 0 lets the prices decide.
+Value *emitLimit(const Record &R, const Kernel &K, CallBase &Fork) {
+  IRBuilder<> B(&Fork);
+  auto LimitOf = [&](const Step &S) {
+    uint32_t Count = S.Abstained ? 0 : countOf(R, S.Choice);
+    return B.getInt32(Count                       ? Count
+                      : S.Abstained && R.HasModel ? 0
+                                                  : UINT32_MAX);
+  };
+  if (R.Trusts == Trust::Shown || !R.Made.isTrusted())
+    return B.getInt32(R.HasModel ? 0 : UINT32_MAX);
+  return emitRule(
+      B, R.Made.steps(), B.getInt32(0), LimitOf, [&](StringRef Size) {
+        return Size == "demand" ? emitDemand(K, Fork) : emitTripCount(K, Fork);
+      });
 }
 
 Value *emitCount(const Record &R, const Kernel &K, CallBase &Fork) {
@@ -246,11 +273,11 @@ struct Threads final : Knob {
   bool apply(const Record &R, Kernel &K) const override {
     if (!K.Region)
       return false;
-    if (isPaced(R)) {
+    if (isPaced(R) || isPacedPin(R, K)) {
       for (size_t N = 0; N < K.Forks.size(); ++N)
         paceFork(K, N, R.Asked->cpuPrices()->ForkCycles, needsClock(K),
-                 [](CallBase &Fork) { return IRBuilder<>(&Fork).getInt32(0); });
-      return true;
+                 [&](CallBase &Fork) { return emitLimit(R, K, Fork); });
+      return R.Made.isTrusted();
     }
     bool Lowers = lowersCount(R) && R.Made.isTrusted();
     if (!Lowers && K.Region->Refused &&

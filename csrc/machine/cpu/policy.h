@@ -18,6 +18,7 @@
   CAUSE(Quota, "the cores that it may use")                                    \
   CAUSE(Untimed, "not yet timed")                                              \
   CAUSE(Recruited, "proved long part-way")                                     \
+  CAUSE(Evened, "its shares were evened out")                                  \
   CAUSE(Pinned, "pinned") CAUSE(Variable, "PYDEVMAP_THREADS")                  \
       CAUSE(AsWritten, "as written")                                           \
           CAUSE(Stopped, "reached code that needs its own thread")
@@ -49,7 +50,8 @@ struct Experience {
 enum { SizeClasses = 20, TeamClasses = 12, WholeScale = 1 << 16 };
 
 struct History {
-  /// Calls of fewer cycles than this need not ask: they run alone.
+  /// Calls of fewer cycles than this need not ask: they run alone. Nor need
+  /// those that are pinned to one thread, unless it is 0.
   uint64_t Tiny;
   /// A bit for each size class that has a Scale.
   uint32_t Timed;
@@ -286,11 +288,11 @@ static inline struct Choice give_team(const struct Pool *Pool,
                                       struct Experience *Known,
                                       uint32_t Threads, enum Cause Cause) {
   uint8_t Forks = PEEK(Known->Forks);
-  POKE(Known->Forks, Forks == UINT8_MAX ? 32 : Forks + 1);
+  POKE(Known->Forks, Forks == UINT8_MAX ? 64 : Forks + 1);
   bool IsInDoubt = PEEK(Known->Surprises) || Pool->IsUnsettled ||
                    !Pool->Fork[team_class(Threads)];
   return (struct Choice){Threads, Cause, false,
-                         Forks < 4 || Forks % 32 == 0 || IsInDoubt};
+                         Forks < 4 || Forks % 64 == 0 || IsInDoubt};
 }
 
 /// Whether the share of each of the latest fork's threads outweighs the price
@@ -434,6 +436,8 @@ static inline void note_alone(const struct Pool *Pool, struct History *Past,
   POKE(Known->Extra, Extra - Extra / 1024);
   // Where the formula holds, calls of up to twice this size are known well
   // enough.
+  if (Call->Pinned == 1 && !Call->KeepsMembers && !PEEK(Past->Tiny))
+    POKE(Past->Tiny, 1);
   if (!Call->IsGuess && !Call->KeepsMembers && !Call->Pinned &&
       Elapsed < Pool->FirstFork / 2 && 2 * Cycles > PEEK(Past->Tiny))
     POKE(Past->Tiny, 2 * Cycles);

@@ -40,6 +40,14 @@ void describeRegion(Kernel &K) {
     return;
   if (isWithin(*K.Entry, "__omp_offloading_"))
     Made.Details["in_target"] = true;
+  // The last share of a triangle takes twice the mean.
+  if (Facts.canBeEvened())
+    Made.Details["schedule"] = Work.Shares.IsDynamic   ? "coarser"
+                               : Work.Shares.IsUnequal ? "even"
+                                                       : "clock";
+  else if (Work.Shares.IsUnequal && On.IsHosted)
+    Made.Details["uneven"] =
+        json::Object{{"lost", 0.5}, {"clause", "schedule(dynamic)"}};
   Made.Details["thread_data"] = Facts.MayUseThreadData;
   if (!Facts.Refused) {
     Made.NotResizable = Facts.NotResizable;

@@ -17,6 +17,11 @@ struct RegionFacts {
   /// The source names of Reach's links.
   std::vector<std::string> linkedCallees() const;
 
+  /// Whether its loop can be given another schedule.
+  bool canBeEvened() const {
+    return Resizes && Replays && Work.Shares.CanBeCut;
+  }
+
   /// Why it runs as written on this target, unless a pin forces it.
   std::optional<Refusal> Refused;
   Obstacles Kinds = 0;
@@ -34,6 +39,8 @@ struct RegionFacts {
   llvm::Function *Examined = nullptr;
 
   RegionWork Work;
+  /// Whether a pin has it evened out always or never.
+  mutable std::optional<bool> IsEvened;
   const Flattener *Copier = nullptr;
 };
 

@@ -71,6 +71,16 @@ Value *Pacer::atFork(Value *Term, uint64_t Otherwise) {
                                    : B.getInt64(Otherwise);
 }
 
+Shares sharesOf(const RegionFacts &Facts) {
+  const LoopShares &Found = Facts.Work.Shares;
+  if (!Facts.canBeEvened() || Facts.IsEvened == false)
+    return SharesFixed;
+  return Found.IsDynamic   ? SharesDynamic
+         : Facts.IsEvened  ? SharesEvened
+         : Found.IsUnequal ? SharesUnequal
+                           : SharesEqual;
+}
+
 Value *Pacer::abilities(Value *Guesses, bool MayGuess) {
   Value *Verdict = emitCalleesCheck(B, Facts.Reach);
   auto Is = [&](int32_t Kind) {
@@ -87,7 +97,8 @@ Value *Pacer::abilities(Value *Guesses, bool MayGuess) {
        MayGuess && Facts.Replays && !isOptimisedAtLink(*Fork.getModule())
            ? flag(planPolls(B, *K.Entry), IsPolled)
            : B.getInt32(0),
-       B.getInt32((Facts.UsesFloats ? UsesFloats : 0) |
+       B.getInt32(sharesOf(Facts) * SharesUnit |
+                  (Facts.UsesFloats ? UsesFloats : 0) |
                   (bindsThreads() ? BindsThreads : 0))});
 }
 
@@ -104,18 +115,24 @@ void Pacer::pace(uint64_t ForkCycles, bool IsGuess, Value *Pinned) {
       B.CreateUDiv(atFork(Work.Operations, UnknownCycles * OperationParts),
                    B.getInt64(OperationParts));
   Value *Bytes = atFork(Work.Bytes, 0);
-  bool HasFastPath = Facts.Resizes && !IsGuess;
-  if (HasFastPath) {
+  bool MayPinOne =
+      !isa<Constant>(Pinned) || cast<Constant>(Pinned)->isOneValue();
+  if (Facts.Resizes && (!IsGuess || MayPinOne)) {
     LoadInst *Tiny = B.CreateAlignedLoad(B.getInt64Ty(), State, Align(8));
     Tiny->setAtomic(AtomicOrdering::Monotonic);
     Value *Cycles = B.CreateAdd(
         Operations, B.CreateUDiv(Bytes, B.getInt64(CopiedBytesACycle)));
-    tryIf(B.CreateAnd({B.CreateICmpULT(Cycles, Tiny), B.CreateNot(Guesses),
-                       B.CreateIsNull(Pinned)}),
-          [&] {
-            return runSerialCopy(/*IsShort=*/true,
-                                 /*ServesFalseClauses=*/false);
-          });
+    Value *IsAlone =
+        B.CreateAnd({B.CreateICmpULT(Cycles, Tiny), B.CreateNot(Guesses),
+                     B.CreateIsNull(Pinned)});
+    if (MayPinOne && !Facts.Reach.TakesLock)
+      IsAlone =
+          B.CreateOr(IsAlone, B.CreateAnd(B.CreateICmpEQ(Pinned, B.getInt32(1)),
+                                          B.CreateIsNotNull(Tiny)));
+    tryIf(IsAlone, [&] {
+      return runSerialCopy(/*IsShort=*/true,
+                           /*ServesFalseClauses=*/false);
+    });
   }
 
   splitAfterFork();

@@ -76,6 +76,7 @@ Value *allSkip(ArrayRef<Guard> Guards, ForkValues &Known) {
 
 RegionWork findWork(RegionBody &Body, const Kernel &K, Flattener &Copier,
                     EarlyReads Allowed) {
+  LoopShares Shares = findShares(Body);
   ForkValues Known(Body, K, Copier, Allowed);
   Body.straighten();
   // A launch tests no conditions.
@@ -90,7 +91,8 @@ RegionWork findWork(RegionBody &Body, const Kernel &K, Flattener &Copier,
       return Body.Tree.dominates(Each.Skipped, Block);
     });
   };
-  RegionWork Work{deriveTerms(Body, Known, On, Runs), OnlyIf, std::nullopt};
+  RegionWork Work{deriveTerms(Body, Known, On, Runs), OnlyIf, std::nullopt,
+                  Shares};
   if (stepsBehind(Work.Demand).size() > MaxStepsAtFork) {
     Work.Demand = nullptr;
     Work.Unknown.emplace(K.Forks.front(),

@@ -4,6 +4,7 @@
 #define PYDEVMAP_OPENMP_WORK_WORK_H
 
 #include "ir/Kernel.h"
+#include "openmp/work/Shares.h"
 #include "openmp/work/Terms.h"
 
 namespace pydevmap {
@@ -14,6 +15,7 @@ struct RegionWork : WorkTerms {
   llvm::Value *OnlyIf = nullptr;
   /// Why the terms are missing, or rest on a guessed bound.
   std::optional<Refusal> Unknown;
+  LoopShares Shares = {};
 };
 
 /// Afterwards Body serves only for costs.

@@ -1,0 +1,97 @@
+//===- Shares.cpp - How a region's one loop shares out its work -----------===//
+
+#include "openmp/work/Shares.h"
+
+#include "ir/Markers.h"
+#include "ir/schedules.h"
+#include "openmp/work/Shares.h"
+
+#include "llvm/Analysis/CFG.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+
+namespace pydevmap {
+namespace {
+
+using namespace PatternMatch;
+
+constexpr unsigned MaxDepth = 8;
+
+/// How many times V holds Counter, or nothing if it is no multiple of it plus
+/// something else. The counters of inner loops stand for their first values.
+std::optional<int64_t> slopeOf(const Value *V, const SharedLoop &Shared,
+                               const LoopInfo &Loops, unsigned Depth = 0) {
+  auto *I = dyn_cast<Instruction>(V);
+  if (V == Shared.Counter || !I || !Shared.Loop->contains(I))
+    return V == Shared.Counter;
+  if (Depth > MaxDepth)
+    return std::nullopt;
+  auto Of = [&](const Value *Part) {
+    return slopeOf(Part, Shared, Loops, Depth + 1);
+  };
+  if (auto *Phi = dyn_cast<PHINode>(I);
+      Phi && Loops.isLoopHeader(I->getParent()))
+    if (const BasicBlock *Before =
+            Loops.getLoopFor(I->getParent())->getLoopPredecessor())
+      return Of(Phi->getIncomingValueForBlock(Before));
+  if (isa<CastInst, FreezeInst>(I))
+    return Of(I->getOperand(0));
+  if (auto *Load = dyn_cast<LoadInst>(I))
+    return Shared.Loop->isLoopInvariant(Load->getPointerOperand())
+               ? std::optional<int64_t>(0)
+               : std::nullopt;
+  if (!isa<BinaryOperator, ICmpInst>(I))
+    return std::nullopt;
+  std::optional<int64_t> Left = Of(I->getOperand(0)),
+                         Right = Left ? Of(I->getOperand(1)) : std::nullopt;
+  if (!Right || (!*Left && !*Right))
+    return Right;
+  if (I->getOpcode() == Instruction::Add)
+    return *Left + *Right;
+  if (I->getOpcode() == Instruction::Sub || isa<ICmpInst>(I))
+    return *Left - *Right;
+  const APInt *Factor;
+  if (!match(I->getOperand(1), m_APInt(Factor)) ||
+      Factor->getSignificantBits() > 6)
+    return std::nullopt;
+  return I->getOpcode() == Instruction::Mul
+             ? std::optional(*Left * Factor->getSExtValue())
+             : std::nullopt;
+}
+
+bool hasSlopingLoop(const RegionBody &Body, const SharedLoop &Shared) {
+  for (const Loop *Inner : drop_begin(Shared.Loop->getLoopsInPreorder())) {
+    SmallVector<BasicBlock *> Exiting;
+    Inner->getExitingBlocks(Exiting);
+    for (const BasicBlock *Block : Exiting)
+      if (auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+          Branch &&
+          slopeOf(Branch->getCondition(), Shared, Body.Loops).value_or(0))
+        return true;
+  }
+  return false;
+}
+
+} // namespace
+
+LoopShares findShares(const RegionBody &Body) {
+  if (Body.Shared.size() != 1 || Body.Shared[0].Loop->getParentLoop())
+    return {};
+  const SharedLoop &Only = Body.Shared[0];
+  auto Has = [&](Schedule Kind) {
+    return match(Only.Marker->getArgOperand(MarkerSchedule),
+                 m_SpecificInt(Kind));
+  };
+  bool Waits = any_of(instructions(Body.F), [&](const Instruction &I) {
+    Effect Does = Body.effectOf(I);
+    return (Does == Effect::Elects && isKmpCall(I)) || Does == Effect::Orders ||
+           (Does == Effect::Barrier &&
+            isPotentiallyReachable(&I, Only.Marker, nullptr, &Body.Tree));
+  });
+  return {!Waits && (Has(StaticBlocks) || Has(Dynamic)), Has(Dynamic),
+          Has(StaticBlocks) && hasSlopingLoop(Body, Only)};
+}
+
+} // namespace pydevmap

@@ -1,0 +1,24 @@
+//===- Shares.h - How a region's one loop shares out its work -------------===//
+
+#ifndef PYDEVMAP_OPENMP_WORK_SHARES_H
+#define PYDEVMAP_OPENMP_WORK_SHARES_H
+
+#include "openmp/regions/RegionBody.h"
+
+namespace pydevmap {
+
+struct LoopShares {
+  /// Whether the region is one loop with a static or dynamic schedule, whose
+  /// members need not wait for each other.
+  bool CanBeCut = false;
+  bool IsDynamic = false;
+  /// Whether its threads get one block each, and an inner loop's length follows
+  /// its counter, as in a triangle.
+  bool IsUnequal = false;
+};
+
+LoopShares findShares(const RegionBody &Body);
+
+} // namespace pydevmap
+
+#endif
