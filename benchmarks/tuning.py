@@ -121,7 +121,7 @@ def tune(program):
         sys.exit(done.stderr.decode())
     shutil.copy(program.path, "tuned")
     regions = json.loads(done.stdout)["regions"]
-    changed = sum(region["decision"] != "keeps its team" for region in regions)
+    changed = sum(region["pinned"] for region in regions)
     blocked = sum(region["share"] for region in regions if region["blocked"])
     return (
         f"{changed} of {len(regions)} regions changed, {blocked:.0%} of the time in blocked "

@@ -14,6 +14,7 @@
 enum Shares {
   SharesFixed,
   SharesEqual,
+  SharesUnknown,
   SharesUnequal,
   SharesDynamic,
   SharesEvened
@@ -59,7 +60,7 @@ static inline uint64_t pieces_for(struct Balance *Known, struct History *Past,
     return !IsUntimed && 4 * Pieces < Call->Work.Items ? Pieces : 0;
   }
   Each = IsUntimed ? (uint64_t)UntimedPieces : least(Each, MostPieces);
-  if (Each < FewestPieces && Shares == SharesEqual && State != BalanceOn)
+  if (Each < FewestPieces && Shares < SharesUnequal && State != BalanceOn)
     return 0;
   return least(most(Each, FewestPieces) * Threads,
                least(Call->Work.Items, 1 << 30));

@@ -75,10 +75,11 @@ Shares sharesOf(const RegionFacts &Facts) {
   const LoopShares &Found = Facts.Work.Shares;
   if (!Facts.canBeEvened() || Facts.IsEvened == false)
     return SharesFixed;
-  return Found.IsDynamic   ? SharesDynamic
-         : Facts.IsEvened  ? SharesEvened
-         : Found.IsUnequal ? SharesUnequal
-                           : SharesEqual;
+  return Found.IsDynamic     ? SharesDynamic
+         : Facts.IsEvened    ? SharesEvened
+         : Found.IsUnequal   ? SharesUnequal
+         : Found.RestsOnData ? SharesUnknown
+                             : SharesEqual;
 }
 
 Value *Pacer::abilities(Value *Guesses, bool MayGuess) {

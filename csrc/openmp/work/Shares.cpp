@@ -61,17 +61,23 @@ std::optional<int64_t> slopeOf(const Value *V, const SharedLoop &Shared,
              : std::nullopt;
 }
 
-bool hasSlopingLoop(const RegionBody &Body, const SharedLoop &Shared) {
+void readInnerLoops(const RegionBody &Body, const SharedLoop &Shared,
+                    LoopShares &Found) {
   for (const Loop *Inner : drop_begin(Shared.Loop->getLoopsInPreorder())) {
+    const BasicBlock *Latch = Inner->getParentLoop()->getLoopLatch();
+    Found.RestsOnData |=
+        !Latch || !Body.Tree.dominates(Inner->getHeader(), Latch);
     SmallVector<BasicBlock *> Exiting;
     Inner->getExitingBlocks(Exiting);
-    for (const BasicBlock *Block : Exiting)
-      if (auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
-          Branch &&
-          slopeOf(Branch->getCondition(), Shared, Body.Loops).value_or(0))
-        return true;
+    for (const BasicBlock *Block : Exiting) {
+      auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+      std::optional<int64_t> Slope =
+          Branch ? slopeOf(Branch->getCondition(), Shared, Body.Loops)
+                 : std::nullopt;
+      Found.IsUnequal |= Slope.value_or(0) != 0;
+      Found.RestsOnData |= !Slope;
+    }
   }
-  return false;
 }
 
 } // namespace
@@ -90,8 +96,10 @@ LoopShares findShares(const RegionBody &Body) {
            (Does == Effect::Barrier &&
             isPotentiallyReachable(&I, Only.Marker, nullptr, &Body.Tree));
   });
-  return {!Waits && (Has(StaticBlocks) || Has(Dynamic)), Has(Dynamic),
-          Has(StaticBlocks) && hasSlopingLoop(Body, Only)};
+  LoopShares Found{!Waits && (Has(StaticBlocks) || Has(Dynamic)), Has(Dynamic)};
+  if (Has(StaticBlocks))
+    readInnerLoops(Body, Only, Found);
+  return Found;
 }
 
 } // namespace pydevmap

@@ -15,6 +15,8 @@ struct LoopShares {
   /// Whether its threads get one block each, and an inner loop's length follows
   /// its counter, as in a triangle.
   bool IsUnequal = false;
+  /// Whether data may end or skip an inner loop.
+  bool RestsOnData = false;
 };
 
 LoopShares findShares(const RegionBody &Body);
