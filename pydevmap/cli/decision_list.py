@@ -1,20 +1,36 @@
 """Print decisions, as `annotate` and `report` do."""
 
 import argparse
+import os
+import re
 import shutil
 import sys
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 
-from pydevmap.cli.output import print_json, print_table
-from pydevmap.data.knobs import KERNEL_KINDS
+from pydevmap.cli.output import print_json
+from pydevmap.data.knobs import KERNEL_KINDS, KNOBS
 from pydevmap.data.text import printable
 from pydevmap.decisions.decision import Decision
-from pydevmap.decisions.rules import BY_THE_CLOCK, cause_of, conditions, describe, summarise
+from pydevmap.decisions.folding import Fold, fold
+from pydevmap.decisions.rules import (
+    STATUS_WORDS,
+    cause_of,
+    conditions,
+    count_statuses,
+    describe,
+    is_in_force,
+    uneven_advice,
+    verdict,
+)
 from pydevmap.decisions.run_log import LoggedRegion, RunLog, Usage
 
 _NARROWEST, _WIDEST = 80, 120
+_UNWRAPPED = 10_000
+_NARROWEST_COLUMN = 12
+_HANGING = "  "
 _LOG_HEADINGS = ("share", "seconds", "calls", "a call", "threads")
 
 
@@ -26,28 +42,111 @@ def note(message: str) -> None:
 
 def add_details_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--details", action="store_true", help="show each rule in full, and what it rests on"
+        "--details",
+        action="store_true",
+        help="list each template instance and header copy, with its rule in full",
     )
 
 
-def _in_brief(decision: Decision, remedies: dict[str, int]) -> str:
+def _width() -> int:
+    """A pipe gets whole lines, for grep, unless COLUMNS asks otherwise."""
+    is_limited = sys.stdout.isatty() or "COLUMNS" in os.environ
+    return shutil.get_terminal_size().columns if is_limited else _UNWRAPPED
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """Break after a space or a C++ scope, and within a word only where it fills a line."""
+    if len(text) <= width:
+        return [text]
+    lines = [""]
+    for word in re.split(r"(?<=::)|(?<= )", text):
+        room = width - len(_HANGING)
+        for piece in [word] if len(word.rstrip()) <= room else re.findall(f".{{1,{room}}}", word):
+            if len(lines[-1] + piece.rstrip()) > width:
+                lines.append(_HANGING)
+            lines[-1] += piece
+    return [line.rstrip() for line in lines]
+
+
+def print_columns(rows: Sequence[Sequence[Sequence[str]]]) -> None:
+    """Each cell is a list of lines. The widest columns give way until the rows fit."""
+    rows = [[[*map(printable, cell)] for cell in row] for row in rows]
+    widths = [
+        max([1, *(len(line) for cell in column for line in cell)])
+        for column in zip(*rows, strict=True)
+    ]
+    room = _width() - 2 * (len(widths) - 1)
+    limit = min(max(widths, default=0), room)
+    while limit > _NARROWEST_COLUMN and sum(min(each, limit) for each in widths) > room:
+        limit -= 1
+    widths = [min(each, max(limit, _NARROWEST_COLUMN)) for each in widths]
+    for row in rows:
+        cells = [
+            [piece for line in cell for piece in _wrapped(line, width)]
+            for cell, width in zip(row, widths, strict=True)
+        ]
+        for line in zip_longest(*cells, fillvalue=""):
+            print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def print_totals(decisions: Sequence[Decision]) -> None:
+    """A line for each kind of kernel: how many there are, and what became of them."""
+    lines = []
+    for kind, knob in KNOBS.items():
+        if of_kind := [each for each in decisions if each.kind == kind]:
+            counts = count_statuses(of_kind).items()
+            said = ", ".join(f"{count:,} {STATUS_WORDS[status]}" for status, count in counts)
+            noun = knob.noun + f" {kind}" * (kind in KERNEL_KINDS and kind != knob.noun)
+            lines.append(f"{_counted(len(of_kind), noun)}: {said}.")
+    if uneven := sum(bool(each.uneven) for each in decisions):
+        lines.append(f"Uneven, and in need of a schedule clause: {uneven:,}.")
+    if lines:
+        print_columns([[lines]])
+        print()
+
+
+def _headline(decision: Decision) -> str:
+    """Pins and predictions belong to no build, so it goes without saying that they are advice."""
+    if decision.mode is None and not decision.applied and is_in_force(decision):
+        return verdict(decision)
+    return f"{STATUS_WORDS[decision.status]}: {verdict(decision)}"
+
+
+def _in_brief(row: Fold, remedies: dict[str, int]) -> list[str]:
     """Many regions share a remedy, so each is numbered here and printed once."""
-    if decision.refusal and decision.is_refused:
-        number = remedies.setdefault(decision.refusal["remedy"], len(remedies) + 1)
-        return f"refused: {cause_of(decision.refusal, short=True)} [{number}]"
-    if decision.abstained:
-        return f"abstained: {decision.abstained}"
-    marks = {"conditional": decision.only_if, "forced": decision.force, "applied": decision.applied}
-    marks["on the host"] = decision.in_target
-    said = ", ".join(word for word, holds in marks.items() if holds)
-    return summarise(decision) + (f" ({said})" if said else "")
+    decision = row.typical
+    text = _headline(decision)
+    if decision.refusal and decision.is_refused and decision.refusal["remedy"]:
+        text += f" [{remedies.setdefault(decision.refusal['remedy'], len(remedies) + 1)}]"
+    if others := row.exceptions:
+        text += f"; {others} differ{'s' * (others == 1)}"
+    advice = next(filter(None, map(uneven_advice, row.members)), None)
+    return [text, f"uneven: {advice}"] if advice else [text]
 
 
-def _status(decision: Decision) -> str:
-    lines = ["applied"] * decision.applied
-    if decision.abstained and not decision.is_refused:
-        lines.append(f"abstained: {decision.abstained}")
-    return "\n".join(lines + [f"{name}: {text}" for name, text in conditions(decision).items()])
+def _in_full(decision: Decision) -> list[str]:
+    lines = [_headline(decision)]
+    if decision.confidence and not decision.is_refused:
+        lines[0] += f" (confidence {decision.confidence:.2f})"
+    if is_in_force(decision):
+        if decision.decision is None and not decision.goes_by_the_clock:
+            lines += describe(decision.steps, "\n").split("\n")
+    elif decision.steps and not decision.is_refused:
+        lines.append(f"best guess, abstained: {describe(decision.steps)}")
+    facts = conditions(decision)
+    return lines + [f"{name}: {text}" for name, text in facts.items() if name != "refused"]
+
+
+def _names(rows: Sequence[Fold], details: bool) -> list[list[str]]:
+    """Where files in several folders give the same id, each path goes beneath it."""
+    files: dict[str, set[str]] = {}
+    for row in rows:
+        files.setdefault(row.typical.id, set()).add(row.typical.file)
+    return [
+        [row.typical.id if details else row.name]
+        + [f"{_HANGING}in {row.typical.file}"] * (len(files[row.typical.id]) > 1)
+        for row in rows
+    ]
 
 
 def print_decisions(
@@ -57,29 +156,32 @@ def print_decisions(
         listed = [decision.to_json() for decision in decisions]
         print_json({"schema": 1, "decisions": listed, **more_json})
         return
-    uses = Counter((decision.id, decision.kind) for decision in decisions)
+    rows = [Fold([each]) for each in decisions] if details else fold(decisions)
+    shown = [row.typical for row in rows]
     columns: dict[str, list[object]] = {
-        "id": [each.id for each in decisions],
-        "file": [each.file if uses[each.id, each.kind] > 1 else None for each in decisions],
-        "kind": [each.kind if each.kind in KERNEL_KINDS else None for each in decisions],
-        "line": [each.line for each in decisions],
+        "kind": [each.kind if each.kind in KERNEL_KINDS else None for each in shown],
+        "line": [each.line for each in shown],
     }
-    if details or len({each.model for each in decisions}) > 1:
-        columns["model"] = [each.model for each in decisions]
+    if details or len({each.model for each in shown}) > 1:
+        columns["model"] = [each.model for each in shown]
     remedies: dict[str, int] = {}
-    if details:
-        columns["decision"] = [
-            BY_THE_CLOCK if each.goes_by_the_clock else describe(each.steps, "\n")
-            for each in decisions
-        ]
-        columns["confidence"] = [each.confidence and f"{each.confidence:.2f}" for each in decisions]
-        columns["status"] = [_status(each) for each in decisions]
-    else:
-        columns["decision"] = [_in_brief(each, remedies) for each in decisions]
-    if filled := {name: cells for name, cells in columns.items() if any(cells)}:
-        print_table(list(filled), zip(*filled.values(), strict=True))
+    filled = {"id": _names(rows, details)}
+    for name, cells in columns.items():
+        if any(cells):
+            filled[name] = [[str(cell or "")] for cell in cells]
+    filled["decision"] = [
+        _in_full(row.typical) if details else _in_brief(row, remedies) for row in rows
+    ]
+    if rows:
+        print_columns([[[name] for name in filled], *zip(*filled.values(), strict=True)])
     if remedies:
-        print_table(["", "remedy"], [(f"[{number}]", text) for text, number in remedies.items()])
+        numbered = [[[f"[{number}]"], [text]] for text, number in remedies.items()]
+        print()
+        print_columns([[[], ["remedy"]], *numbered])
+
+
+def _lacks_a_line(decision: Decision) -> bool:
+    return not (decision.line or (decision.refusal and decision.refusal["line"]))
 
 
 def note_next_steps(decisions: Sequence[Decision]) -> None:
@@ -87,8 +189,16 @@ def note_next_steps(decisions: Sequence[Decision]) -> None:
     if not decisions:
         return
     models = sorted({"pins" if d.model == "pinned" else d.model or "no model" for d in decisions})
-    hints = [f"decided by {', '.join(models)}", "--details shows each rule in full"]
-    if any(each.is_refused and not each.line for each in decisions):
+    hints = [f"decided by {', '.join(models)}", "--details shows each one in full"]
+    if any(
+        each.mode == "annotate"
+        and each.status == "advised"
+        and each.can_be_applied
+        and not each.advice
+        for each in decisions
+    ):
+        hints.append("-fdevmap=apply follows the advice")
+    if any(each.is_refused and _lacks_a_line(each) for each in decisions):
         hints.append("compiling with -g gives the source lines")
     note("; ".join(hints))
 
@@ -120,14 +230,22 @@ def _what_blocks(region: LoggedRegion) -> list[str]:
     if not (blocker := region.blocker):
         return []
     decision = region.decision
-    if decision.is_refused:
-        heading = "refused"
-    elif decision.abstained:
-        heading = "abstained"
+    if not is_in_force(decision):
+        heading = STATUS_WORDS[decision.status]
     else:
         heading = f"guarded ({', '.join(decision.guarded)})" if decision.guarded else "guarded"
     remedy = [f"remedy: {blocker['remedy']}"] if blocker["remedy"] else []
     return [f"{heading}: {cause_of(blocker, short=True)}", *remedy]
+
+
+def _what_waiting_costs(region: LoggedRegion) -> list[str]:
+    if not (lost := region.imbalance):
+        return []
+    return [
+        f"uneven: {_duration(lost.seconds)} lost, as its threads wait {lost.share:.0%} of the time "
+        "for the longest share",
+        f"remedy: write {lost.clause}",
+    ]
 
 
 def _counted(count: int, noun: str) -> str:
@@ -155,6 +273,8 @@ def print_log(log: RunLog) -> None:
     ran = _counted(len(log.regions), "region") + " and unknown others" * bool(log.unmatched.calls)
     say(f"Region time: {_duration(total.seconds)} in {_counted(total.calls, 'call')} of {ran}.")
     say(f"Regions that can be changed hold {log.changeable_share:.1%} of it.")
+    if lost := sum(each.imbalance.seconds for each in log.regions if each.imbalance):
+        say(f"Uneven loops lose {_duration(lost)}, which a schedule clause could save.")
     if unmatched := log.unmatched.calls:
         say(
             f"From another build or library, so not listed: {log.unmatched.share_of(total):.1%}, "
@@ -172,7 +292,7 @@ def print_log(log: RunLog) -> None:
         row(_figures(region.usage, total), f"{decision.id}, {place}" if place else decision.id)
         for cause, usage in region.causes.items():
             row(("", *_figures(usage, total)[1:]), cause, indent="  ")
-        for text in _what_blocks(region):
+        for text in _what_blocks(region) + _what_waiting_costs(region):
             say(text, " " * (widths[0] + 2), hanging=2)
-    if any(region.blocker and not region.decision.line for region in log.regions):
+    if any(region.blocker and _lacks_a_line(region.decision) for region in log.regions):
         note("compiling with -g gives the source lines")

@@ -3,14 +3,22 @@
 import argparse
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydevmap.cli.decision_list import note
+from pydevmap.cli.decision_list import note, print_columns
 from pydevmap.cli.output import print_json, print_table, progress_bar
+from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.prediction import LIMITS, duration
-from pydevmap.decisions.rules import conditions, describe
+from pydevmap.decisions.rules import (
+    STATUS_WORDS,
+    conditions,
+    describe,
+    is_in_force,
+    summarise,
+    verdict,
+)
 from pydevmap.explain.cases import Case, add_neighbours, explain_file
 from pydevmap.explain.drivers import Driver
 from pydevmap.explain.explanation import DecisionAtSizes, Explanation
@@ -31,7 +39,7 @@ def _count(text: str) -> int:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Other options, the -fdevmap flags among them, go to pydevmap-cc."
-    parser.add_argument("file", type=Path, metavar="FILE", help="source or IR")
+    parser.add_argument("file", type=Path, metavar="FILE", help="source, Fortran included, or IR")
     parser.add_argument("--kernel", metavar="NAME|ID", help="explain only this one")
     parser.add_argument("--model", metavar="NAME|FILE", help="the same as -fdevmap-model")
     parser.add_argument(
@@ -149,24 +157,66 @@ def _print_neighbours(neighbours: "Sequence[Neighbour]", point: DecisionAtSizes)
     )
 
 
+def _decision_text(case: Case) -> str:
+    decision = case.decision
+    if decision.is_refused:  # Its cause has a row of its own.
+        return f"{STATUS_WORDS[decision.status]}, so it runs as written"
+    if not is_in_force(decision):
+        return STATUS_WORDS[decision.status]
+    if decision.model == "pinned":
+        return describe(decision.steps, "\n")
+    return verdict(decision)
+
+
+def _at_run_time(decision: Decision) -> str | None:
+    """What `apply` does that the rule does not show."""
+    if decision.goes_by_the_clock and decision.timed:
+        return "the compile cannot tell its work, so the program times its calls and chooses"
+    if decision.goes_by_the_clock:
+        return "any call is worth a team, unless the clock or the load says otherwise"
+    if decision.priced and is_in_force(decision) and not decision.dialect:
+        return "the program starts from this threshold, and the clock and the load correct it"
+    return None
+
+
+def _is_one_threshold(case: Case) -> bool:
+    """A sweep and drivers would then only repeat the rule."""
+    return case.decision.kind == "threads" and not case.reads_the_code
+
+
+def _at_given_sizes(case: Case) -> str | None:
+    decision, explanation = case.decision, case.explanation
+    if not (explanation and _is_one_threshold(case) and is_in_force(decision)):
+        return None
+    if explanation.assumed or decision.timed or explanation.at.decision is None:
+        return None
+    choice = summarise(replace(decision, decision=explanation.at.decision, priced=False))
+    return f"{choice}, at " + ", ".join(f"{k} {v:,}" for k, v in explanation.at.sizes.items())
+
+
 def _print_case(case: Case) -> None:
     decision = case.decision
     hardware = case.model and case.model.card.get("hardware")
+    is_scored = decision.confidence and not (decision.is_refused or decision.goes_by_the_clock)
     facts: list[Sequence[object]] = [
+        ["where", decision.place],
         ["model", f"{decision.model}" + (f", made for {hardware}" if hardware else "")],
         ["checked", case.model and case.model.card.get("checked")],
-        ["decision", describe(decision.steps, "\n")],
-        ["confidence", decision.confidence and f"{decision.confidence:.2f}"],
+        ["decision", _decision_text(case)],
+        ["this call", _at_given_sizes(case)],
+        ["under apply", _at_run_time(decision)],
+        ["confidence", is_scored and f"{decision.confidence:.2f}"],
         *conditions(decision).items(),
         ["abstains", "\n".join(case.reasons_to_abstain(besides_refusal=True))],
     ]
-    print_table([decision.id, decision.place], [fact for fact in facts if fact[1]])
-    if case.explanation:
+    print_columns([[[decision.id]]])
+    print_columns([[[str(name)], str(text).split("\n")] for name, text in facts if text])
+    if case.explanation and not _is_one_threshold(case):
         show = _print_times if case.explanation.at.predicted else _print_sweep
         show(case.explanation.across_sizes)
         _print_drivers(case.explanation)
-        if case.neighbours:
-            _print_neighbours(case.neighbours, case.explanation.at)
+    if case.explanation and case.neighbours:
+        _print_neighbours(case.neighbours, case.explanation.at)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -184,7 +234,9 @@ def run(args: argparse.Namespace) -> int:
     for index, case in enumerate(cases):
         print("\n" * 2 * (index > 0), end="")
         _print_case(case)
-    if sizes and any(c.explanation and "demand" in c.explanation.assumed for c in cases):
+    if sizes and any(
+        c.explanation and "demand" in c.explanation.assumed and not c.decision.timed for c in cases
+    ):
         note("the trip count alone does not give this region's work: pass --demand")
     if args.neighbours and any(case.lacks_neighbours() for case in cases):
         note("for the nearest measured kernels, pass the model's training table as --table")

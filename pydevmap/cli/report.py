@@ -13,6 +13,7 @@ from pydevmap.cli.decision_list import (
     note_next_steps,
     print_decisions,
     print_log,
+    print_totals,
 )
 from pydevmap.cli.output import print_table
 from pydevmap.decisions.decision import Decision
@@ -94,6 +95,8 @@ def run(args: argparse.Namespace) -> int:
     elif log:
         print_log(log)
     else:
+        if not args.json:
+            print_totals(findings.decisions)
         print_decisions(findings.decisions, args.json, args.details)
         if not (args.json or args.details):
             note_next_steps(findings.decisions)

@@ -1,12 +1,13 @@
 """One kernel's decision, as `annotate`, `report` and `predict` print it."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from pydevmap import _core
-from pydevmap.data.knobs import ALL, KNOBS, Choice, Knob
+from pydevmap.data.knobs import ALL, DEVICE, KNOBS, Choice, Knob
 from pydevmap.data.region import Demand, Expression, Refusal
 
 # A `Step` as JSON holds it: bounds such as "max_transfer", a "decision", perhaps "abstained".
@@ -14,10 +15,21 @@ RuleStep = dict[str, Any]
 Mode = Literal["annotate", "apply", "measure"]
 Trust = Literal["pin", "force"]
 Way = Literal["resize", "replay"]
+Schedule = Literal["even", "coarser", "clock"]
+Status = Literal["changed", "advised", "unchanged", "undecided", "refused"]
 
 # The sizes that `rule` and a header's plain functions read. Others go in `extended_rule`.
 PLAIN_SIZES = {"transfer", "wgsize", "iterations"}
 _BOUNDS = {f"max_{size}" for each in KNOBS.values() for size in (*each.sizes, "host_percent")}
+_SYMBOL = re.compile(r"(?<=\()_Z\w+(?=\))")
+_AFTER_LAST_NAME = re.compile(r"(B5cxx11)?(E|_[0-9]|__[0-9]+_)?")
+
+
+class Uneven(TypedDict):
+    """The share of a region's time that a large team loses by waiting, and the clause to write."""
+
+    lost: float
+    clause: str
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,11 @@ class Step:
 
     def matches(self, sizes: Mapping[str, float]) -> bool:
         return all(sizes[size] <= bound for size, bound in self.bounds.items())
+
+    @property
+    def needs_an_empty_call(self) -> bool:
+        """Whether it matches only calls with nothing to do."""
+        return 0 in (self.bounds.get("iterations"), self.bounds.get("demand"))
 
     def to_json(self) -> RuleStep:
         bounds = {f"max_{size}": bound for size, bound in self.bounds.items()}
@@ -77,6 +94,9 @@ class Decision:
         timed: whether the program times the calls and chooses as it runs. `decision` is then `ALL`.
         guarded: the kinds of code that a call may reach only on its whole team, such as `pointer`.
         log_key: the number that stands for the region in PYDEVMAP_LOG; None unless `mode` is apply.
+        schedule: how `apply` may share out a plain loop: evened out from its first call, in
+            coarser chunks, or evened out once the clock shows that its threads wait.
+        uneven: what a loop with unequal shares loses, where only the programmer can mend it.
     """
 
     id: str
@@ -112,6 +132,8 @@ class Decision:
     timed: bool = False
     guarded: list[str] = field(default_factory=list)
     log_key: str | None = None
+    schedule: Schedule | None = None
+    uneven: Uneven | None = None
 
     @property
     def steps(self) -> list[Step]:
@@ -125,8 +147,31 @@ class Decision:
 
     @property
     def goes_by_the_clock(self) -> bool:
-        """Whether `timed` stands; a pin or a refusal may have overruled it."""
-        return self.timed and self.model != "pinned" and self.decision == ALL and not self.abstained
+        """Whether no rule says when it gets fewer threads: only its timings and the load do."""
+        if self.model == "pinned" or self.abstained or self.dialect:
+            return False
+        return (self.timed or self.priced) and not self._has_a_step_that_acts
+
+    @property
+    def _has_a_step_that_acts(self) -> bool:
+        as_written = KNOBS[self.kind].as_written
+        if as_written == DEVICE and not self.dialect:  # A kernel's source names no device.
+            as_written = None
+        return any(
+            step.choice != as_written and not (step.abstained or step.needs_an_empty_call)
+            for step in self.steps
+        )
+
+    @property
+    def status(self) -> Status:
+        """What became of the kernel. Only `changed` code can run otherwise than it was written."""
+        if "refused" in self.reasons:
+            return "refused"
+        if self.abstained or all(step.abstained for step in self.steps):
+            return "undecided"
+        if not (self._has_a_step_that_acts or self.goes_by_the_clock):
+            return "unchanged"
+        return "changed" if self.applied else "advised"
 
     @property
     def can_be_applied(self) -> bool:
@@ -173,7 +218,7 @@ class Decision:
         return None, self.abstained
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {**asdict(self), "status": self.status}
 
     @classmethod
     def from_json(cls, fields: object) -> "Decision":
@@ -194,7 +239,7 @@ class Decision:
             decision=None if fields.get("decision") is None else _choice(fields, knob),
             confidence=confidence,
             rule=_rule(fields, "rule", knob),
-            abstained=_optional(fields, "abstained", str),
+            abstained=(why := _optional(fields, "abstained", str)) and _demangled(why),
             applied=_optional(fields, "applied", bool) or False,
             hash=_optional(fields, "hash", str) or "",
             extended_rule=_rule(fields, "extended_rule", knob),
@@ -218,6 +263,8 @@ class Decision:
             timed=_optional(fields, "timed", bool) or False,
             guarded=sorted(_list_of(fields, "guarded", str)),
             log_key=_optional(fields, "log_key", str),
+            schedule=_one_of(fields, "schedule", get_args(Schedule)),
+            uneven=_uneven(_optional(fields, "uneven", dict)),
         )
 
 
@@ -270,11 +317,34 @@ def _reasons(fields: dict[str, Any]) -> list[str]:
     return ["refused" if fields.get("needs") else "unknown-size"]
 
 
+def _demangled(cause: str) -> str:
+    """A cause may give a C++ variable's symbol in brackets: `(_ZZ1fvE5level)` is `(level)`."""
+
+    def last_name(match: re.Match[str]) -> str:
+        symbol = match[0]
+        for length in re.finditer(r"(?=([1-9][0-9]{0,2})[A-Za-z_])", symbol):
+            start = length.end(1)
+            end = start + int(length[1])
+            if end <= len(symbol) and _AFTER_LAST_NAME.fullmatch(symbol, end):
+                return symbol[start:end]
+        return symbol
+
+    return _SYMBOL.sub(last_name, cause)
+
+
+def _uneven(fields: dict[str, Any] | None) -> Uneven | None:
+    if fields is None:
+        return None
+    if not 0 <= (lost := _required(fields, "lost", float, int)) <= 1:
+        raise ValueError("`lost` is not a share from 0 to 1")
+    return Uneven(lost=lost, clause=_required(fields, "clause", str))
+
+
 def _refusal(fields: dict[str, Any] | None) -> Refusal | None:
     if fields is None:
         return None
     return Refusal(
-        cause=_required(fields, "cause", str),
+        cause=_demangled(_required(fields, "cause", str)),
         file=_optional(fields, "file", str),
         line=_optional(fields, "line", int),
         remedy=_optional(fields, "remedy", str) or "",

@@ -1,5 +1,6 @@
 """The wording of decisions and rules."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from math import inf
@@ -7,12 +8,25 @@ from pathlib import PurePath
 
 from pydevmap.data.knobs import ALL, KNOBS, Choice
 from pydevmap.data.region import Refusal
-from pydevmap.decisions.decision import Decision, Step
+from pydevmap.decisions.decision import Decision, Status, Step
 from pydevmap.decisions.expressions import in_words
 
 _UNITS = {"demand": "cycles of work", "transfer": "bytes", "wgsize": "work-items a group"}
 _MOST_STEPS_IN_WORDS = 3
 BY_THE_CLOCK = "by the clock"
+STATUS_WORDS: dict[Status, str] = {
+    "changed": "changed",
+    "advised": "advised",
+    "unchanged": "left as it is",
+    "undecided": "undecided",
+    "refused": "refused",
+}
+_SCHEDULES = {
+    "even": "its shares are unequal, so they are evened out from the first call",
+    "coarser": "its dynamic chunks grow where the body is tiny",
+    "clock": "evened out if its threads are seen to wait",
+}
+_SCHEDULE_MARKS = {"even": "evened out", "coarser": "coarser chunks if tiny"}
 
 
 def trusted_steps(steps: Sequence[Step]) -> list[Step]:
@@ -48,6 +62,8 @@ def summarise(decision: Decision) -> str:
     """A few words, however long the rule is: `serial below 2,400 iterations`."""
 
     def name(choice: Choice) -> str:
+        if decision.kind == "schedule":
+            return "shares evened out" if choice == "even" else "schedule as written"
         if KNOBS[decision.kind].as_written != ALL:
             return "undecided" if choice == ALL else str(choice)
         return "serial" if choice == 1 else f"{choice} threads"
@@ -56,10 +72,14 @@ def summarise(decision: Decision) -> str:
         return BY_THE_CLOCK
     if decision.steps and "host_percent" in decision.steps[0].bounds:
         return "cpu or gpu, by the sizes at each launch"
-    *bounded, last = steps = trusted_steps(decision.steps)
+    *bounded, last = steps = trusted_steps(
+        [step for step in decision.steps if not step.needs_an_empty_call]
+    )
     sizes = sorted({size for step in bounded for size in step.bounds})
     if len(sizes) > 1 or len(steps) > _MOST_STEPS_IN_WORDS or not all(s.bounds for s in bounded):
-        choices = sorted({step.choice for step in steps}, key=lambda c: (isinstance(c, str), c))
+        choices = sorted(
+            {step.choice for step in steps}, key=lambda c: (c == ALL, isinstance(c, str), c)
+        )
         span = " or ".join(map(name, choices))
         if len(counts := [choice for choice in choices if isinstance(choice, int)]) > 1:
             span = f"{counts[0]} to {name(counts[-1])}"
@@ -80,6 +100,49 @@ def cause_of(refusal: Refusal, short: bool = False) -> str:
     return f"{file}:{refusal['line']}: {refusal['cause']}"
 
 
+def count_statuses(decisions: Sequence[Decision]) -> dict[Status, int]:
+    """How many decisions have each status that occurs, in the order that reports list them."""
+    counts = Counter(each.status for each in decisions)
+    return {status: counts[status] for status in STATUS_WORDS if counts[status]}
+
+
+def is_in_force(decision: Decision) -> bool:
+    """Whether its steps are to be followed, and are not only a model's best guess."""
+    return decision.status not in ("undecided", "refused")
+
+
+def verdict(decision: Decision) -> str:
+    """What follows the status in a report: the rule in a few words, or why there is none."""
+    if decision.refusal and decision.is_refused:
+        return cause_of(decision.refusal, short=True)
+    if not is_in_force(decision):
+        reasons = (step.abstained for step in decision.steps)
+        return decision.abstained or next(reasons, None) or "no model or pin decides it"
+    marks = {
+        _SCHEDULE_MARKS.get(_schedule_of(decision) or ""): True,
+        "conditional": bool(decision.only_if) and not decision.goes_by_the_clock,
+        "guarded": bool(decision.guarded),
+        "forced": decision.force,
+        "on the host": decision.in_target,
+    }
+    said = ", ".join(word for word, holds in marks.items() if word and holds)
+    return summarise(decision) + (f" ({said})" if said else "")
+
+
+def _schedule_of(decision: Decision) -> str | None:
+    """Only the code that prices each call can change its schedule."""
+    is_priced = (decision.priced or decision.timed) and is_in_force(decision)
+    return decision.schedule if is_priced else None
+
+
+def uneven_advice(decision: Decision) -> str | None:
+    if not (uneven := decision.uneven):
+        return None
+    return (
+        f"a large team loses {uneven['lost']:.0%} of its time in waiting; write {uneven['clause']}"
+    )
+
+
 def conditions(decision: Decision) -> dict[str, str]:
     """What a reader needs besides the rule, by heading: the work, and what limits the decision."""
     facts = {}
@@ -90,6 +153,16 @@ def conditions(decision: Decision) -> dict[str, str]:
         facts["only if"] = in_words(decision.only_if, exactly=True)
     if decision.way:
         facts["on fewer threads"] = "resized" if decision.way == "resize" else "replayed"
+    if schedule := _schedule_of(decision):
+        facts["schedule"] = _SCHEDULES[schedule]
+    if advice := uneven_advice(decision):
+        facts["uneven"] = advice
+    if decision.guarded and is_in_force(decision):
+        facts["guarded"] = (
+            f"a call goes back to its whole team if it reaches: {', '.join(decision.guarded)}"
+        )
+        if decision.resize_refusal:
+            facts["guarded at"] = cause_of(decision.resize_refusal)
     if decision.linked and not decision.refusal:
         facts["checked as linked"] = ", ".join(decision.linked)
     if refusal := decision.refusal:
@@ -98,5 +171,6 @@ def conditions(decision: Decision) -> dict[str, str]:
         elif decision.model == "pinned" and decision.needs == "pin" and not decision.is_refused:
             facts["pinned despite"] = cause_of(refusal)
         else:
-            facts["refused"], facts["remedy"] = cause_of(refusal), refusal["remedy"]
+            heading = "refused" if decision.status == "refused" else "obstacle"
+            facts[heading], facts["remedy"] = cause_of(refusal), refusal["remedy"]
     return facts

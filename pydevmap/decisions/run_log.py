@@ -9,7 +9,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ CAUSES = (
     "the cores that it may use",
     "not yet timed",
     "proved long part-way",
+    "its shares were evened out",
     "pinned",
     "PYDEVMAP_THREADS",
     AS_WRITTEN,
@@ -36,7 +37,11 @@ CAUSES = (
 
 _MARK = "pydevmap-log:"
 _LINE = re.compile(_MARK + r"1 ([0-9]+) ([0-9]+) ([0-9]+) ([0-9]+) (.+)")
-_VERSION = re.compile(_MARK + r"([0-9]+) ")
+_WAIT_MARK = "pydevmap-wait:"
+_WAIT_LINE = re.compile(_WAIT_MARK + r"1 ([0-9]+) ([0-9]+) ([0-9]+)")
+_VERSION = re.compile(f"(?:{_MARK}|{_WAIT_MARK})([0-9]+) ")
+_MOST_USUAL_WAITING = 0.1
+_USUAL_CLAUSE = "schedule(dynamic)"
 _LONGEST_LINE = 1000
 
 
@@ -81,11 +86,46 @@ class Usage:
 
 
 @dataclass(frozen=True)
+class Waiting:
+    """Of the time of some sampled calls on static shares, how much went in waiting for one."""
+
+    waited: int = 0
+    timed: int = 0
+
+    def __add__(self, other: "Waiting") -> "Waiting":
+        return Waiting(self.waited + other.waited, self.timed + other.timed)
+
+    @property
+    def share(self) -> float:
+        return min(self.waited / max(self.timed, 1), 1)
+
+
+@dataclass(frozen=True)
+class Imbalance:
+    """The time that a region lost to unequal shares, and the clause that would win it back."""
+
+    share: float
+    seconds: float
+    clause: str
+
+
+@dataclass(frozen=True)
 class LoggedRegion:
     """A region's record, and its calls by cause, with the most time first."""
 
     decision: Decision
     causes: dict[str, Usage]
+    waiting: Waiting = Waiting()
+
+    @property
+    def imbalance(self) -> Imbalance | None:
+        """None where the threads wait little, or the program evens out the loop by itself."""
+        decision, share = self.decision, self.waiting.share
+        if decision.schedule or share <= _MOST_USUAL_WAITING:
+            return None
+        on_teams = sum(each.seconds for each in self.causes.values() if each.mean_threads > 1)
+        clause = decision.uneven["clause"] if decision.uneven else _USUAL_CLAUSE
+        return Imbalance(share, share * on_teams, clause) if on_teams else None
 
     @property
     def usage(self) -> Usage:
@@ -115,7 +155,10 @@ class LoggedRegion:
             **self.usage.to_json(whole),
             "causes": [{"cause": c, **usage.to_json(whole)} for c, usage in self.causes.items()],
             "can_be_changed": self.can_be_changed,
-            "refused": self.decision.is_refused,
+            "status": self.decision.status,
+            "refused": self.decision.status == "refused",
+            "waiting_share": self.waiting.share if self.waiting.timed else None,
+            "imbalance": self.imbalance and asdict(self.imbalance),
             "guarded": self.decision.guarded,
             "blocker": self.blocker,
         }
@@ -161,27 +204,40 @@ def _lines(path: Path) -> Iterator[str]:
         raise PydevmapError(f"{path}: {error.strerror}{hint * unwritten}") from error
 
 
-def _parse(text: str) -> tuple[str, str, Usage]:
-    """Return a line's key, cause and sums. Raises ValueError, which says what is wrong."""
+# A region's key, with its calls for one cause or with its waiting.
+_Entry = tuple[str, tuple[str, Usage] | Waiting]
+
+
+def _numbers(texts: Sequence[str]) -> list[int]:
+    numbers = [*map(int, texts)]
+    if max(numbers) >= 1 << 64:
+        raise ValueError("a number does not fit in 64 bits, so the log is damaged")
+    return numbers
+
+
+def _parse(text: str) -> _Entry:
+    """Raises ValueError, which says what is wrong with the line."""
+    if match := _WAIT_LINE.fullmatch(text):
+        key, waited, timed = _numbers(match.groups())
+        return str(key), Waiting(waited, timed)
     if not (match := _LINE.fullmatch(text)):
         if (version := _VERSION.match(text)) and version[1] != "1":
             raise ValueError("the log comes from a newer pydevmap; upgrade this one")
-        raise ValueError(
-            f"expected `{_MARK}1 KEY CALLS NANOSECONDS THREADS CAUSE`, as PYDEVMAP_LOG gets"
-        )
-    key, calls, nanoseconds, threads = numbers = [*map(int, match.groups()[:4])]
-    if max(numbers) >= 1 << 64:
-        raise ValueError("a number does not fit in 64 bits, so the log is damaged")
+        form = f"{_MARK}1 KEY CALLS NANOSECONDS THREADS CAUSE"
+        if text.startswith(_WAIT_MARK):
+            form = f"{_WAIT_MARK}1 KEY WAITED TIMED"
+        raise ValueError(f"expected `{form}`, as PYDEVMAP_LOG gets")
+    key, calls, nanoseconds, threads = _numbers(match.groups()[:4])
     if not calls:
         raise ValueError("it counts no calls, so the log is damaged")
     if match[5] not in CAUSES:
         raise ValueError(
             f"unknown cause {match[5][:60]!r}: the log is damaged, or from a newer pydevmap"
         )
-    return str(key), match[5], Usage(calls, nanoseconds, threads)
+    return str(key), (match[5], Usage(calls, nanoseconds, threads))
 
 
-def _entries(path: Path) -> Iterator[tuple[str, str, Usage]]:
+def _entries(path: Path) -> Iterator[_Entry]:
     is_empty = True
     for number, line in enumerate(_lines(path), 1):
         # DOS ends a file with ^Z, and joining files leaves their marks in the middle.
@@ -189,9 +245,12 @@ def _entries(path: Path) -> Iterator[tuple[str, str, Usage]]:
             continue
         try:
             entry = _parse(text)
+            if isinstance(entry[1], Waiting) and not line.endswith("\n"):
+                raise ValueError("the line is cut short")  # Its last number may lack digits.
         except ValueError as error:
             is_last = not line.endswith("\n") and len(line) < _LONGEST_LINE
-            if is_empty or not is_last or not _MARK.startswith(text[: len(_MARK)]):
+            is_ours = any(mark.startswith(text[: len(mark)]) for mark in (_MARK, _WAIT_MARK))
+            if is_empty or not is_last or not is_ours:
                 raise PydevmapError(f"{path}:{number}: {error}") from error
             cause = f"{path}:{number}: the last line is cut short, and is left out"
             warnings.warn(cause, PydevmapWarning, stacklevel=1)
@@ -221,8 +280,14 @@ def read_logs(paths: Sequence[Path], decisions: Iterable[Decision]) -> RunLog:
             records.setdefault(decision.log_key, []).append(decision)
     log = RunLog()
     sums: dict[str, dict[str, Usage]] = {}
+    waits: dict[str, Waiting] = {}
     for path in _each_once(paths):
-        for key, cause, usage in _entries(path):
+        for key, entry in _entries(path):
+            if isinstance(entry, Waiting):
+                if key in records:
+                    waits[key] = waits.get(key, Waiting()) + entry
+                continue
+            cause, usage = entry
             if key in records:
                 causes = sums.setdefault(key, {})
                 causes[cause] = causes.get(cause, Usage()) + usage
@@ -237,6 +302,7 @@ def read_logs(paths: Sequence[Path], decisions: Iterable[Decision]) -> RunLog:
         raise PydevmapError(f"{first_of(paths)}: no line matches a region: {why}")
     for key, causes in sums.items():
         by_time = sorted(causes.items(), key=lambda item: (-item[1].nanoseconds, item[0]))
-        log.regions.append(LoggedRegion(_record_that_ran(records[key], causes), dict(by_time)))
+        record = _record_that_ran(records[key], causes)
+        log.regions.append(LoggedRegion(record, dict(by_time), waits.get(key, Waiting())))
     log.regions.sort(key=lambda each: (-each.usage.nanoseconds, each.decision.id))
     return log

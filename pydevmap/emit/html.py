@@ -6,10 +6,20 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
-from pydevmap.data.knobs import ALL, KERNEL_KINDS, KNOBS, Choice
+from pydevmap.data.knobs import ALL, KNOBS, Choice
 from pydevmap.data.text import printable
 from pydevmap.decisions.decision import Decision, Step
-from pydevmap.decisions.rules import conditions, describe, summarise
+from pydevmap.decisions.folding import Fold, fold
+from pydevmap.decisions.rules import (
+    BY_THE_CLOCK,
+    STATUS_WORDS,
+    conditions,
+    count_statuses,
+    describe,
+    is_in_force,
+    summarise,
+    verdict,
+)
 
 # Even if a name were to slip through unescaped, it could neither run nor load anything.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
@@ -20,7 +30,7 @@ patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="2.5" he
 """
 _DEVICE_COLOURS = ("#e08a1e", "#2b7bba", "#2f9e77", "#b8559b", "#8c6d46", "#7a6fd0")
 _USUAL_DEVICES = ("cpu", "gpu")
-_WARNINGS = ("abstained", "refused", "instrumented")
+_WARNINGS = ("refused", "uneven", "instrumented")
 _CONFIDENCE_BINS = 10
 _MOST_BARS = 12
 _LARGEST_BOUND = 2**64
@@ -133,43 +143,43 @@ def _bar_chart(title: str, bars: Sequence[tuple[object, int, str]]) -> str:
 def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
     charts = []
     for kind, knob in KNOBS.items():
-        plain = Counter(each.decision for each in decisions if each.kind == kind and each.steps)
+        decided = [each for each in decisions if each.kind == kind and is_in_force(each)]
+        plain = Counter(each.decision for each in decided if not each.goes_by_the_clock)
         bars: list[tuple[object, int, str]] = [
             (choice, plain[choice], colour) for choice, colour in colours.items() if plain[choice]
         ]
         if plain[None]:
             bars.insert(0, ("by size", plain[None], "var(--faint)"))
+        if timed := len(decided) - plain.total():
+            bars.insert(0, (BY_THE_CLOCK, timed, "var(--faint)"))
         charts.append(_bar_chart(f"{knob.noun}s by {kind}", bars))
 
     bins = Counter(
         min(int(min(max(each.confidence, 0), 1) * _CONFIDENCE_BINS), _CONFIDENCE_BINS - 1)
         for each in decisions
-        if each.confidence is not None
+        if each.confidence is not None and not each.is_refused
     )
     bars = [
         (f"{n / _CONFIDENCE_BINS:.1f} to {(n + 1) / _CONFIDENCE_BINS:.1f}", bins[n], "var(--faint)")
         for n in reversed(range(min(bins, default=_CONFIDENCE_BINS), _CONFIDENCE_BINS))
     ]
     charts.append(_bar_chart("Confidence", bars))
-    reasons = Counter(
-        each.refusal["cause"] if each.refusal and each.is_refused else each.abstained
-        for each in decisions
-        if each.abstained
-    ).most_common()
-    charts.append(_bar_chart("Reasons to abstain", [(*pair, "var(--warning)") for pair in reasons]))
+    for status in ("undecided", "refused"):
+        reasons = Counter(
+            each.refusal["cause"] if each.refusal and each.is_refused else verdict(each)
+            for each in decisions
+            if each.status == status
+        )
+        bars = [(*pair, "var(--warning)") for pair in reasons.most_common()]
+        charts.append(_bar_chart(f"Why {status}", bars))
     return f'<section class="charts">{"".join(charts)}</section>'
 
 
 def _summary(decisions: Sequence[Decision]) -> str:
-    subjects = Counter(
-        {f"{knob.noun}s": 0 for knob in KNOBS.values() if knob.name not in KERNEL_KINDS}
-    )
-    subjects.update(f"{KNOBS[each.kind].noun}s" for each in decisions)
     totals = {
-        **subjects,
+        **Counter(f"{KNOBS[each.kind].noun}s" for each in decisions),
         "files": len({each.file for each in decisions}),
-        "applied": sum(each.applied for each in decisions),
-        "abstained": sum(bool(each.abstained) for each in decisions),
+        **{STATUS_WORDS[status]: count for status, count in count_statuses(decisions).items()},
     }
     tiles = "".join(f"<li><b>{count}</b> {name}</li>" for name, count in totals.items())
     return f'<ul class="totals">{tiles}</ul>'
@@ -182,37 +192,66 @@ def _chip(choice: Choice, colours: _Colours) -> str:
 
 
 def _choices(decision: Decision, colours: _Colours) -> str:
-    steps = decision.steps
-    chips = " ".join(_chip(choice, colours) for choice in dict.fromkeys(s.choice for s in steps))
-    if decision.decision is not None or not steps:
-        return chips or "none"
+    """Only a rule that is in force is drawn."""
+    if decision.goes_by_the_clock:
+        return BY_THE_CLOCK
+    steps = [step for step in decision.steps if not step.needs_an_empty_call]
+    if not steps or decision.is_refused:
+        return "as written"
     lines = "".join(
         f"<li>{escaped(describe([step]) + (f': {step.abstained}' if step.abstained else ''))}</li>"
         for step in steps
     )
+    rule = f"The first match wins:<ol>{lines}</ol>"
+    if not is_in_force(decision):
+        return f"as written<details><summary>a best guess, not used</summary>{rule}</details>"
+    chips = " ".join(_chip(choice, colours) for choice in dict.fromkeys(s.choice for s in steps))
+    if decision.decision is not None:
+        return chips
     return (
         f"{chips}{_plot_rule(steps, colours)}"
-        f"<details><summary>{escaped(summarise(decision))}</summary>"
-        f"The first match wins:<ol>{lines}</ol></details>"
+        f"<details><summary>{escaped(summarise(decision))}</summary>{rule}</details>"
     )
 
 
 def _status(decision: Decision) -> str:
+    """What calls for action is shown, and the rest is a click away."""
     facts = conditions(decision)
-    if decision.abstained and not decision.is_refused:
-        facts = {"abstained": decision.abstained, **facts}
     if decision.mode == "measure":
         facts["instrumented"] = "built with -fdevmap=measure"
-    return "<div>applied</div>" * decision.applied + "".join(
-        f'<div><b class="{"warning" * (name in _WARNINGS)}">{name}:</b> {escaped(text)}</div>'
+    headline = f'<b class="{decision.status}">{STATUS_WORDS[decision.status]}</b>'
+    if not is_in_force(decision):
+        headline += f": {escaped(verdict(decision))}"
+        facts.pop("refused", None)
+    lines = {
+        name: f'<div><b class="{"warning" * (name in _WARNINGS)}">{name}:</b> {escaped(text)}</div>'
         for name, text in facts.items()
+    }
+    urgent = "".join(lines.pop(name, "") for name in ("remedy", *_WARNINGS))
+    rest = f"<details><summary>{', '.join(lines)}</summary>{''.join(lines.values())}</details>"
+    return f"<div>{headline}</div>{urgent}{rest * bool(lines)}"
+
+
+def _name(row: Fold) -> str:
+    if len(row.members) == 1:
+        return f'<code title="{escaped(row.typical.id)}">{escaped(row.name)}</code>'
+    members = "".join(
+        f"<li><code>{escaped(each.id)}</code>: {escaped(verdict(each))}</li>"
+        for each in row.members
+    )
+    differ = f", {row.exceptions} decided otherwise" * bool(row.exceptions)
+    return (
+        f"<samp>{escaped(row.name)}</samp>"
+        f"<details><summary>instances and copies{differ}</summary><ul>{members}</ul></details>"
     )
 
 
-def _row(decision: Decision, colours: _Colours) -> str:
+def _row(row: Fold, colours: _Colours) -> str:
+    decision = row.typical
     has_confidence = decision.confidence is not None and 0 <= decision.confidence <= 1
+    has_confidence &= not (decision.is_refused or decision.goes_by_the_clock)
     cells = [
-        f"<code>{escaped(decision.id)}</code>",
+        _name(row),
         escaped(decision.line or ""),
         escaped(decision.model or ""),
         _choices(decision, colours),
@@ -224,18 +263,19 @@ def _row(decision: Decision, colours: _Colours) -> str:
 
 def _listing(decisions: Sequence[Decision], colours: _Colours) -> str:
     by_file = defaultdict(list)
-    for decision in decisions:
-        by_file[decision.file].append(decision)
+    for row in fold(decisions):
+        by_file[row.typical.file].append(row)
     names = ("Kernel or region", "Line", "Model", "Decision", "Confidence", "Status")
     groups = "".join(
         f'<tbody><tr><th colspan="{len(names)}" scope="rowgroup">{escaped(file)}</th></tr>\n'
-        f"{''.join(_row(decision, colours) for decision in by_file[file])}</tbody>"
+        f"{''.join(_row(row, colours) for row in by_file[file])}</tbody>"
         for file in sorted(by_file)
     )
     head = "".join(f"<th>{name}</th>" for name in names)
     return (
         "<p>A plot shows a decision that depends on run-time sizes. Where it is hatched, the model "
-        "abstains. An abstained decision is never applied.</p>"
+        "abstains. Only changed code can run otherwise than it was written. “By the clock” means "
+        "that the program times the calls, and chooses their threads as it runs.</p>"
         f'<div class="listing"><table><thead><tr>{head}</tr></thead>{groups}</table></div>'
     )
 

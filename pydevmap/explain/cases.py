@@ -14,6 +14,7 @@ from pydevmap.decisions.model import Model, load_model, shipped_models
 from pydevmap.decisions.plugin import Progress, decide, find_compiles
 from pydevmap.errors import PydevmapError
 from pydevmap.explain.explanation import Explanation, explain
+from pydevmap.explain.fortran import is_fortran, read_fortran
 
 if TYPE_CHECKING:
     from pydevmap.data.table import Table
@@ -27,21 +28,29 @@ class Case:
     """A pinned decision, or one for a kernel that could not be read, has no explanation."""
 
     decision: Decision
-    kernel: Kernel
+    kernel: Kernel | None
     model: Model | None = None
     explanation: Explanation | None = None
     neighbours: "list[Neighbour]" = field(default_factory=list)
 
     def reasons_to_abstain(self, besides_refusal: bool = False) -> list[str]:
+        doubts = self.kernel.doubts if self.kernel else []
         if self.decision.is_refused:
-            kinds = self.kernel.facts.get("doubts", {})
+            kinds = self.kernel.facts.get("doubts", {}) if self.kernel else {}
             # The refusal says more about the same calls.
-            others = [each for each in self.kernel.doubts if kinds.get(each) != "opaque-calls"]
-            return (
-                others if besides_refusal else [self.decision.abstained or "", *self.kernel.doubts]
-            )
+            others = [each for each in doubts if kinds.get(each) != "opaque-calls"]
+            return others if besides_refusal else [self.decision.abstained or "", *doubts]
+        if self.decision.goes_by_the_clock:  # What the compile cannot see, the clock does.
+            return []
         here = self.explanation.at.abstained if self.explanation else None
-        return [*filter(None, dict.fromkeys([self.decision.abstained, *self.kernel.doubts, here]))]
+        return [*filter(None, dict.fromkeys([self.decision.abstained, *doubts, here]))]
+
+    @property
+    def reads_the_code(self) -> bool:
+        """Whether the model looks at more than sizes."""
+        if not (self.model and self.kernel):
+            return False
+        return self.model.reads_tokens or any(map(self.model.reads_feature, self.kernel.features))
 
     def lacks_neighbours(self) -> bool:
         """A model that reads only sizes takes no kernel to be like another."""
@@ -49,7 +58,7 @@ class Case:
             return False
         if self.model.is_profile and not self.model.inputs:  # It has no training table.
             return False
-        return self.model.reads_tokens or any(map(self.model.reads_feature, self.kernel.features))
+        return self.reads_the_code
 
 
 def _values_of(option: str, flags: Sequence[str]) -> list[str]:
@@ -66,21 +75,28 @@ def _model_behind(decision: Decision, named: Sequence[Model]) -> Model | None:
 
 
 def _find_cases(file: Path, flags: Sequence[str], name: str | None) -> list[Case]:
-    (job,) = find_compiles([file], flags)
-    decisions = decide(job.adding("-fdevmap=annotate")).decisions
-    kernels = {(kernel.id, kernel.kind): kernel for kernel in load(file, flags)}
+    if is_fortran(file):
+        decisions, found = read_fortran(file, flags)
+    else:
+        (job,) = find_compiles([file], flags)
+        decisions, found = decide(job.adding("-fdevmap=annotate")).decisions, load(file, flags)
+    kernels: dict[tuple[str, str], Kernel] = {(kernel.id, kernel.kind): kernel for kernel in found}
     cases = [
-        Case(each, kernels[key]) for each in decisions if (key := (each.id, each.kind)) in kernels
+        Case(each, kernel)
+        for each in decisions
+        if (kernel := kernels.get((each.id, each.kind))) or each.kind == "threads"
     ]
     if not cases:
         raise PydevmapError(f"{file}: has no OpenCL kernel or OpenMP parallel region")
     wanted = [
         case
         for case in cases
-        if name in (None, case.kernel.name, case.kernel.id, case.kernel.id.partition(":")[2])
+        if name
+        in (None, case.decision.function, case.decision.id, case.decision.id.partition(":")[2])
+        or (case.kernel and name == case.kernel.name)
     ]
     if not wanted:
-        ids = ", ".join(case.kernel.id for case in cases[:8]) + ", ..." * (len(cases) > 8)
+        ids = ", ".join(case.decision.id for case in cases[:8]) + ", ..." * (len(cases) > 8)
         raise PydevmapError(f"{file}: has no kernel {name!r}, only {ids}")
     return wanted
 
@@ -100,7 +116,7 @@ def explain_file(
     named = [load_model(model) for model in _values_of("model", flags)]
     for case in cases:
         case.model = _model_behind(case.decision, named)
-        if case.model and case.kernel.features:
+        if case.model and case.kernel and case.kernel.features:
             flagged = {s: int(text) for s in case.model.sizes for text in _values_of(s, flags)}
             case.explanation = explain(
                 case.model, case.kernel, _with_demand(case, {**flagged, **sizes})
@@ -133,10 +149,10 @@ def add_neighbours(
     table = _table_for(cases, path, progress)
     if table is None:
         return
-    if all(case.kernel.kind != table.kind for case in cases):
-        file = cases[0].kernel.file
+    if all(case.decision.kind != table.kind for case in cases):
+        file = cases[0].decision.file
         raise PydevmapError(f"{table.path}: a {table.kind} table, which {file} has no use for")
     for case in cases:
-        if case.model and case.explanation and case.kernel.kind == table.kind:
+        if case.model and case.explanation and case.kernel and case.kernel.kind == table.kind:
             sizes = case.explanation.at.sizes
             case.neighbours = find_neighbours(case.model, case.kernel, sizes, table, count)

@@ -95,7 +95,11 @@ def test_json_has_the_documented_fields(run, pydevmap, write_pins):
             **{"abstained": None, "applied": True},
         }.items()
     )
-    assert pydevmap("report a.o --html a.html").out.split("\n")[1].split()[:2] == [SCALE, "2"]
+    assert pydevmap("report a.o --html a.html").out.split("\n")[3].split()[:3] == [
+        SCALE,
+        "2",
+        "changed:",
+    ]
     assert "scale" in Path("a.html").read_text()
 
 
@@ -202,7 +206,8 @@ def test_a_rule_in_words(steps, words):
 def test_a_first_report_has_a_line_for_each_kernel(run, pydevmap):
     run("pydevmap-cc -fopenmp -fdevmap-model=pulp-8c4f -c a.c")
     run("pydevmap-cc --target=spir64 -emit-llvm -c k.cl")
-    assert [line.split()[0] for line in pydevmap("report .").out.splitlines()[1:]] == [SCALE, SAXPY]
+    _totals, table = pydevmap("report .").out.split("\n\n")
+    assert [line.split()[0] for line in table.splitlines()[1:]] == [SCALE, SAXPY]
     (decision,) = read_records("a.o")
     details = pydevmap("report a.o --details").out
     assert all(f"<= {step.bounds['iterations']}" in details for step in decision.steps[:-1])

@@ -77,7 +77,7 @@ def test_a_map_paints_each_size_with_the_first_step_that_matches():
 def test_totals_and_an_empty_build():
     region = replace(PLAIN, kind="threads", file="b.c", decision=4, applied=True)
     text = Page(render_report([PLAIN, PLAIN, region])).text
-    assert "2 OpenCL kernels1 OpenMP regions2 files1 applied0 abstained" in text
+    assert "2 OpenCL kernels1 OpenMP regions2 files1 changed2 advised" in text
     assert "No decisions were found" in render_report([])
 
 
@@ -95,8 +95,9 @@ def test_a_refusal_and_a_rule_over_demand(tree, words):
         PLAIN, kind="threads", abstained="it calls log", refusal=refusal, demand=demand
     )
     text = Page(render_report([region.with_steps([Step({"demand": 999}, 1), Step({}, ALL)])])).text
-    for part in ("b.h:7: it calls log", "pin it", words, "serial below 1,000 cycles"):
+    for part in ("b.h:7: it calls log", "pin it", words, "a best guess, not used"):
         assert part in text
+    assert "serial below" not in text
 
 
 def test_any_valid_record_renders():
