@@ -8,10 +8,12 @@ from pydevmap.atomic import write_atomically
 from pydevmap.cli.decision_list import note, print_decisions
 from pydevmap.cli.output import progress_bar
 from pydevmap.data.costs import OBJECTIVES, Objective
+from pydevmap.data.kernel import Kernel
 from pydevmap.data.table import read_table
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.pin_file import EarlierPins, pins_of_table
+from pydevmap.decisions.pins import is_for_host_threads
 from pydevmap.emit.header import render_header
 from pydevmap.errors import PydevmapError
 
@@ -45,18 +47,25 @@ def pin_tables(
     paths: Sequence[Path], output: Path | None, objective: Objective | None, consent: Consent
 ) -> list[Decision]:
     pins: list[Decision] = []
+    unsized: list[Kernel] = []
+    defers_to_model = False
     machines: dict[str, None] = {}
     origins: dict[tuple[str, ...], Path] = {}
     for path in dict.fromkeys(paths):
         with progress_bar("Reading kernels") as progress:
             table = read_table(path, progress=progress, objective=objective)
-        for pin in pins_of_table(table, consent, note):
+        found = pins_of_table(table, consent, note)
+        unsized += found.unsized
+        defers_to_model |= is_for_host_threads(table)
+        for pin in found.pins:
             if (first := origins.setdefault((pin.kind, pin.id, pin.file, pin.hash), path)) != path:
                 raise PydevmapError(f"{first} and {path} both measure {pin.id}: join their rows")
             pins.append(pin)
         machines[table.card.get("hardware", "")] = None
     if output:
-        EarlierPins(output).update(pins, "; ".join(filter(None, machines)) or None, note)
+        earlier, machine = EarlierPins(output), "; ".join(filter(None, machines)) or None
+        outdated = [*filter(earlier.has_measured, unsized)]
+        earlier.update(pins, machine, note, unpinned=outdated, defers_to_model=defers_to_model)
     return pins
 
 

@@ -24,8 +24,13 @@ _WORTH_A_STEP = math.log(1.03)
 # If calls of one size disagree, the size says little about the work, so losses weigh more than
 # gains. A loss that halves a call's speed counts this many times, and a smaller loss counts less.
 _HARM = 20
+# More work seldom wants fewer threads, so such a step must gain much more.
+_WORTH_A_STEP_DOWN = math.log(2)
+# A row stands for sizes within 9% of its own.
+_ROW_WIDTH = 1.1
 _NOISY = "the timings were too noisy to rank"
 _UNMEASURED = "larger than any measured size"
+_TOO_SMALL = "smaller than any measured size"
 
 
 def build_rule(
@@ -60,6 +65,27 @@ def pin_for(kernel: Kernel, steps: Sequence[Step], force: bool) -> Decision:
     )
 
 
+def holding_pin(kernel: Kernel) -> Decision:
+    """Keep a kernel exactly as written. Unless it is forced, even "all" yields to the load."""
+    steps = [Step({}, KNOBS[kernel.kind].as_written or ALL)]
+    return pin_for(kernel, steps, force=not kernel.dialect)
+
+
+def is_for_host_threads(table: Table) -> bool:
+    """Whether a build has a clock and a model to decide the calls that no pin covers."""
+    # `measure` says which teams ran. The PULP simulator does not, and always gives energies.
+    prefixes = {name.partition("_")[0] for name in table.columns} | {table.objective}
+    return table.kind == "threads" and ("team" in prefixes or "energy" not in prefixes)
+
+
+def work_is_guessed(kernel: Kernel) -> bool:
+    """Whether data may make a call any length, whatever size its fork sees."""
+    if kernel.demand:
+        return not kernel.demand["exact"] or bool(kernel.doubts)
+    # Older tables recorded neither the demand nor the facts.
+    return bool(kernel.facts)
+
+
 class _Point(NamedTuple):
     size: float
     log_costs: list[float]
@@ -84,6 +110,28 @@ def _crossing(below: _Point, above: _Point, before: int, after: int) -> int:
     share = lead / (lead - lag) if lead > 0 > lag and not (below.noisy or above.noisy) else 0.5
     size = max(below.size, 1) ** (1 - share) * above.size**share
     return int(min(max(size, below.size), above.size - 1))
+
+
+def _steady_picks(points: Sequence[_Point]) -> list[int]:
+    """Return a column for each size, so that the costs and a price for each step sum least."""
+    columns = range(len(points[0].log_costs))
+    totals = [_WORTH_A_STEP * (column != columns[-1]) for column in columns]
+    picks_above = []
+    for point in reversed(points):
+        best = totals.index(min(totals))
+        step = totals[best] + _WORTH_A_STEP_DOWN, best
+        above = [*columns]
+        for column in reversed(columns):
+            total = totals[column]
+            if step[0] < total:
+                totals[column], above[column] = step
+            totals[column] += point.log_costs[column]
+            step = min(step, (total + _WORTH_A_STEP, column))
+        picks_above.append(above)
+    picks = [totals.index(min(totals))]
+    for above in reversed(picks_above[1:]):
+        picks.append(above[picks[-1]])
+    return picks
 
 
 class _Rules:
@@ -155,6 +203,30 @@ class _Rules:
             return "demand"
         return "demand" if np.isnan(sizes["iterations"][rows]).all() else "iterations"
 
+    def for_host_region(self, kernel: Kernel, rows: Rows) -> list[Step]:
+        """Abstain outside the sizes that were timed clearly. Empty if no size is known."""
+        size = self._size_of(kernel, rows)
+        sizes = self.table.sizes[size]
+        rows = rows[~np.isnan(sizes[rows]) & ~self.noisy[rows]]
+        if work_is_guessed(kernel) or not len(rows):
+            return []
+        points = self._points(rows, size)
+        picks = _steady_picks(points)
+        bounds = [
+            _crossing(*neighbours, *change)
+            for neighbours, change in zip(pairwise(points), pairwise(picks), strict=True)
+        ]
+        *steps, last = build_rule(size, [Step({}, self.choices[pick]) for pick in picks], bounds)
+        if size in kernel.fixed_sizes:
+            return [*steps, last]
+        largest = max(sizes[rows].max(), self.largest[size][rows].max())
+        steps.append(replace(last, bounds={size: int(min(largest, 2**63))}))
+        # One thread stays best for less work, but a team need not.
+        below = int(min(points[0].size, 2**63) / _ROW_WIDTH)
+        if steps[0].choice != 1 and below:
+            steps.insert(0, Step({size: below}, ALL, _TOO_SMALL))
+        return [*steps, Step({}, ALL, _UNMEASURED)]
+
     def for_region(self, kernel: Kernel, rows: Rows) -> list[Step]:
         size = self._size_of(kernel, rows)
         sized = rows[~np.isnan(self.table.sizes[size][rows])]
@@ -172,6 +244,8 @@ class _Rules:
             return self._steps(rows, self.knob.rule_sizes[0])
         if kernel.dialect:
             return self.for_construct(kernel, rows)
+        if is_for_host_threads(self.table):
+            return self.for_host_region(kernel, rows)
         return self.for_region(kernel, rows) if self.of_threads else self.for_kernel(rows)
 
     def for_kernel(self, rows: Rows) -> list[Step]:
@@ -218,19 +292,32 @@ def _blocked(table: Table, by_kernel: dict[Kernel, Rows], consent: Consent) -> d
     return {kernel: reason for kernel, reason in blocked.items() if reason}
 
 
-def judge_table(
-    table: Table, consent: Consent
-) -> tuple[list[Decision], list[Kernel], dict[Kernel, str]]:
-    """Return the pins, the kernels too noisy for one, and why each other kernel gets none."""
+class Judgement(NamedTuple):
+    """A table's pins, and the kernels that get none.
+
+    Attributes:
+        unranked: those whose timings are all too noisy.
+        blocked: those that may not change, each with the reason.
+        unsized: host regions whose work is unknown or only guessed at the fork.
+    """
+
+    pins: list[Decision]
+    unranked: list[Kernel]
+    blocked: dict[Kernel, str]
+    unsized: list[Kernel]
+
+
+def judge_table(table: Table, consent: Consent) -> Judgement:
     rules, by_kernel = _Rules(table), _rows_by_kernel(table)
-    blocked = _blocked(table, by_kernel, consent)
-    pins, unranked = [], []
+    found = Judgement([], [], _blocked(table, by_kernel, consent), [])
     for kernel, rows in by_kernel.items():
-        if kernel in blocked:
+        if kernel in found.blocked:
             continue
         if rules.noisy[rows].all():
-            unranked.append(kernel)
+            found.unranked.append(kernel)
+        elif steps := rules.steps_for(kernel, rows):
+            pin = pin_for(kernel, steps, consent.pins_by_force(kernel))
+            found.pins.append(replace(pin, kind=table.kind))
         else:
-            pin = pin_for(kernel, rules.steps_for(kernel, rows), consent.pins_by_force(kernel))
-            pins.append(replace(pin, kind=table.kind))
-    return pins, unranked, blocked
+            found.unsized.append(kernel)
+    return found

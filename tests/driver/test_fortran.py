@@ -129,7 +129,7 @@ def test_annotating_an_if_clause_changes_no_code(level, flang, run):
     assert len(read_records("p.o")) == 2
 
 
-def test_tune_pins_the_region_whose_team_costs_time(flang, run):
+def test_after_tune_a_region_whose_team_costs_time_runs_alone(flang, run):
     write_program({"guarded": INDEPENDENT["guarded"]})
     # Any team naps, so that one thread is best on every machine.
     Path("nap.c").write_text(
@@ -142,9 +142,8 @@ def test_tune_pins_the_region_whose_team_costs_time(flang, run):
     command = ["pydevmap", "tune", "--json", "--build", build, "-o", "pins.json", "--", "./p", "7"]
     tuned = json.loads(run(command, env={"OMP_NUM_THREADS": "2"}).stdout)
     assert tuned["speedup"] > 1
-    assert [(each.id, each.model, each.applied) for each in read_records("p")] == [
-        ("p.f90:m::guarded#0", "pinned", True)
-    ]
+    threads = [each for each in read_records("p") if each.kind == "threads"]
+    assert [(each.id, each.applied) for each in threads] == [("p.f90:m::guarded#0", True)]
     lines, forks = results(run, "p", 7)
     assert (lines[0].split(), forks) == (["result", "0", "14"], False)
 

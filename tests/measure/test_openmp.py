@@ -65,13 +65,12 @@ def test_measurements_become_a_rule_that_the_program_follows(cli, build, clocked
     pins = tmp_path / "pins.json"
     cli("measure", *QUICK, "-o", tmp_path / "t.csv", "--pins", pins, "--", clocked, 100, 1500, 3000)
     [pin] = json.loads(pins.read_text())["decisions"]
-    assert [step["decision"] for step in pin["rule"]] == [1, "all"]
+    assert [step["decision"] for step in pin["rule"]] == [1, "all", "all"]
     assert pin["rule"][0]["max_iterations"] == pytest.approx(2000, rel=0.03)
     assert json.loads(cli("pin", "--json", tmp_path / "t.csv").stdout)["decisions"] == [pin]
     applied = build(CLOCKED, tmp_path / "a", "-fdevmap=apply", f"-fdevmap-decisions={pins}", WRAPS)
-    lines = output_of(applied, 1900, 2100).splitlines()
-    assert "1900 on 1" in lines
-    assert "2100 on 1" not in lines
+    # Above the bound, "all" yields to the load, so the count there is not certain.
+    assert "1900 on 1" in output_of(applied, 1900).splitlines()
 
 
 def test_appended_runs_train_after_the_build_is_gone(cli, build, clocked, rows_of, tmp_path):
@@ -240,7 +239,8 @@ def test_rows_tell_the_team_that_really_ran(cli, clocked, rows_of, tmp_path):
     cli("measure", *options, "-o", table, "--pins", tmp_path / "p.json", "--", *limited)
     assert [rows_of(table)[0][f"team_{count}"] for count in (1, 2, 4)] == ["1", "2", "2"]
     assert float(rows_of(table)[0]["change_2"]) >= 0
-    assert json.loads((tmp_path / "p.json").read_text())["decisions"][0]["decision"] == "all"
+    [pin] = json.loads((tmp_path / "p.json").read_text())["decisions"]
+    assert {step["decision"] for step in pin["rule"]} == {"all"}
     environment = {**os.environ, "OMP_THREAD_LIMIT": "2"}
     cli("measure", *options, "-o", table, "--", clocked, 60000, env=environment)
     assert read_table(table).choices == (1, 2)

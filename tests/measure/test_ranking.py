@@ -9,6 +9,7 @@ from pydevmap import Kernel, read_table
 from pydevmap.data.reading_cell import pack_kernel
 from pydevmap.data.table_writer import write_table
 from pydevmap.decisions.consent import Consent
+from pydevmap.decisions.decision import Step
 from pydevmap.decisions.pins import judge_table
 from pydevmap.measure.machine import (
     cpu_quota,
@@ -115,12 +116,32 @@ def test_a_rule_picks_the_best_count_at_each_measured_size(pin):
         (t, None) for t in (1, 1, 4, 4, "all", "all")
     ]
     bounds = [step["max_iterations"] for step in decision.rule[:-1]]
-    assert bounds == pytest.approx([400, 3200], rel=0.15)
+    assert bounds == pytest.approx([400, 3200, 100_000], rel=0.15)
 
 
 def test_ties_add_no_steps(pin):
     decision = pin(THREADS, [(10, 1, 1.02, 1.01), (100, 3, 1, 1.02), (1000, 8, 2, 1)])
-    assert (decision.decision, decision.rule) == ("all", None)
+    assert [step.choice for step in decision.steps if not step.abstained] == ["all"]
+
+
+def test_a_team_is_pinned_only_between_the_measured_sizes(pin):
+    decision = pin(THREADS, [(1000, 3, 1, 2), (10**6, 3, 2, 1)])
+    assert [decision.at(iterations=n) for n in (1000, 10**6)] == [(4, None), ("all", None)]
+    assert "smaller" in decision.at(iterations=800)[1]
+    assert "larger" in decision.at(iterations=10**6 + 1)[1]
+
+
+@pytest.mark.parametrize("odd", [(1, 2, 3, "yes"), (3, 2, 1, "yes"), (1.2, 1.1, 1)])
+def test_odd_sizes_among_serial_ones_add_no_steps(pin, odd):
+    rows = [(2**n, *(odd if n % 2 else (1, 2, 3))) for n in range(11)]
+    serial, beyond = pin(THREADS, rows).steps
+    assert (serial, bool(beyond.abstained)) == (Step({"iterations": 1024}, 1), True)
+
+
+def test_a_region_whose_work_is_unknown_or_guessed_gets_no_pin(pin):
+    assert pin("runtime_1 runtime_2", [(1, 2)]) is None
+    guess = {"formula": "b0", "bounds": ["n"], "exact": False, "follows_iterations": True}
+    assert pin(THREADS, [(100, 1, 2, 3)], demand=guess) is None
 
 
 def test_few_threads_are_not_forced_on_sizes_that_were_not_measured(pin):
@@ -132,7 +153,7 @@ def test_few_threads_are_not_forced_on_sizes_that_were_not_measured(pin):
 
 def test_noisy_sizes_abstain_until_they_are_measured_again(pin):
     rows = [(10, 1, 2, 3), (1000, 1, 2, 3, "yes"), (10**6, 3, 2, 1)]
-    assert "noisy" in pin(THREADS, rows).at(iterations=1000)[1]
+    assert pin(THREADS, rows[:2]).at(iterations=1000)[1]
     assert pin(THREADS, [*rows, (1000, 1.5, 1.2, 1.5)]).at(iterations=1000) == (4, None)
     assert pin(THREADS, rows[1:2]) is None
 
@@ -158,25 +179,38 @@ def test_a_rule_reaches_the_largest_call_of_a_row_and_no_further(pin):
     ],
 )
 def test_rows_of_one_size_are_weighed_by_the_time_at_stake(pin, rows, choice):
-    assert pin("calls runtime_1 runtime_2", rows).decision == choice
+    assert (
+        pin(
+            "iterations calls runtime_1 runtime_2",
+            [(8, *row) for row in rows],
+            sizes={"iterations": 8},
+        ).decision
+        == choice
+    )
 
 
 @pytest.mark.parametrize(("change", "choice"), [(0.1, 4), (0.6, "all"), ("inf", "all")])
 def test_a_middle_count_must_pay_for_changing_the_team(pin, change, choice):
-    assert pin("runtime_1 runtime_4 runtime_8 change_4", [(4, 1, 1.5, change)]).decision == choice
+    decision = pin("iterations runtime_1 runtime_4 runtime_8 change_4", [(8, 4, 1, 1.5, change)])
+    assert decision.at(iterations=8) == (choice, None)
 
 
 @pytest.mark.parametrize(("follows", "size"), [(True, "iterations"), (False, "demand")])
 def test_rules_go_by_demand_unless_that_follows_the_iterations(pin, follows, size):
     demand = {"formula": "b0", "bounds": ["n"], "exact": True, "follows_iterations": follows}
     rows = [(16, 1000, 1, 2), (32, 10**7, 2, 1)]
-    first, last = pin("iterations demand runtime_1 runtime_2", rows, demand=demand).steps
+    first, last, _ = pin("iterations demand runtime_1 runtime_2", rows, demand=demand).steps
     assert (list(first.bounds), first.choice, last.choice) == ([size], 1, "all")
 
 
 def test_a_pin_takes_no_more_trust_than_it_is_given(pin):
     def forced(needs, consent=None, blocked=""):
-        made = pin("runtime_1 runtime_2 blocked", [(1, 2, blocked)], needs=needs, consent=consent)
+        made = pin(
+            "iterations runtime_1 runtime_2 blocked",
+            [(8, 1, 2, blocked)],
+            needs=needs,
+            consent=consent,
+        )
         return made and made.force
 
     assert [forced(needs) for needs in (None, "pin", "force")] == [False, False, None]

@@ -64,7 +64,8 @@ def test_a_region_that_waits_in_another_file_keeps_its_threads(measure, pin):
     source = region("waits", "meet();", count=2) + region("harmless", "touch(a + i);")
     teams, _ = measure(f"{source}int main(void) {{ waits(); harmless(); }}")
     assert teams == {"harmless": (1, 2)}
-    assert [(name, each["force"]) for name, each in pin()[0].items()] == [("harmless", False)]
+    entries, notes = pin()
+    assert not entries and "harmless#0 gets no pin: its work is not known" in notes
 
 
 def test_only_the_users_word_gives_a_forced_pin(measure, pin):
@@ -79,7 +80,8 @@ def test_only_the_users_word_gives_a_forced_pin(measure, pin):
     assert forced(pin()[0]) == {"by_id": False}
     assert "pass --force to measure too" in pin("--force", "a.c:by_t*")[1]
     assert measure(source, "--force=by_thread")[0]["by_thread"] == (1, 2)
-    assert forced(pin("--force", "by_thread")[0]) == {"by_thread": True, "by_id": False}
+    # Reading a thread-local is a call of guessed length, and the user vouches only for safety.
+    assert forced(pin("--force=by_thread", "--force=by_id")[0]) == {"by_id": True}
 
 
 def test_rows_and_rules_follow_an_inner_bound(measure, pin):

@@ -6,9 +6,10 @@ Where a region calls into other files, those are remade too, to say what their f
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pydevmap.errors import PydevmapError
@@ -42,6 +43,34 @@ _USE_THE_WRAPPER = (
     "first compiler: configure a new folder inside the command, as in "
     "--build 'cmake -B tuned && cmake --build tuned'"
 )
+
+
+def _is_linked(path: Path) -> bool:
+    """Whether it is an ELF program or shared library."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(18)
+    return head[:4] == b"\x7fELF" and head[16:].strip(b"\0") in (b"\2", b"\3")
+
+
+class SavedBuild:
+    """Copies of a build's programs and libraries, so that two builds can take turns in a race."""
+
+    def __init__(self, outputs: Iterable[Path], folder: Path) -> None:
+        own = Path(tempfile.mkdtemp(dir=folder))
+        linked = filter(_is_linked, outputs)
+        self._copies = {path: shutil.copy2(path, own / str(n)) for n, path in enumerate(linked)}
+
+    def install(self) -> None:
+        """Put them back with their dates. An interruption leaves each file whole."""
+        for path, copy in self._copies.items():
+            partial = path.with_name(f".{path.name}.pydevmap")
+            try:
+                shutil.copy2(copy, partial)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
 
 
 def wrapper_variables() -> dict[str, str]:
@@ -134,6 +163,9 @@ class Build:
 
     def restore(self, *flags: str) -> None:
         self._run(flags, RECORD, SUMMARIES, *_OPENMP)
+
+    def save(self, folder: Path) -> SavedBuild:
+        return SavedBuild(self._ever_remade, folder)
 
     def instrumented_files(self) -> list[Path]:
         return sorted(compiler_outputs(self._ever_remade, _INSTRUMENTED))

@@ -1,6 +1,6 @@
-"""Check a build with pins, and time it against the default and each fixed count.
+"""Check a build with pins, and time it against another build, the default and fixed counts.
 
-With PYDEVMAP=off the same program runs its own teams, so the variants can take turns.
+The builds are swapped between runs. With PYDEVMAP=off either runs the program's own teams.
 """
 
 import tempfile
@@ -12,30 +12,47 @@ from pydevmap.data.row_kernels import Progress
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.openmp.region_counts import FOLDER_VARIABLE
 from pydevmap.tune.host.baseline import Baseline
+from pydevmap.tune.host.build import SavedBuild
 from pydevmap.tune.host.race import Race
 
-TUNED, DEFAULT = "tuned", "default"
+TUNED, RIVAL, DEFAULT = "tuned", "rival", "default"
 
 _ON, _OFF = {"PYDEVMAP": "on"}, {"PYDEVMAP": "off"}
 _HARMLESS = 0.98
+# Two builds of one program differ this much by their layout alone.
+_WORTH_A_PIN = 1.02
 
 
 class FinalRace:
-    """The variants are TUNED, DEFAULT and the fixed counts.
+    """The variants are TUNED, RIVAL if there is one and, given `counts`, those and DEFAULT.
 
     Attributes:
         faults: for each variant that gave a wrong result or hung, what happened.
     """
 
-    def __init__(self, baselines: Sequence[Baseline], counts: Sequence[int], rounds: int) -> None:
-        self._baselines = baselines
+    def __init__(
+        self,
+        baselines: Sequence[Baseline],
+        tuned: SavedBuild,
+        rival: SavedBuild | None,
+        counts: Sequence[int],
+        rounds: int,
+    ) -> None:
+        self._baselines, self._tuned, self._rival = baselines, tuned, rival
+        self._to_beat = RIVAL if rival else DEFAULT
         self.faults: dict[str | int, str] = {}
-        settings: dict[str | int, Mapping[str, str]] = {TUNED: _ON, DEFAULT: _OFF}
+        settings: dict[str | int, Mapping[str, str]] = {TUNED: _ON}
+        if rival:
+            settings[RIVAL] = _ON
+        if counts or not rival:
+            settings[DEFAULT] = _OFF
         settings |= {count: {**_OFF, "OMP_NUM_THREADS": str(count)} for count in counts}
         variants = {name: partial(self._time, name, each) for name, each in settings.items()}
         self.race = Race(variants, rounds)
 
     def _time(self, name: str | int, variables: Mapping[str, str]) -> list[float] | None:
+        if self._rival:
+            (self._rival if name == RIVAL else self._tuned).install()
         times = []
         for baseline in self._baselines:
             seconds, fault = baseline.checked_run(variables)
@@ -46,6 +63,8 @@ class FinalRace:
         return times
 
     def run(self, progress: Progress = None) -> None:
+        """Leave the tuned build in place."""
+        self._tuned.install()
         with tempfile.TemporaryDirectory(prefix="pydevmap-") as folder:
             self._time(TUNED, {**_ON, FOLDER_VARIABLE: folder})
             if any(Path(folder).iterdir()):
@@ -54,18 +73,19 @@ class FinalRace:
                     "build's outputs, or make the command rebuild, as in 'make clean all'"
                 )
         if not self.fault:
-            self.race.run(progress, (TUNED, DEFAULT))
+            self.race.run(progress, (TUNED, self._to_beat), kept=[DEFAULT])
+        self._tuned.install()
         if self.faults and not self.fault:
             # A wrong result must not be the last that was written.
             self._time(TUNED, _ON)
 
     @property
     def fault(self) -> str | None:
-        return self.faults.get(TUNED) or self.faults.get(DEFAULT)
+        return self.faults.get(TUNED) or self.faults.get(RIVAL) or self.faults.get(DEFAULT)
 
     @property
     def noise(self) -> str | None:
-        speedup = self.race.speedup(TUNED, DEFAULT)
+        speedup = self.race.speedup(TUNED, self._to_beat)
         if not speedup.is_vague:
             return None
         return (
@@ -79,7 +99,8 @@ class FinalRace:
         if self.fault:
             return self.fault
         for number, baseline in enumerate(self._baselines):
-            if (own := self.race.speedup(TUNED, DEFAULT, number)).high < _HARMLESS:
+            if (own := self.race.speedup(TUNED, self._to_beat, number)).high < _HARMLESS:
                 return f"they gave {own} for {baseline.name}"
-        speedup = self.race.speedup(TUNED, DEFAULT)
-        return None if speedup.low > 1 else f"they gave {speedup}, which is no sure gain"
+        speedup = self.race.speedup(TUNED, self._to_beat)
+        is_gain = speedup.low > 1 and speedup.value >= _WORTH_A_PIN
+        return None if is_gain else f"they gave {speedup}, which is no sure gain"

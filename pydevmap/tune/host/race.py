@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -101,8 +101,16 @@ class Race(Generic[Name]):
             else:
                 self.seconds[name].append(seconds)
 
-    def run(self, progress: Progress = None, pair: tuple[Name, Name] | None = None) -> None:
-        """Run until the fastest is known or, given a `pair`, until the ratio of those two is."""
+    def run(
+        self,
+        progress: Progress = None,
+        pair: tuple[Name, Name] | None = None,
+        kept: Collection[Name] = (),
+    ) -> None:
+        """Run until the fastest is known or, given a `pair`, until the ratio of those two is.
+
+        The pair, and those `kept`, run in every round however far behind they are.
+        """
         start = time.monotonic()
         for number in range(self._least * _MOST_ROUNDS_FACTOR):
             self._round(number, progress)
@@ -115,7 +123,7 @@ class Race(Generic[Name]):
                 self.running = [
                     name
                     for name in self.running
-                    if name in (pair or ()) or self.speedup(name, leader).high >= behind
+                    if name in (*(pair or ()), *kept) or self.speedup(name, leader).high >= behind
                 ]
             pairs = [pair] if pair else [(name, leader) for name in self.running]
             is_settled = all(self.speedup(*each).is_settled for each in pairs)

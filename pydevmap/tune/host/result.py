@@ -4,7 +4,7 @@ import math
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import median
 from typing import Any, ClassVar
@@ -15,6 +15,7 @@ from pydevmap.data.table import Table
 from pydevmap.decisions.consent import Consent
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.pin_file import changes_the_run
+from pydevmap.decisions.pins import work_is_guessed
 from pydevmap.decisions.rules import summarise
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
 from pydevmap.measure.timings import rounded
@@ -29,6 +30,7 @@ class Region:
     """One region's part in the default run. Shares are of that run's time.
 
     Attributes:
+        schedule: the schedule that it is pinned to.
         saving: the share that the pin saves, by the region's own timings.
         possible: the share that its best counts would save.
         blocked: why it has to keep its team, if it has.
@@ -39,6 +41,7 @@ class Region:
 
     kernel: Kernel
     pin: Decision | None
+    schedule: Choice | None = None
     calls: int = 0
     share: float = 0
     saving: float = 0
@@ -51,10 +54,19 @@ class Region:
         return self.pin is not None and changes_the_run(self.pin)
 
     @property
+    def is_pinned(self) -> bool:
+        return bool(self.pin or self.schedule)
+
+    @property
     def decision(self) -> str:
+        said = []
         if self.pin and self.is_lowered:
-            return summarise(self.pin)
-        return "stays on the device" if self.kernel.dialect else "keeps its team"
+            said.append(summarise(self.pin))
+        elif self.pin or self.blocked:
+            said.append("stays on the device" if self.kernel.dialect else "keeps its team")
+        if self.schedule:
+            said.append(f"{self.schedule} schedule")
+        return "; ".join(said) or "no pin"
 
     @property
     def remark(self) -> str:
@@ -78,6 +90,8 @@ class Region:
             "calls": self.calls,
             "share": rounded(self.share, 3),
             "decision": self.decision,
+            "pinned": self.is_pinned,
+            "schedule": self.schedule,
             "saving": rounded(self.saving, 3),
             "blocked": self.blocked,
         }
@@ -101,6 +115,8 @@ class Result:
     """Speed-ups are over the program's own teams; over several runs, in the geometric mean.
 
     Attributes:
+        over_apply: the speed-up over `apply` alone; None where that is the result.
+        untimed: the fixed counts that gave wrong results or hung.
         fixed: for each count below `team` that ran well, the speed-up of OMP_NUM_THREADS.
         over_best_fixed: the tuned build's speed-up over `best_fixed`, which may be `team`.
         flags: those that give the tuned build again.
@@ -114,43 +130,55 @@ class Result:
     choices: Sequence[Choice]
     rounds: int
     speedup: Speedup
+    over_apply: Speedup | None
     runs: Sequence[RunTimes]
     fixed: Mapping[int, Speedup]
+    untimed: Sequence[int]
     best_fixed: int
     over_best_fixed: Speedup
     regions: Sequence[Region]
 
     def conclusions(self) -> list[str]:
-        lowered = sum(region.is_lowered for region in self.regions)
-        timing = f"{self.speedup}, with the 95% interval over {self.rounds} rounds."
-        lines = [f"{lowered} of {len(self.regions)} regions changed. Speed-up: {timing}"]
-        if not lowered:
-            lines = [
-                "No change made the whole run faster, so every region keeps its team.",
-                f"Timed against the default, it gives {timing}",
-            ]
+        pinned = sum(region.is_pinned for region in self.regions)
+        lines = [
+            f"{pinned} of {len(self.regions)} regions pinned. "
+            f"Speed-up over -fdevmap=apply alone: {self.over_apply}."
+            if self.over_apply
+            else "No pin was surely faster than -fdevmap=apply alone, so that is the result.",
+            f"Speed-up over the plain build: {self.speedup}, "
+            f"with the 95% interval over {self.rounds} rounds.",
+        ]
         for run in self.runs:
             times = f"{run.default_seconds:.3g} s -> {run.tuned_seconds:.3g} s"
             lines.append(f"  {run.command}: {times}" + f", {run.speedup}" * (len(self.runs) > 1))
         vetoed = [r for r in self.regions if r.blocked and r.kernel.needs == "force"]
+        vetoed = [r for r in vetoed if r.kernel.dialect or not work_is_guessed(r.kernel)]
         if vetoed and vetoed[0].share >= _WORTH_FORCING:
             lines.append(
                 "If you know that a blocked region gives the same result on any team, add "
                 f"--force {shlex.quote(vetoed[0].kernel.id)} or the like."
             )
+        if self.untimed:
+            counts = " or ".join(map(str, self.untimed))
+            lines.append(f"OMP_NUM_THREADS={counts} did not give the same results, so has no time.")
+        if not self.fixed:
+            return lines
         if self.best_fixed == self.team or self.fixed[self.best_fixed].low <= 1:
-            return [*lines, f"No fixed count is surely faster than the default, {self.team}."]
+            counts = " or ".join(map(str, self.fixed))
+            verdict = f"is not surely faster than the default, {self.team}"
+            return [*lines, f"OMP_NUM_THREADS={counts} {verdict}."]
         lines.append(
-            f"The best fixed count, OMP_NUM_THREADS={self.best_fixed}, gives "
+            f"The best count timed, OMP_NUM_THREADS={self.best_fixed}, gives "
             f"{self.fixed[self.best_fixed]}."
         )
         if self.over_best_fixed.high < 1:
-            lines.append("That is faster than the pins: for such runs, set it as well.")
+            lines.append("That is faster than this build: for such runs, set it as well.")
         return lines
 
     def to_json(self) -> dict[str, Any]:
         return {
             **_ratio(self.speedup),
+            "over_apply": self.over_apply and _ratio(self.over_apply),
             "rounds": self.rounds,
             "pins": str(self.pins),
             "flags": list(self.flags),
@@ -166,6 +194,7 @@ class Result:
                 for run in self.runs
             ],
             "fixed": [{"threads": count, **_ratio(each)} for count, each in self.fixed.items()],
+            "untimed": list(self.untimed),
             "best_fixed": self.best_fixed,
             "over_best_fixed": _ratio(self.over_best_fixed),
             "regions": [region.to_json() for region in self.regions],
@@ -189,6 +218,8 @@ def regions_by_time(
     for counts in (counts for program in programs for counts in program.timed.values()):
         key = identity(counts.kernel)
         region = regions.setdefault(key, Region(counts.kernel, pinned.get(key)))
+        if schedule := pinned.get(identity(replace(counts.kernel, kind="schedule"))):
+            region.schedule = schedule.decision
         region.calls += sum(tally.calls for tally in counts.tallies.values())
         region.share += 0 if key in rows else counts.seconds
     for key, region in regions.items():
@@ -224,7 +255,8 @@ def _add_row(region: Region, table: Table, row: int) -> None:
     region.share += calls * costs[-1]
     region.saving += calls * (costs[-1] - costs[table.choices.index(choice) if count else -1])
     if "blocked" not in table.columns or not table.columns["blocked"][row]:
-        region.possible += calls * (costs[-1] - min(costs))
+        if region.kernel.dialect or not work_is_guessed(region.kernel):
+            region.possible += calls * (costs[-1] - min(costs))
         if region.kernel.dialect:
             return
         known = [f"{size} {value:,}" for size, value in sizes.items() if value is not None]

@@ -2,7 +2,8 @@
 
 What is best for each region alone need not be best for the program: a serial region pulls its data
 from the other cores' caches. The instrumented build takes its counts at run time, so it can try
-each set without being compiled again.
+each set without being compiled again. It has no model, so a call that a pin leaves open keeps its
+team here, and the winner must still beat `apply` alone in a real build.
 """
 
 from collections.abc import Collection, Sequence
@@ -13,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import ALL, HOST, KNOBS
+from pydevmap.data.knobs import ALL, HOST
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.table import Table
 from pydevmap.decisions.consent import Consent
-from pydevmap.decisions.decision import Decision, Step
+from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.pin_file import changes_the_run
 from pydevmap.decisions.pins import judge_table
 from pydevmap.measure.openmp.instrumented import InstrumentedProgram
@@ -39,16 +40,12 @@ def identity(region: Kernel | Decision) -> Identity:
     return region.id, region.file, region.hash, region.kind
 
 
-def as_written(kernel: Kernel | Decision) -> list[Step]:
-    return [Step({}, KNOBS[kernel.kind].as_written or ALL)]
+def without(pins: Pins, regions: Collection[Identity]) -> Pins:
+    return [pin for pin in pins if identity(pin) not in regions]
 
 
-def unchanged(pins: Pins, only: Collection[Identity] | None = None) -> Pins:
-    """Return `pins` with the program's own team for all regions, or `only` for some."""
-    return [
-        pin.with_steps(as_written(pin)) if only is None or identity(pin) in only else pin
-        for pin in pins
-    ]
+def joined(pins: Pins, newer: Pins) -> Pins:
+    return [*without(pins, {*map(identity, newer)}), *newer]
 
 
 def count_at(
@@ -84,7 +81,7 @@ def candidates(table: Table, consent: Consent, found_unsafe: Collection[Identity
 
     def pins_for(costs: NDArray[np.float64], columns: dict[str, NDArray[np.object_]]) -> Pins:
         pins, *_ = judge_table(replace(table, costs=costs, columns=columns), consent)
-        return unchanged(pins, found_unsafe)
+        return without(pins, found_unsafe)
 
     is_team = np.arange(len(table.choices)) == len(table.choices) - 1
     sets = [pins_for(table.costs * np.where(is_team, f, 1), columns) for f in _TEAM_COST_FACTORS]
@@ -94,14 +91,22 @@ def candidates(table: Table, consent: Consent, found_unsafe: Collection[Identity
         one_count = np.ones_like(table.costs)
         one_count[:, best] = 0.5
         sets.append(pins_for(one_count, steady))
-    return [unchanged(sets[0]), *sets]
+    return [[], *sets]
+
+
+def as_written(table: Table, consent: Consent) -> Pins:
+    """Return pins that keep the team, or the device, at the sizes that were measured."""
+    columns = {name: table.columns[name] for name in table.columns.keys() - {"noisy"}}
+    costs = np.ones_like(table.costs)
+    costs[:, -1] = 0.5
+    return judge_table(replace(table, costs=costs, columns=columns), consent).pins
 
 
 def with_constructs(sets: Sequence[Pins], table: Table, consent: Consent) -> list[Pins]:
     """Add the measured sides of target constructs to `sets`. The first still changes nothing."""
     columns = {name: cells for name, cells in table.columns.items() if name != "noisy"}
     sides, *_ = judge_table(replace(table, columns=columns), consent)
-    return [[*sets[0], *unchanged(sides)], *([*pins, *sides] for pins in sets)]
+    return [sets[0], *([*pins, *sides] for pins in sets)]
 
 
 def _time(programs: Sequence[InstrumentedProgram], plans: Sequence[Plan]) -> list[float] | None:
@@ -159,14 +164,14 @@ def without_harm(
     rounds: int,
     progress: Progress,
 ) -> Pins:
-    """Give its team back to each of the hottest regions, if the whole run is clearly faster so."""
+    """Drop the pin of each of the hottest regions, if the whole run is clearly faster so."""
     lowered = {identity(pin) for pin in pins if changes_the_run(pin)}
     if len(lowered) < 2:
         return pins
     retried = [region for region in hottest_first if region in lowered][:_MOST_REGIONS_RETRIED]
-    sets = [pins, *(unchanged(pins, [region]) for region in retried)]
+    sets = [pins, *(without(pins, [region]) for region in retried)]
     race = _race(sets, programs, rounds, progress)
     if not race.seconds.get(0):
         return pins
     harmful = [retried[n - 1] for n in race.seconds if n and race.speedup(n, over=0).low > 1]
-    return unchanged(pins, harmful)
+    return without(pins, harmful)

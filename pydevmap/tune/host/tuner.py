@@ -10,13 +10,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import ALL, Choice
+from pydevmap.data.knobs import ALL, KNOBS, Choice
 from pydevmap.data.row_kernels import Progress
 from pydevmap.data.table import Table, read_table
 from pydevmap.data.table_writer import require_writable
 from pydevmap.decisions.consent import Consent
+from pydevmap.decisions.decision import Step
 from pydevmap.decisions.pin_file import EarlierPins, changes_the_run
-from pydevmap.decisions.pins import pin_for
+from pydevmap.decisions.pins import holding_pin, pin_for
 from pydevmap.errors import PydevmapError
 from pydevmap.measure.growing_table import GrowingTable
 from pydevmap.measure.machine import (
@@ -35,9 +36,9 @@ from pydevmap.toolchain.guardian import guarded, tell_guardian
 from pydevmap.toolchain.processes import signals_as_interruptions
 from pydevmap.tune.host import search
 from pydevmap.tune.host.baseline import Baseline
-from pydevmap.tune.host.build import Build
-from pydevmap.tune.host.final_race import DEFAULT, TUNED, FinalRace
-from pydevmap.tune.host.race import LEAST_ROUNDS, Race
+from pydevmap.tune.host.build import Build, SavedBuild
+from pydevmap.tune.host.final_race import DEFAULT, RIVAL, TUNED, FinalRace
+from pydevmap.tune.host.race import LEAST_ROUNDS
 from pydevmap.tune.host.result import Region, Result, RunTimes, regions_by_time
 from pydevmap.tune.host.search import Pins
 from pydevmap.tune.host.tree import build_folders
@@ -47,13 +48,16 @@ Tables = dict[str, Table]
 _PLAIN = ("-fdevmap=annotate",)
 _MEASURE = ("-fdevmap=measure",)
 _MEASURING_ROUNDS = 3
+_MOST_SCHEDULES_TRIED = 2
+# A region with less of the run's time is not worth a build of its own.
+_WORTH_A_BUILD = 0.05
 _COARSE_CLOCK = 5
 """Linux's CLOCK_REALTIME_COARSE."""
 
 
 @dataclass
 class Tuner:
-    """Builds a program, and pins the thread counts that make its whole runs faster.
+    """Builds a program, and keeps the pins that make its whole runs faster than `apply` alone.
 
     Attributes:
         command: a shell command that builds with $CC, $CXX and $FC.
@@ -175,8 +179,19 @@ class Tuner:
             reasons["device"] |= construct_timer.left_out()
         return regions_by_time(tables.values(), self._programs, pins, self._consent, reasons)
 
-    def _choose(self, tables: Tables) -> tuple[Pins, bool]:
-        """Return the best pins, and whether there was anything to choose."""
+    def _holding_pins(self) -> Pins:
+        """Keep the model off what gave other results when it was changed."""
+        timers: list[ProgramTimer | ConstructTimer] = [*self._timers, *self._construct_timers]
+        unsafe = [
+            region.kernel
+            for program in self._programs
+            for key, region in program.timed.items()
+            if region.kernel.needs != "force" and any(key in each.found_unsafe for each in timers)
+        ]
+        return [*{search.identity(kernel): holding_pin(kernel) for kernel in unsafe}.values()]
+
+    def _choose(self, tables: Tables) -> Pins:
+        """Return the changes that do best in the instrumented build."""
         found_unsafe = {
             search.identity(region.kernel)
             for program in self._programs
@@ -189,38 +204,88 @@ class Tuner:
         if "device" in tables:
             sets = search.with_constructs(sets, tables["device"], self._consent)
         if not any(changes_the_run(pin) for pins in sets for pin in pins):
-            return sets[0], False
+            return []
         with self.stage("Comparing sets of pins on whole runs") as progress:
             pins = search.fastest(sets, self._programs, self.rounds, progress)
             hottest = [search.identity(region.kernel) for region in self._regions(tables, pins)]
-            return search.without_harm(pins, hottest, self._programs, self.rounds, progress), True
+            pins = search.without_harm(pins, hottest, self._programs, self.rounds, progress)
+        return [*filter(changes_the_run, pins)]
 
-    def _for_all_regions(self, pins: Pins) -> Pins:
-        """Keep earlier pins, and those for namesakes, off the regions that could not be judged."""
+    def _candidates(self, tables: Tables, held: Pins) -> Iterator[tuple[str, Pins]]:
+        """Yield groups of pins to try, each with its description."""
+        taken = {*map(search.identity, held)}
+        if changes := search.without(self._choose(tables), taken):
+            yield "the measured pins", changes
+        regions = self._regions(tables, [])
+        hot = [r.kernel for r in regions if r.share >= _WORTH_A_BUILD and not r.blocked]
+        wanted = {*map(search.identity, hot)} - taken - {*map(search.identity, changes)}
+        written = (pin for t in tables.values() for pin in search.as_written(t, self._consent))
+        if teams := [pin for pin in written if search.identity(pin) in wanted]:
+            yield "the hottest regions as written", teams
+        loops = [k for k in hot if k.facts.get("region", {}).get("details", {}).get("schedule")]
+        for kernel in loops[:_MOST_SCHEDULES_TRIED]:
+            for choice in ("even", "written"):
+                pin = pin_for(replace(kernel, kind="schedule"), [Step({}, choice)], force=False)
+                yield f"the {choice} schedule for {kernel.id}", [pin]
+
+    def _with_namesakes(self, pins: Pins) -> Pins:
+        """A pin also reaches other regions of its id and file, unless they have their own."""
         by_region = {search.identity(pin): pin for pin in pins}
+        places = {(pin.id, pin.file, pin.kind) for pin in pins}
         for kernel in self._kernels:
-            if kernel.needs != "force" and search.identity(kernel) not in by_region:
-                steps = search.as_written(kernel)
-                force = self._consent.pins_by_force(kernel)
-                by_region[search.identity(kernel)] = pin_for(kernel, steps, force)
-        return list(by_region.values())
+            if kernel.needs != "force" and (kernel.id, kernel.file, kernel.kind) in places:
+                choice = KNOBS[kernel.kind].as_written or ALL
+                steps = [Step({}, choice, "no pin beat the model")]
+                by_region.setdefault(search.identity(kernel), pin_for(kernel, steps, force=False))
+        return [*by_region.values()]
 
-    def _settle(self, pins: Pins, had_choice: bool) -> tuple[Pins, Race[str | int]]:
-        """Build with `pins`, and again with every team as it was if they are no sure gain."""
+    @property
+    def _retuned(self) -> list[Kernel]:
+        """What ran, once for each kind of earlier pin that gives way."""
+        kernels = [kernel for kernel in self._kernels if not self._consent.obstacle(kernel)]
+        return [*kernels, *(replace(k, kind="schedule") for k in kernels if not k.dialect)]
+
+    def _build_with(self, name: str, pins: Pins, folder: Path) -> SavedBuild:
         self._unchecked.parent.mkdir(parents=True, exist_ok=True)
-        self._earlier.write_with(pins, self._machine, self._unchecked)
-        with self.stage("Building with the pins"):
+        self._earlier.write_with(
+            self._with_namesakes(pins),
+            self._machine,
+            self._unchecked,
+            unpinned=self._retuned,
+            defers_to_model=True,
+        )
+        with self.stage(f"Building with {name}"):
             self._build.run("-fdevmap=apply", f"-fdevmap-decisions={self._unchecked}")
-        final = FinalRace(self._baselines, self._fewer, self.rounds)
+        return self._build.save(folder)
+
+    def _race(
+        self, tuned: SavedBuild, rival: SavedBuild | None, counts: Sequence[int] = ()
+    ) -> FinalRace:
+        final = FinalRace(self._baselines, tuned, rival, counts, self.rounds)
         with self.stage("Checking and timing whole runs") as progress:
             final.run(progress)
         if not final.fault and (noise := final.noise):
-            if had_choice:
-                raise PydevmapError(noise)
             self.note(noise)
-        if final.objection and any(map(changes_the_run, pins)):
+        return final
+
+    def _settle(self, tables: Tables, held: Pins, folder: Path) -> tuple[Pins, FinalRace]:
+        """Return the pins that beat `apply` alone, and the race that gives the figures."""
+        # Choosing needs the instrumented build, which the next build replaces.
+        candidates = [*self._candidates(tables, held)]
+        best = alone = self._build_with("the model alone", held, folder)
+        pins: Pins = []
+        for name, group in candidates:
+            tried = search.joined(pins, group)
+            build = self._build_with(name, [*held, *tried], folder)
+            if objection := self._race(build, best).objection:
+                self.note(f"dropping {name}: {objection}")
+            else:
+                pins, best = tried, build
+        # Fresh runs give the figures, since the best of several races is partly luck.
+        final = self._race(best, alone if pins else None, self._fewer)
+        if pins and final.objection:
             self.note(f"dropping the best pins: {final.objection}")
-            return self._settle(search.unchanged(pins), had_choice=False)
+            pins, final = [], self._race(alone, None, self._fewer)
         if final.fault:
             raise PydevmapError(
                 f"with no measured pin, {final.fault}: check the other pins in {self.output}, "
@@ -228,9 +293,10 @@ class Tuner:
             )
         for threads, fault in final.faults.items():
             self.note(f"OMP_NUM_THREADS={threads} is not compared: {fault}")
-        return pins, final.race
+        return pins, final
 
-    def _result(self, tables: Tables, pins: Pins, race: Race[str | int]) -> Result:
+    def _result(self, tables: Tables, pins: Pins, final: FinalRace) -> Result:
+        race = final.race
         fixed = {n: race.speedup(n, DEFAULT) for n in race.seconds if isinstance(n, int)}
         best = race.fastest([DEFAULT, *fixed])
         runs = [
@@ -248,10 +314,12 @@ class Tuner:
             machine=self._machine,
             team=self._team,
             choices=tables["threads"].choices if "threads" in tables else (),
-            rounds=len(race.seconds[TUNED]),
+            rounds=min(len(race.seconds[TUNED]), len(race.seconds[DEFAULT])),
             speedup=race.speedup(TUNED, DEFAULT),
+            over_apply=race.speedup(TUNED, RIVAL) if pins else None,
             runs=runs,
             fixed=fixed,
+            untimed=[count for count in self._fewer if count not in fixed],
             best_fixed=best if isinstance(best, int) else self._team,
             over_best_fixed=race.speedup(TUNED, best),
             regions=self._regions(tables, pins),
@@ -303,10 +371,16 @@ class Tuner:
                 for name in self.consent.unmatched(self._kernels):
                     self.note(f"--force {name} names no region that ran")
                 tables: Tables = {table.kind: table for table in measured if table}
-                pins, had_choice = self._choose(tables)
-                pins, race = self._settle(self._for_all_regions(pins), had_choice)
-            result = self._result(tables, pins, race)
-            self._earlier.update(pins, self._machine, self.note)
+                held = self._holding_pins()
+                pins, final = self._settle(tables, held, Path(folder))
+            result = self._result(tables, pins, final)
+            self._earlier.update(
+                self._with_namesakes([*held, *pins]),
+                self._machine,
+                self.note,
+                unpinned=self._retuned,
+                defers_to_model=True,
+            )
             with self.stage(f"Building with {self.output}"):
                 self._build.run(*self._apply)
         for path in self._build.instrumented_files():

@@ -1,5 +1,6 @@
 import math
 import re
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -65,17 +66,22 @@ def test_a_tolerance_covers_rounding_and_not_counts():
 
 
 def final(gains, noise):
-    """Made-up runs, each with the speed-up that the pins give it."""
-    random = np.random.default_rng(1)
+    """Made-up runs, each with the pins' speed-up over a rival that is twice as fast as plain."""
+    random, installed = np.random.default_rng(2), []
 
     def baseline(gain):
         def run(variables):
-            seconds = 1 / gain if variables["PYDEVMAP"] == "on" else 1
+            seconds = (
+                2 if variables["PYDEVMAP"] == "off" else 1 / gain if installed[-1] == "tuned" else 1
+            )
             return seconds * math.exp(random.normal(0, noise)), None
 
         return SimpleNamespace(name=f"the run that gains {gain}", checked_run=run)
 
-    made = FinalRace([baseline(gain) for gain in gains], [1], 7)
+    tuned, rival = (
+        SimpleNamespace(install=partial(installed.append, n)) for n in ("tuned", "rival")
+    )
+    made = FinalRace([baseline(gain) for gain in gains], tuned, rival, [1], 7)
     made.run()
     return made
 

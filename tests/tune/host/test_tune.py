@@ -8,7 +8,9 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
+import pandas
 import pytest
 
 from pydevmap import PydevmapError
@@ -49,6 +51,16 @@ int main(int count, char **words) {
   %s
 }
 """
+UNEVEN = """
+int steps[256];
+double a[256];
+int main(void) {
+  for (int i = 0; i < 128; i++) steps[i] = 200000;
+#pragma omp parallel for
+  for (int i = 0; i < 256; i++)
+    for (int k = 0; k < steps[i]; k++) a[i] = a[i] * 0.5 + k;
+}
+"""
 COMPILE = "$CC -fopenmp a.c -o a"
 
 
@@ -84,8 +96,8 @@ def test_make_is_tuned_and_what_depends_on_its_team_keeps_it(cli):
     assert result["interval"][0] > 1
     regions = {each["id"].removeprefix("naps.c:"): each for each in result["regions"]}
     assert next(iter(regions)) == "tiny#0"
-    assert regions["tiny#0"]["decision"] == "serial below 9 iterations"
-    assert regions["heavy#0"]["decision"] == "keeps its team"
+    # The model already runs it alone, so a pin has nothing to add.
+    assert regions["tiny#0"]["decision"] == regions["heavy#0"]["decision"] == "no pin"
     assert "is '120 1 1', not '120 2 1'" in regions["hidden#0"]["blocked"]
     assert "thread-local" in regions["by_thread#0"]["blocked"]
     assert regions["linked#0"]["blocked"] is None
@@ -99,9 +111,59 @@ def test_make_is_tuned_and_what_depends_on_its_team_keeps_it(cli):
     assert sources == {path: path.stat().st_mtime_ns for path in sources}
     pins = json.loads(Path("pins.json").read_text())
     assert json.loads(OWN_PINS)[0] in pins["decisions"]
+    assert pins["unpinned"] == "model" and 'added "unpinned"' in finished.stderr
     assert pins["machine"] == result["machine"]
     assert Path("pins.json.old").read_text() == OWN_PINS
     assert Path("t.html").read_text().count("<svg") == 4
+
+
+def test_the_summary_has_no_verdict_on_a_count_that_was_not_timed(cli):
+    said = cli("tune", "--build=make", "-o", "pins.json", "--", "./naps", "8").stdout
+    assert "No pin was surely faster than -fdevmap=apply alone" in said
+    assert "OMP_NUM_THREADS=1 did not give the same results" in said
+    assert "than the default" not in said
+
+
+def test_saved_builds_take_turns_and_keep_their_dates(tmp_path_factory):
+    build, saved, states = Build("make"), [], []
+    for mode in ("measure", "annotate"):
+        build.run(f"-fdevmap={mode}")
+        saved.append(build.save(tmp_path_factory.mktemp("saved")))
+        states.append((Path("naps").read_bytes(), Path("naps").stat().st_mtime_ns))
+    for each, state in zip(saved, states, strict=True):
+        each.install()
+        assert (Path("naps").read_bytes(), Path("naps").stat().st_mtime_ns) == state
+
+
+def test_a_schedule_is_pinned_where_it_beats_the_model(monkeypatch):
+    Path("a.c").write_text(UNEVEN)
+    raced = Tuner._race
+
+    def race(self, tuned, rival, counts=()):
+        """The machine may be busy, so the verdict is made up."""
+        final = raced(self, tuned, rival, counts)
+        is_even = counts or '"even"' in self._unchecked.read_text()
+        return SimpleNamespace(**vars(final), fault=final.fault, objection=not is_even and "no")
+
+    monkeypatch.setattr(Tuner, "_race", race)
+    result = Tuner("$CC -O1 -fopenmp a.c -o a", [["./a"]], Path("p.json"), rounds=1).tune()
+    assert [region.decision for region in result.regions] == ["even schedule"]
+    assert "1 of 1 regions pinned" in result.conclusions()[0]
+    assert ("schedule", "even", True) in {
+        (d.kind, d.decision, d.applied) for d in read_records("a")
+    }
+
+
+def test_pin_leaves_a_region_of_unknown_size_to_the_clock(cli):
+    Path("a.c").write_text(UNEVEN)
+    earlier = [{"id": "a.c:main#0", "decision": 1, "model": "measured"}]
+    Path("p.json").write_text(json.dumps(earlier))
+    Build("$CC -O1 -fopenmp a.c -o a").run("-fdevmap=measure")
+    cli("measure", "--repeats=2", "-o", "t.csv", "--", "./a")
+    pandas.read_csv("t.csv").assign(runtime_1=1, runtime_2=2, noisy="").to_csv("t.csv", index=False)
+    assert "not known at the fork" in cli("pin", "t.csv", "-o", "p.json").stderr
+    pins = json.loads(Path("p.json").read_text())
+    assert (pins["unpinned"], pins["decisions"]) == ("model", [])
 
 
 @pytest.mark.skipif(not shutil.which("ninja"), reason="needs Ninja")
