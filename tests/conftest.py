@@ -93,3 +93,9 @@ def region(tmp_path):
         return kernel
 
     return read
+
+
+@pytest.fixture(autouse=True)
+def _no_terminal(monkeypatch):
+    """Reports wrap to COLUMNS, which pytest's workers inherit."""
+    monkeypatch.delenv("COLUMNS", raising=False)

@@ -59,15 +59,20 @@ json::Object kernelFields(const Description &K) {
     Kinds[Doubts.back().getAsString()->str()] = Reason::Names[Doubt.Kind];
   }
   json::Object Facts{
-      {"doubts", std::move(Kinds)},  {"asks_for_its_group", K.AsksForItsGroup},
-      {"lacks_fpu", K.LacksFpu},     {"takes_only_advice", K.TakesOnlyAdvice},
-      {"written_for", K.WrittenFor}, {"is_region", K.OfRegion.has_value()}};
+      {"doubts", std::move(Kinds)},
+      {"asks_for_its_group", K.AsksForItsGroup},
+      {"lacks_fpu", K.LacksFpu},
+      {"written_at", K.WrittenAt ? asUTF8(*K.WrittenAt) : json::Value(nullptr)},
+      {"takes_only_advice", K.TakesOnlyAdvice},
+      {"written_for", K.WrittenFor},
+      {"is_region", K.OfRegion.has_value()}};
   if (const auto &Region = K.OfRegion)
     Facts["region"] = json::Object{{"unknown_work", Region->UnknownWork},
                                    {"iterations", Region->Iterations},
                                    {"only_if", Region->OnlyIf},
                                    {"guesses_calls", Region->GuessesCalls},
-                                   {"can_be_forced", Region->CanBeForced}, {"can_be_timed", Region->CanBeTimed},
+                                   {"can_be_forced", Region->CanBeForced},
+                                   {"can_be_timed", Region->CanBeTimed},
                                    {"details", json::Object(Region->Details)}};
   json::Object Fields = regionFields(K);
   for (auto &[Name, Value] : json::Object{{"id", asUTF8(K.Id)},
@@ -105,6 +110,7 @@ bool fromJSON(const json::Value &Given, Description &K, json::Path At) {
       !Read(Facts, "doubts", Kinds) ||
       !Read(Facts, "asks_for_its_group", K.AsksForItsGroup) ||
       !Read(Facts, "lacks_fpu", K.LacksFpu) ||
+      !Read(Facts, "written_at", K.WrittenAt) ||
       !Read(Facts, "takes_only_advice", K.TakesOnlyAdvice) ||
       !Read(Facts, "written_for", K.WrittenFor) ||
       !Read(Facts, "is_region", IsRegion))
@@ -129,7 +135,8 @@ bool fromJSON(const json::Value &Given, Description &K, json::Path At) {
          Read(More, "iterations", Region.Iterations) &&
          Read(More, "only_if", Region.OnlyIf) &&
          Read(More, "guesses_calls", Region.GuessesCalls) &&
-         Read(More, "can_be_timed", Region.CanBeTimed) && Read(More, "can_be_forced", Region.CanBeForced);
+         Read(More, "can_be_timed", Region.CanBeTimed) &&
+         Read(More, "can_be_forced", Region.CanBeForced);
 }
 
 } // namespace pydevmap

@@ -45,6 +45,8 @@ struct RegionDescription {
 struct Description {
   std::string Id, Name, File, Hash;
   std::optional<unsigned> Line;
+  /// FILE:LINE, where a header or #line puts it in another file.
+  std::optional<std::string> WrittenAt;
   Execution RunsAs = Execution::Grid;
   /// The host's own code sends it to a device.
   bool Offloads = false;

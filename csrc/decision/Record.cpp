@@ -73,6 +73,8 @@ std::string toJson(const Record &R) {
     Out.attribute("function", asUTF8(K.Name));
     Out.attribute("file", asUTF8(K.File));
     Out.attribute("line", K.Line);
+    if (K.WrittenAt)
+      Out.attribute("written_at", asUTF8(*K.WrittenAt));
     Out.attribute("hash", K.Hash);
     Out.attribute("model", R.Model.empty() ? nullptr : asUTF8(R.Model));
     Out.attribute("decision",

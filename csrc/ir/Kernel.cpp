@@ -54,10 +54,12 @@ Kernel::Kernel(const Dialect &Language, Function &Entry, const Function &Owner,
 }
 
 /// Ids must not depend on -g, so a kernel belongs to the main file even where
-/// its text is in a header. Such a line would mislead, and is left out.
+/// its text is in a header. Such a line would mislead without its own file.
 void Kernel::locate(StringRef InFile, unsigned AtLine) {
   if (AtLine && sys::path::filename(InFile) == sys::path::filename(File))
     Line = AtLine;
+  else if (AtLine)
+    WrittenAt = (sys::path::filename(InFile) + ":" + Twine(AtLine)).str();
 }
 
 } // namespace pydevmap

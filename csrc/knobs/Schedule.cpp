@@ -22,7 +22,7 @@ struct ScheduleKnob final : Knob {
   }
 
   bool accepts(const Description &K) const override {
-    return K.OfRegion && !K.Offloads;
+    return K.RunsAs == Execution::Team && !K.Offloads;
   }
 
   std::optional<std::string> readChoice(StringRef Text) const override {
@@ -37,7 +37,8 @@ struct ScheduleKnob final : Knob {
   }
 
   void review(Record &R, const Sizes &) const override {
-    if (R.Made.Choice == Even && !R.About->OfRegion->Details.get("schedule"))
+    if (R.Made.Choice == Even &&
+        !(R.About->OfRegion && R.About->OfRegion->Details.get("schedule")))
       R.Made.abstain(
           {"only a region that is one plain loop can get another schedule",
            Reason::Refused});

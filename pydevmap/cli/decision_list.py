@@ -160,7 +160,7 @@ def print_decisions(
     shown = [row.typical for row in rows]
     columns: dict[str, list[object]] = {
         "kind": [each.kind if each.kind in KERNEL_KINDS else None for each in shown],
-        "line": [each.line for each in shown],
+        "line": [each.line or each.written_at for each in shown],
     }
     if details or len({each.model for each in shown}) > 1:
         columns["model"] = [each.model for each in shown]
@@ -181,7 +181,9 @@ def print_decisions(
 
 
 def _lacks_a_line(decision: Decision) -> bool:
-    return not (decision.line or (decision.refusal and decision.refusal["line"]))
+    return not (
+        decision.line or decision.written_at or (decision.refusal and decision.refusal["line"])
+    )
 
 
 def note_next_steps(decisions: Sequence[Decision]) -> None:
@@ -286,7 +288,9 @@ def print_log(log: RunLog) -> None:
     for region in log.regions:
         decision = region.decision
         place = (
-            decision.place if uses[decision.id] > 1 else decision.line and f"line {decision.line}"
+            decision.place
+            if uses[decision.id] > 1 or decision.written_at
+            else decision.line and f"line {decision.line}"
         )
         print()
         row(_figures(region.usage, total), f"{decision.id}, {place}" if place else decision.id)

@@ -38,7 +38,7 @@ class CostColumns:
 
 def named_kind(sheet: Sheet) -> Kind | None:
     """Return the knob that the `kind` column names. Older tables may keep other things there."""
-    knobs = cast(list[Kind], sorted(KNOBS))
+    knobs = cast(list[Kind], sorted(name for name, knob in KNOBS.items() if knob.default_method))
     cells = [cell.lower() for cell in sheet.cells("kind")]
     named = [cell for cell in dict.fromkeys(cells) if cell]
     kind = next((knob for cell in named for knob in knobs if cell == knob), None)

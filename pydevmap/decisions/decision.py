@@ -92,6 +92,8 @@ class Decision:
         reasons: the kind of each reason in `abstained`, such as `refused` or `unsure`.
         priced: whether the program compares prices at each call. The steps are what they imply.
         timed: whether the program times the calls and chooses as it runs. `decision` is then `ALL`.
+        keeps_team: whether a model's answer leaves the team as it is in every call.
+        written_at: `FILE:LINE`, where a header or `#line` puts it outside `file`.
         guarded: the kinds of code that a call may reach only on its whole team, such as `pointer`.
         log_key: the number that stands for the region in PYDEVMAP_LOG; None unless `mode` is apply.
         schedule: how `apply` may share out a plain loop: evened out from its first call, in
@@ -130,6 +132,8 @@ class Decision:
     reasons: list[str] = field(default_factory=list)
     priced: bool = False
     timed: bool = False
+    keeps_team: bool = False
+    written_at: str | None = None
     guarded: list[str] = field(default_factory=list)
     log_key: str | None = None
     schedule: Schedule | None = None
@@ -148,7 +152,7 @@ class Decision:
     @property
     def goes_by_the_clock(self) -> bool:
         """Whether no rule says when it gets fewer threads: only its timings and the load do."""
-        if self.model == "pinned" or self.abstained or self.dialect:
+        if self.model == "pinned" or self.abstained or self.dialect or self.keeps_team:
             return False
         return (self.timed or self.priced) and not self._has_a_step_that_acts
 
@@ -169,7 +173,7 @@ class Decision:
             return "refused"
         if self.abstained or all(step.abstained for step in self.steps):
             return "undecided"
-        if not (self._has_a_step_that_acts or self.goes_by_the_clock):
+        if self.keeps_team or not (self._has_a_step_that_acts or self.goes_by_the_clock):
             return "unchanged"
         return "changed" if self.applied else "advised"
 
@@ -180,7 +184,7 @@ class Decision:
 
     @property
     def place(self) -> str:
-        return f"{self.file}:{self.line}" if self.line else self.file
+        return f"{self.file}:{self.line}" if self.line else self.written_at or self.file
 
     def formula_for(self, size: str) -> Expression | None:
         """How to compute a size from the values at the pragma, where the compile could tell."""
@@ -261,6 +265,8 @@ class Decision:
             reasons=_reasons(fields),
             priced=_optional(fields, "priced", bool) or False,
             timed=_optional(fields, "timed", bool) or False,
+            keeps_team=_optional(fields, "keeps_team", bool) or False,
+            written_at=_optional(fields, "written_at", str),
             guarded=sorted(_list_of(fields, "guarded", str)),
             log_key=_optional(fields, "log_key", str),
             schedule=_one_of(fields, "schedule", get_args(Schedule)),

@@ -79,7 +79,10 @@ def is_for_host_threads(table: Table) -> bool:
 
 
 def work_is_guessed(kernel: Kernel) -> bool:
-    """Whether data may make a call any length, whatever size its fork sees."""
+    """Whether data may make a call any length, so that it is better left to the clock."""
+    # No clock covers a refused region, and whoever forces it answers for its sizes.
+    if kernel.needs == "force":
+        return False
     if kernel.demand:
         return not kernel.demand["exact"] or bool(kernel.doubts)
     # Older tables recorded neither the demand nor the facts.

@@ -109,7 +109,7 @@ def _as_linked(decisions: list[Decision], content: Bytes) -> list[Decision]:
 
 def _without_locations(decision: Decision) -> str:
     """All that does not depend on whether the compile had -g."""
-    fields = {**vars(decision), "line": None}
+    fields = {**vars(decision), "line": None, "written_at": None}
     if decision.refusal:
         fields["refusal"] = decision.refusal["cause"]
         fields["abstained"] = decision.is_refused or decision.abstained
@@ -122,7 +122,7 @@ def _without_locations(decision: Decision) -> str:
 def _detail(decision: Decision) -> tuple[bool, int]:
     formulas = decision.demand, decision.iterations, decision.only_if
     names = [name for each in formulas if each for name in each["bounds"]]
-    return decision.line is not None, len(names) - names.count(None)
+    return bool(decision.line or decision.written_at), len(names) - names.count(None)
 
 
 def merge(decisions: Iterable[Decision]) -> list[Decision]:

@@ -252,7 +252,7 @@ def _row(row: Fold, colours: _Colours) -> str:
     has_confidence &= not (decision.is_refused or decision.goes_by_the_clock)
     cells = [
         _name(row),
-        escaped(decision.line or ""),
+        escaped(decision.line or decision.written_at or ""),
         escaped(decision.model or ""),
         _choices(decision, colours),
         f"{decision.confidence:.2f}" if has_confidence else "",

@@ -69,8 +69,10 @@ def test_measurements_become_a_rule_that_the_program_follows(cli, build, clocked
     assert pin["rule"][0]["max_iterations"] == pytest.approx(2000, rel=0.03)
     assert json.loads(cli("pin", "--json", tmp_path / "t.csv").stdout)["decisions"] == [pin]
     applied = build(CLOCKED, tmp_path / "a", "-fdevmap=apply", f"-fdevmap-decisions={pins}", WRAPS)
-    # Above the bound, "all" yields to the load, so the count there is not certain.
-    assert "1900 on 1" in output_of(applied, 1900).splitlines()
+    # With the variable, the load plays no part.
+    lines = output_of("env", "PYDEVMAP_THREADS=2", applied, 1900, 2100).splitlines()
+    assert "1900 on 1" in lines
+    assert "2100 on 1" not in lines
 
 
 def test_appended_runs_train_after_the_build_is_gone(cli, build, clocked, rows_of, tmp_path):

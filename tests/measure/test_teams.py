@@ -80,8 +80,10 @@ def test_only_the_users_word_gives_a_forced_pin(measure, pin):
     assert forced(pin()[0]) == {"by_id": False}
     assert "pass --force to measure too" in pin("--force", "a.c:by_t*")[1]
     assert measure(source, "--force=by_thread")[0]["by_thread"] == (1, 2)
-    # Reading a thread-local is a call of guessed length, and the user vouches only for safety.
-    assert forced(pin("--force=by_thread", "--force=by_id")[0]) == {"by_id": True}
+    assert forced(pin("--force=by_thread", "--force=by_id")[0]) == {
+        "by_id": True,
+        "by_thread": True,
+    }
 
 
 def test_rows_and_rules_follow_an_inner_bound(measure, pin):

@@ -53,7 +53,9 @@ def build(tmp_path, linking_clang):
         subprocess.run(command, cwd=tmp_path, check=True)
 
         def run(**environment):
-            variables = os.environ | {"OMP_NUM_THREADS": "6", "KMP_BLOCKTIME": "0"} | environment
+            # With PYDEVMAP_THREADS, this machine's cores and load play no part.
+            usual = {"OMP_NUM_THREADS": "6", "KMP_BLOCKTIME": "0", "PYDEVMAP_THREADS": "99"}
+            variables = os.environ | usual | environment
             output = subprocess.check_output([tmp_path / "program"], env=variables, text=True)
             return [int(word) for word in output.split()]
 

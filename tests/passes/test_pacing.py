@@ -1,5 +1,6 @@
 """The run-time code in real programs. tests/machine has the policy's own, exact tests."""
 
+import json
 import os
 import re
 import subprocess
@@ -67,7 +68,8 @@ def test_a_team_can_be_split_at_every_check(cc):
         assert threads in {shown for _, shown in runs}
 
 
-def test_no_more_threads_than_the_affinity_mask_has_cores(cc):
+@pytest.mark.parametrize("pins", [[], [{"id": "main.c:rows#0", "decision": 4}]])
+def test_no_more_threads_than_the_affinity_mask_has_cores(cc, pins):
     source = """
     int sched_getcpu(void), sched_setaffinity(int, unsigned long, void *);
     int main(void) {
@@ -77,7 +79,8 @@ def test_no_more_threads_than_the_affinity_mask_has_cores(cc):
       sched_setaffinity(0, sizeof mask, mask);
       printf("%a\\n", rows(1000, 20000));
     }"""
-    paced(cc, ROWS + source)
+    Path("pins.json").write_text(json.dumps(pins))
+    paced(cc, ROWS + source, *["-fdevmap-decisions=pins.json"] * len(pins))
     assert free_run("applied", 8) == (free_run("plain", 8)[0], 1)
 
 

@@ -41,12 +41,22 @@ REGIONS = {
         "even",
     ),
     "two pragmas": (
-        f"parallel\n#pragma omp for reduction(max : sum)\n{TRIANGLE.replace('x[i] += j ^ i', 'sum = sum > (j ^ i) ? sum : j ^ i')}",
+        "parallel\n#pragma omp for reduction(max : sum)\n"
+        + TRIANGLE.replace("x[i] += j ^ i", "sum = sum > (j ^ i) ? sum : j ^ i"),
         "even",
     ),
     "first and last": (
         "parallel for firstprivate(last) lastprivate(last)\n"
         "for (int i = 0; i < n; i++) { x[i] = i; last = i; }",
+        None,
+    ),
+    "conditional last": (
+        "parallel for lastprivate(conditional : last)\n"
+        "for (int i = 0; i < n; i++) if (i % 1000 == 5) last = i;",
+        None,
+    ),
+    "in order of arrival": (
+        "parallel for\nfor (int i = 0; i < n; i++)\n#pragma omp critical\nx[last++ % 4000] = 1;",
         None,
     ),
     "by id": (f"parallel for\n{TRIANGLE.replace('j ^ i', 'omp_get_thread_num()')}", None),
@@ -70,6 +80,7 @@ def pinned(schedule):
 @pytest.mark.parametrize("name", REGIONS)
 def test_results_stay_the_same(cc, name):
     build_both(cc, source(name), mode=pinned("even"))
+    assert "stale" not in cc(*pinned("even"), "-c", "main.c")
     threads, schedule = read_records("applied")
     if threads.kind != "threads":
         threads, schedule = schedule, threads
@@ -103,3 +114,9 @@ def test_an_uneven_loop_that_is_not_plain_gets_advice_and_no_pin(cc):
     assert "has no effect" in cc(*pinned("even"), "-c", "main.c")
     (record,) = (each for each in read_records("main.o") if each.kind == "threads")
     assert record.uneven == {"lost": 0.5, "clause": "schedule(dynamic)"}
+
+
+def test_a_region_under_a_line_directive_names_the_users_own_line(cc):
+    Path("main.c").write_text(HEAD + '#line 40 "module.pyx"' + source("square"))
+    cc("-g", "-c", "main.c")
+    assert read_records("main.o")[0].place == "module.pyx:45"

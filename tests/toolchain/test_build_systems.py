@@ -103,6 +103,7 @@ def test_openmp_example_follows_its_pins(run, monkeypatch):
 
     def teams(samples, **env):
         shown = {"OMP_DISPLAY_AFFINITY": "true", "OMP_AFFINITY_FORMAT": "team of %N"}
+        shown["PYDEVMAP_THREADS"] = "99"  # So that this machine's cores and load play no part.
         result = run(f"./filter {samples}", env={"OMP_NUM_THREADS": "8", **shown, **env})
         return max(map(int, re.findall(r"team of (\d+)", result.stdout + result.stderr)), default=1)
 

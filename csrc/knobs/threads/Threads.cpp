@@ -259,6 +259,9 @@ struct Threads final : Knob {
       R.Made.abstain({R.Refused->sentence(),
                       isVetoed(R) ? Reason::Refused : Reason::UnknownSize});
     }
+    if (R.Trusts == Trust::Shown && R.Made.isTrusted() && !isPaced(R) &&
+        !lowersCount(R))
+      R.Details["keeps_team"] = true;
     for (const auto &[Name, Value] : Facts.Details)
       R.Details[Name] = Value;
     R.Details["iterations"] = Facts.Iterations;

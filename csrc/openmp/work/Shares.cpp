@@ -5,6 +5,7 @@
 #include "ir/Markers.h"
 #include "ir/schedules.h"
 #include "openmp/work/Shares.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 #include "llvm/Analysis/CFG.h"
 #include "llvm/IR/InstIterator.h"
@@ -61,9 +62,27 @@ std::optional<int64_t> slopeOf(const Value *V, const SharedLoop &Shared,
              : std::nullopt;
 }
 
+/// Whether it matters to I which pieces have run before its own.
+bool showsOrder(const Instruction &I, const RegionBody &Body) {
+  Effect Does = Body.effectOf(I);
+  if (Does == Effect::Barrier)
+    return any_of(instructions(Body.F), [&](const Instruction &Later) {
+      return (Later.mayWriteToMemory() || &Later == Body.Shared[0].Marker) &&
+             !isKmpCall(Later) && !Later.isLifetimeStartOrEnd() &&
+             isPotentiallyReachable(&I, &Later, nullptr, &Body.Tree);
+    });
+  return (Does == Effect::Elects && isKmpCall(I)) || Does == Effect::Orders ||
+         Does == Effect::Acquires || Does == Effect::Acts ||
+         (I.isAtomic() &&
+          (!I.use_empty() || !isa<AtomicRMWInst>(I) ||
+           !I.getType()->isIntegerTy() ||
+           cast<AtomicRMWInst>(I).getOperation() == AtomicRMWInst::Xchg));
+}
+
 void readInnerLoops(const RegionBody &Body, const SharedLoop &Shared,
                     LoopShares &Found) {
-  for (const Loop *Inner : drop_begin(Shared.Loop->getLoopsInPreorder())) {
+  auto Nest = Shared.Loop->getLoopsInPreorder();
+  for (const Loop *Inner : drop_begin(Nest)) {
     const BasicBlock *Latch = Inner->getParentLoop()->getLoopLatch();
     Found.RestsOnData |=
         !Latch || !Body.Tree.dominates(Inner->getHeader(), Latch);
@@ -91,10 +110,7 @@ LoopShares findShares(const RegionBody &Body) {
                  m_SpecificInt(Kind));
   };
   bool Waits = any_of(instructions(Body.F), [&](const Instruction &I) {
-    Effect Does = Body.effectOf(I);
-    return (Does == Effect::Elects && isKmpCall(I)) || Does == Effect::Orders ||
-           (Does == Effect::Barrier &&
-            isPotentiallyReachable(&I, Only.Marker, nullptr, &Body.Tree));
+    return showsOrder(I, Body);
   });
   LoopShares Found{!Waits && (Has(StaticBlocks) || Has(Dynamic)), Has(Dynamic)};
   if (Has(StaticBlocks))

@@ -9,7 +9,7 @@ namespace pydevmap {
 
 struct LoopShares {
   /// Whether the region is one loop with a static or dynamic schedule, whose
-  /// members need not wait for each other.
+  /// members cannot tell in which order they run.
   bool CanBeCut = false;
   bool IsDynamic = false;
   /// Whether its threads get one block each, and an inner loop's length follows

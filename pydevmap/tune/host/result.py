@@ -152,7 +152,6 @@ class Result:
             times = f"{run.default_seconds:.3g} s -> {run.tuned_seconds:.3g} s"
             lines.append(f"  {run.command}: {times}" + f", {run.speedup}" * (len(self.runs) > 1))
         vetoed = [r for r in self.regions if r.blocked and r.kernel.needs == "force"]
-        vetoed = [r for r in vetoed if r.kernel.dialect or not work_is_guessed(r.kernel)]
         if vetoed and vetoed[0].share >= _WORTH_FORCING:
             lines.append(
                 "If you know that a blocked region gives the same result on any team, add "
