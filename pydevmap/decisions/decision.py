@@ -32,6 +32,20 @@ class Uneven(TypedDict):
     clause: str
 
 
+class AdviceItem(TypedDict):
+    """A change to a target construct that would make its launches `gain` times as fast.
+
+    `kind` is `missing-teams`, `repeated-copy` or `few-items`. `assumes` gives the size at which
+    the gain was predicted, where the code does not fix it.
+    """
+
+    kind: str
+    line: int | None
+    gain: float
+    change: str
+    assumes: str | None
+
+
 @dataclass(frozen=True)
 class Step:
     """Matches where no size exceeds its bound. The first step that matches wins."""
@@ -99,6 +113,9 @@ class Decision:
         schedule: how `apply` may share out a plain loop: evened out from its first call, in
             coarser chunks, or evened out once the clock shows that its threads wait.
         uneven: what a loop with unequal shares loses, where only the programmer can mend it.
+        resident: whether the code shows that a construct's data are on the device, so it stays.
+        resident_cause: what shows it.
+        advice_items: what the programmer could change in a construct, the largest gain first.
     """
 
     id: str
@@ -138,6 +155,9 @@ class Decision:
     log_key: str | None = None
     schedule: Schedule | None = None
     uneven: Uneven | None = None
+    resident: bool = False
+    resident_cause: str | None = None
+    advice_items: list[AdviceItem] = field(default_factory=list)
 
     @property
     def steps(self) -> list[Step]:
@@ -271,6 +291,9 @@ class Decision:
             log_key=_optional(fields, "log_key", str),
             schedule=_one_of(fields, "schedule", get_args(Schedule)),
             uneven=_uneven(_optional(fields, "uneven", dict)),
+            resident=_optional(fields, "resident", bool) or False,
+            resident_cause=_optional(fields, "resident_cause", str),
+            advice_items=[*map(_advice_item, _list_of(fields, "advice_items", dict))],
         )
 
 
@@ -344,6 +367,18 @@ def _uneven(fields: dict[str, Any] | None) -> Uneven | None:
     if not 0 <= (lost := _required(fields, "lost", float, int)) <= 1:
         raise ValueError("`lost` is not a share from 0 to 1")
     return Uneven(lost=lost, clause=_required(fields, "clause", str))
+
+
+def _advice_item(fields: dict[str, Any]) -> AdviceItem:
+    if not 1 <= (gain := _required(fields, "gain", float, int)) <= 1e9:
+        raise ValueError("`gain` is not a factor of 1 or more")
+    return AdviceItem(
+        kind=_required(fields, "kind", str),
+        line=_optional(fields, "line", int),
+        gain=gain,
+        change=_required(fields, "change", str),
+        assumes=_optional(fields, "assumes", str),
+    )
 
 
 def _refusal(fields: dict[str, Any] | None) -> Refusal | None:
