@@ -132,7 +132,8 @@ void Guarder::guardThreadData(CallBase &Address) {
     Accessor->addFnAttr(Attribute::NoInline);
     IRBuilder<> Inside(BasicBlock::Create(B.getContext(), "", Accessor));
     // Or a link-time optimiser would find that it always returns the same.
-    Inside.CreateIntrinsic(Intrinsic::sideeffect, {}, {});
+    Inside.CreateIntrinsic(Intrinsic::sideeffect, ArrayRef<Type *>(),
+                           ArrayRef<Value *>());
     Inside.CreateRet(Inside.CreateThreadLocalAddress(Address.getArgOperand(0)));
   }
   for (Use *U : SmallVector<Use *>(make_pointer_range(Address.uses()))) {
@@ -269,7 +270,8 @@ void planGuards(Function &F, const Summary &Reach, bool IsEntry) {
                       F.hasAddressTaken());
   if (IsUnchecked && !F.hasFnAttribute(Attribute::Naked))
     IRBuilder<>(&*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca())
-        .CreateIntrinsic(Intrinsic::sideeffect, {}, {})
+        .CreateIntrinsic(Intrinsic::sideeffect, ArrayRef<Type *>(),
+                         ArrayRef<Value *>())
         ->addFnAttr(Attribute::get(F.getContext(), UncheckedAttribute));
 }
 
