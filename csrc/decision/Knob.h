@@ -21,6 +21,8 @@ struct DefaultModel {
   llvm::StringRef Name;
   /// Where pins are given, it changes nothing unless it is named.
   bool YieldsToPins = false;
+  /// The architecture that it was picked for, where it describes another.
+  std::string StandsInFor = {};
 };
 
 class Knob {

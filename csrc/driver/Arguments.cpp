@@ -51,22 +51,11 @@ bool isGpuSource(const std::string &Word, const std::string &Language) {
          startsWith(Language, "cu") || startsWith(Language, "hip");
 }
 
-/// gfx90a of --offload-arch=gfx90a:xnack+,gfx942.
-std::string gpuNamedBy(const std::string &Word, const std::string &Follows) {
-  size_t Equals = Word.find('=');
-  std::string Name = Word.substr(0, Equals);
-  if (Equals == std::string::npos ||
-      !(isOneOf(Name, {"--offload-arch", "--cuda-gpu-arch"}) ||
-        (Name == "-march" && startsWith(Follows, "-Xopenmp-target"))))
-    return "";
-  return Word.substr(Equals + 1, Word.find_first_of(":,") - Equals - 1);
-}
-
-bool isWholeNumber(const std::string &Text) {
+bool isWholeNumber(const std::string &Text, uint64_t Least = 0) {
   uint64_t Number;
   const char *End = Text.data() + Text.size();
   auto Parsed = std::from_chars(Text.data(), End, Number);
-  return Parsed.ec == std::errc() && Parsed.ptr == End;
+  return Parsed.ec == std::errc() && Parsed.ptr == End && Number >= Least;
 }
 
 } // namespace
@@ -105,16 +94,20 @@ bool Options::read(const std::string &Argument) {
     Transfer = Require(isWholeNumber(Value), "BYTES, a whole number");
   } else if (Name == "-fdevmap-wgsize") {
     WorkGroupSize = Require(isWholeNumber(Value), "N, a whole number");
+  } else if (Name == "-fdevmap-items") {
+    Items = Require(isWholeNumber(Value, 1), "N, a whole number from 1 up");
+  } else if (Name == "-fdevmap-launches") {
+    Launches = Require(isWholeNumber(Value, 1), "N, a whole number from 1 up");
   } else if (Name == "-fdevmap-decisions") {
     Decisions = Require(!Value.empty(), "FILE");
   } else if (Argument == "-fdevmap-print-plan") {
     PrintPlan = true;
   } else {
-    throw Failure(
-        "unknown argument '" + Argument +
-        "'; the flags are -fdevmap=, -fdevmap-model=, "
-        "-fdevmap-transfer=, -fdevmap-wgsize=, -fdevmap-harmless= and "
-        "-fdevmap-decisions=");
+    throw Failure("unknown argument '" + Argument +
+                  "'; the flags are -fdevmap=, -fdevmap-model=, "
+                  "-fdevmap-transfer=, -fdevmap-wgsize=, -fdevmap-items=, "
+                  "-fdevmap-launches=, -fdevmap-harmless= and "
+                  "-fdevmap-decisions=");
   }
   return true;
 }
@@ -127,6 +120,8 @@ std::vector<std::pair<std::string, std::string>> Options::forPlugin() const {
     All.emplace_back("harmless", Names);
   All.insert(All.end(), {{"transfer", Transfer},
                          {"wgsize", WorkGroupSize},
+                         {"items", Items},
+                         {"launches", Launches},
                          {"decisions", Decisions}});
   return All;
 }
@@ -171,8 +166,7 @@ Arguments readArguments(const Words &Given, Options &Own) {
       Result.HasGpuSource |= isGpuSource(Word, Language);
       Result.MayHoldKernels |= Result.HasGpuSource;
     }
-    if (Result.OffloadArch.empty())
-      Result.OffloadArch = gpuNamedBy(Word, AwaitsValue);
+    Result.Gpu.read(Word, AwaitsValue);
     if (OptionsEnded)
       return true;
     if (!AwaitsValue.empty()) {

@@ -3,14 +3,14 @@
 #ifndef PYDEVMAP_DRIVER_ARGUMENTS_H
 #define PYDEVMAP_DRIVER_ARGUMENTS_H
 
-#include "driver/Files.h"
+#include "driver/OffloadArch.h"
 
 namespace pydevmap::driver {
 
 struct Options {
   std::string Mode = "annotate";
   Words Models, Harmless;
-  std::string Transfer, WorkGroupSize, Decisions;
+  std::string Transfer, WorkGroupSize, Items, Launches, Decisions;
   /// -Rpass flags from PYDEVMAP_FLAGS.
   Words Remarks;
   /// Describe the compiler and the added flags instead of running anything.
@@ -45,8 +45,7 @@ struct Arguments {
   bool IsOnlyForDevice = false;
   bool WritesDependencies = false;
   std::string Output;
-  /// The first GPU that is named.
-  std::string OffloadArch;
+  OffloadArch Gpu;
   /// OLD=NEW, from -ffile-prefix-map and its relatives.
   Words PrefixMaps;
   /// C++ module units. Clang compiles their code from a .pcm of another name.

@@ -1,7 +1,8 @@
 # The wrapper links no LLVM, and no shared libstdc++: loading either would slow every compile.
 add_executable(pydevmap-cc Arguments.cpp Compiler.cpp Dependencies.cpp Files.cpp Identity.cpp
-                           Invocation.cpp Linking.cpp Main.cpp Package.cpp Process.cpp
-                           ResponseFile.cpp Settings.cpp Tools.cpp ../linking/Outline.cpp)
+                           Invocation.cpp Linking.cpp Main.cpp OffloadArch.cpp Package.cpp
+                           Process.cpp ResponseFile.cpp Settings.cpp Tools.cpp
+                           ../linking/Outline.cpp)
 target_compile_options(pydevmap-cc PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(pydevmap-cc PRIVATE -Wl,--gc-sections,--as-needed)
 include(CheckLinkerFlag)

@@ -142,7 +142,8 @@ std::string Invocation::stamp() const {
   std::string State = fileIdentity(realPath(Real.Path)) +
                       fileIdentity(Installed.plugin(What.Major));
   State += joinWords(Real.Command) +
-           joinWords({Own.Mode, Own.Transfer, Own.WorkGroupSize}) +
+           joinWords({Own.Mode, Own.Transfer, Own.WorkGroupSize, Own.Items,
+                      Own.Launches}) +
            joinWords(Own.Models) + joinWords(Own.Harmless) +
            joinWords(Own.Remarks);
   for (const std::string &Name : Installed.shippedModels())
@@ -169,7 +170,7 @@ Words Invocation::pluginOptions() const {
   };
   for (const auto &[Name, Value] : Own.forPlugin())
     Option(Name, Value);
-  Option("offload-arch", Rest.OffloadArch);
+  Option("offload-arch", Rest.Gpu.find(Real, What));
   for (const std::string &Map : Rest.PrefixMaps)
     Option("prefix-map", Map);
   for (const std::string &Source : Rest.ModuleSources)

@@ -44,7 +44,7 @@ void execute(const std::string &Program, const Words &Command) {
 }
 
 int runAndWait(const std::string &Program, const Words &Command,
-               std::string *Output) {
+               std::string *Output, int Stream) {
   int Pipe[2] = {-1, -1};
   pid_t Child = Output && pipe2(Pipe, O_CLOEXEC) != 0 ? -1 : fork();
   if (Child < 0)
@@ -53,9 +53,8 @@ int runAndWait(const std::string &Program, const Words &Command,
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (Output) {
       int Nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-      dup2(Nothing, STDIN_FILENO);
-      dup2(Pipe[1], STDOUT_FILENO);
-      dup2(Nothing, STDERR_FILENO);
+      for (int Each : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+        dup2(Each == Stream ? Pipe[1] : Nothing, Each);
     }
     try {
       execute(Program, Command);

@@ -6,6 +6,7 @@
 #include "driver/Files.h"
 
 #include <functional>
+#include <unistd.h>
 
 namespace pydevmap::driver {
 
@@ -19,9 +20,9 @@ findProgram(const std::string &Name,
 [[noreturn]] void execute(const std::string &Program, const Words &Command);
 
 /// Runs Program to its end and returns a shell's exit status. Where Output is
-/// given, it takes stdout, and Program has no stdin or stderr.
+/// given, it takes Stream, and Program's other streams are /dev/null.
 int runAndWait(const std::string &Program, const Words &Command,
-               std::string *Output = nullptr);
+               std::string *Output = nullptr, int Stream = STDOUT_FILENO);
 
 /// The path of the program that started this one.
 std::string parentProgram();

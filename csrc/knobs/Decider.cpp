@@ -83,7 +83,9 @@ Decider::Slot &Decider::slotFor(const Knob &Kind, const Kernel *K) {
   Slot &Default = Place->second;
   if (!IsNew)
     return Default;
-  auto [Name, YieldsToPins] = Kind.defaultModel(Target, K, Given.OffloadArch);
+  auto [Name, YieldsToPins, StandsInFor] =
+      Kind.defaultModel(Target, K, Given.OffloadArch);
+  Default.StandsInFor = StandsInFor;
   StringRef Architecture = Triple::getArchTypeName(Target.getArch());
   if (Error Failed = Model::load(shippedPath(Name)).moveInto(Default.Loaded))
     Default.Abstention =
@@ -120,9 +122,18 @@ OptionalParts Decider::partsFor(const Kernel &K) {
 
 Record Decider::decide(const Kernel &K, const Knob &Kind) {
   const Slot &Asked = slotFor(Kind, &K);
-  return pydevmap::decide(K, Kind, Asked.Loaded.get(), Given.Known,
-                          Given.Action, Pinned.find(Kind, K.Id, K.File, K.Hash),
-                          Asked.Abstention);
+  Sizes Known = Given.Known;
+  // The host's code shows a region's items and copies.
+  if (K.RunsAs != Execution::Grid) {
+    Known.erase("items");
+    Known.erase("launches");
+  }
+  const Pin *Fixed = Pinned.find(Kind, K.Id, K.File, K.Hash);
+  Record R = pydevmap::decide(K, Kind, Asked.Loaded.get(), Given.Known,
+                              Given.Action, Fixed, Asked.Abstention);
+  if (!Fixed && !Asked.StandsInFor.empty())
+    R.Details["stands_in_for"] = Asked.StandsInFor;
+  return R;
 }
 
 Record decide(const Description &K, const Knob &Kind, const Model *Asked,

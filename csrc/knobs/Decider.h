@@ -55,6 +55,7 @@ private:
     std::unique_ptr<Model> Loaded;
     /// Why the default model is missing, or does not fit the target.
     std::optional<std::string> Abstention;
+    std::string StandsInFor;
   };
 
   Decider(Options Given, llvm::Triple Target)

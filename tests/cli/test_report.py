@@ -68,7 +68,7 @@ def test_every_kind_of_device_output(clang, flags, run):
     run(f"pydevmap-cc {clang} -O2 {flags} k.cl")
     (decision,) = read_records(".")
     assert decision.id == SAXPY
-    assert decision.model == ("nvidia-gtx970" if "nvptx" in flags else "amd-tahiti")
+    assert decision.model == ("amd-mi300x" if "amdgcn" in flags else "nvidia-h100")
 
 
 def test_hostile_names_stay_text(run, pydevmap):

@@ -119,7 +119,8 @@ void costOnWarps(const Processor &P, const FeatureMap &F, double Group,
   S.item = featureOr(F, "reductions") * ReductionSteps * Instruction;
 }
 
-pydevmap_side sideOf(const Processor &P, const FeatureMap &F, double Group) {
+pydevmap_side sideOf(const Processor &P, const FeatureMap &F, double Group,
+                     double Launches) {
   pydevmap_side S = {};
   if (!Group)
     Group = P.Warp > 1 ? UsualGroup : 1;
@@ -135,15 +136,29 @@ pydevmap_side sideOf(const Processor &P, const FeatureMap &F, double Group) {
   double Buffers = featureOr(F, "arrays_read") + featureOr(F, "arrays_written");
   if (!isRegion(F))
     Buffers = featureOr(F, "buffers");
-  // Gathering a reduction takes about as long as starting the threads.
+  // Gathering a reduction takes about as long as starting the threads, and its
+  // result is copied back after every launch.
   double Reduces = featureOr(F, "reductions") > 0;
-  S.launch =
-      (P.LaunchUs * (1 + Reduces) + P.BufferUs * (Buffers + Reduces)) * 1e-6;
+  S.launch = (P.LaunchUs * (1 + Reduces) +
+              P.BufferUs * (Buffers / Launches + Reduces)) *
+             1e-6;
   S.copy = P.CopyGbs ? 1e-9 / P.CopyGbs : 0;
   S.memory = 1e-9 / P.MemoryGbs;
   S.cache_bytes = P.CacheMib * (1 << 20);
   S.units = P.Units;
   S.full = P.Units * Group;
+  if (featureOr(F, "resident")) {
+    S.launch -= P.BufferUs * Buffers / Launches * 1e-6;
+    S.copy = 0;
+  }
+  // One team's threads have one unit, and too few warps to hide any latency.
+  if (featureOr(F, "one_team") && P.Warp > 1) {
+    S.compute = std::max(S.compute * P.Units, S.serial / Group);
+    S.item *= P.Units;
+    S.cache *= P.Units;
+    S.units = 1;
+    S.full = Group;
+  }
   if (!featureOr(F, "host_parallel", 1)) {
     S.compute = S.serial;
     S.launch *= P.Warp > 1 || P.CopyGbs;
@@ -155,10 +170,10 @@ pydevmap_side sideOf(const Processor &P, const FeatureMap &F, double Group) {
 
 } // namespace
 
-pydevmap_rates Profile::rates(const FeatureMap &Features,
-                              double GroupSize) const {
-  return {sideOf(Host, Features, GroupSize),
-          sideOf(Device, Features, GroupSize)};
+pydevmap_rates Profile::rates(const FeatureMap &Features, double GroupSize,
+                              double Launches) const {
+  return {sideOf(Host, Features, GroupSize, Launches),
+          sideOf(Device, Features, GroupSize, Launches)};
 }
 
 bool Profile::readsFeature(StringRef Name) {
@@ -173,33 +188,39 @@ bool Profile::readsFeature(StringRef Name) {
          any_of(Surcharges, [&](auto &S) { return Name == S.Feature; });
 }
 
-StringRef profileFor(StringRef Architecture) {
+NearestProfile profileFor(StringRef Architecture) {
   StringRef Name = Architecture.split(':').first;
   unsigned Number = 0;
-  if (Name.consume_front("sm_") && !Name.consumeInteger(10, Number)) {
-    if (Number < 60)
-      return "";
-    if (Number == 61 || Number == 62)
-      return "nvidia-p40";
-    if (Number <= 72)
-      return "nvidia-v100";
-    if (Number == 75)
-      return "nvidia-t4";
-    // Only these have fast double precision.
-    bool IsForServers = Number == 80 || Number == 90 || Number == 100;
-    return IsForServers ? "nvidia-a100" : "nvidia-rtx5060";
+  if ((Name.consume_front("sm_") || Name.consume_front("compute_")) &&
+      !Name.consumeInteger(10, Number)) {
+    // Each serves from its number up to that of the one before it.
+    constexpr struct {
+      unsigned From, Own;
+      StringLiteral Name;
+    } Ranges[] = {{110, 120, "nvidia-rtx5060"}, {103, 0, "nvidia-b200"},
+                  {101, 0, "nvidia-rtx5060"},   {100, 100, "nvidia-b200"},
+                  {90, 90, "nvidia-h100"},      {89, 89, "nvidia-rtx4090"},
+                  {86, 0, "nvidia-rtx5060"},    {80, 80, "nvidia-a100"},
+                  {72, 75, "nvidia-t4"},        {70, 70, "nvidia-v100"},
+                  {61, 61, "nvidia-p40"},       {60, 0, "nvidia-v100"}};
+    for (const auto &Range : Ranges)
+      if (Number >= Range.From)
+        return {Range.Name, Number == Range.Own};
+    return {};
   }
   if (!Name.consume_front("gfx"))
-    return "";
+    return {};
   if (Name.size() >= 4 && Name.front() == '1')
-    return "amd-rx5500xt";
-  return StringSwitch<StringRef>(Name)
-      .Case("906", "amd-mi50")
-      .Case("908", "amd-mi100")
-      .Case("90a", "amd-mi250x")
-      .StartsWith("94", "amd-mi300x")
-      .StartsWith("95", "amd-mi300x")
-      .Default("");
+    return {"amd-rx5500xt", Name == "1012"};
+  return StringSwitch<NearestProfile>(Name)
+      .Case("906", {"amd-mi50", true})
+      .Case("908", {"amd-mi100", true})
+      .Case("90a", {"amd-mi250x", true})
+      .Case("942", {"amd-mi300x", true})
+      .StartsWith("94", {"amd-mi300x"})
+      .StartsWith("95", {"amd-mi300x"})
+      .StartsWith("9-4", {"amd-mi300x"})
+      .Default({"amd-mi50"});
 }
 
 } // namespace pydevmap

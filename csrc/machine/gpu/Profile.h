@@ -29,15 +29,22 @@ struct Processor {
 struct Profile {
   Processor Host, Device;
 
-  /// \p GroupSize is 0 where it is not known.
-  pydevmap_rates rates(const FeatureMap &Features, double GroupSize) const;
+  /// \p GroupSize is 0 where it is not known. \p Launches share the copies.
+  pydevmap_rates rates(const FeatureMap &Features, double GroupSize,
+                       double Launches = 1) const;
 
   static bool readsFeature(llvm::StringRef Name);
 };
 
-/// The shipped profile nearest to a GPU architecture such as sm_80 or gfx906,
-/// or nothing.
-llvm::StringRef profileFor(llvm::StringRef Architecture);
+struct NearestProfile {
+  /// Empty where none is near.
+  llvm::StringRef Name;
+  /// Whether it describes a GPU of that very architecture.
+  bool IsExact = false;
+};
+
+/// The shipped profile for an architecture such as sm_90a or gfx942:xnack+.
+NearestProfile profileFor(llvm::StringRef Architecture);
 
 } // namespace pydevmap
 
