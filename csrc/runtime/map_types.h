@@ -6,6 +6,9 @@
 enum {
   MapTo = 0x1,
   MapFrom = 0x2,
+  /// Copied even where it is present.
+  MapAlways = 0x4,
+  MapDelete = 0x8,
   /// The item is what a pointer points to, and the base is that pointer.
   MapPointee = 0x10,
   /// The kernel's next parameter.
@@ -15,6 +18,8 @@ enum {
   MapLiteral = 0x100,
   /// No clause names it.
   MapImplicit = 0x200,
+  /// Gets a copy even where memory is shared.
+  MapClose = 0x400,
   MapPresent = 0x1000,
   /// Moves no data, and only sets the device's copy of a pointer.
   MapAttach = 0x4000,

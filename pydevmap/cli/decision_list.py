@@ -13,6 +13,7 @@ from itertools import zip_longest
 from pydevmap.cli.output import print_json
 from pydevmap.data.knobs import KERNEL_KINDS, KNOBS
 from pydevmap.data.text import printable
+from pydevmap.decisions.construct_advice import advice_lines
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.folding import Fold, fold
 from pydevmap.decisions.rules import (
@@ -92,14 +93,17 @@ def print_columns(rows: Sequence[Sequence[Sequence[str]]]) -> None:
 def print_totals(decisions: Sequence[Decision]) -> None:
     """A line for each kind of kernel: how many there are, and what became of them."""
     lines = []
-    for kind, knob in KNOBS.items():
-        if of_kind := [each for each in decisions if each.kind == kind]:
+    for kind in KNOBS:
+        for noun in dict.fromkeys(each.noun for each in decisions if each.kind == kind):
+            of_kind = [each for each in decisions if (each.kind, each.noun) == (kind, noun)]
             counts = count_statuses(of_kind).items()
             said = ", ".join(f"{count:,} {STATUS_WORDS[status]}" for status, count in counts)
-            noun = knob.noun + f" {kind}" * (kind in KERNEL_KINDS and kind != knob.noun)
-            lines.append(f"{_counted(len(of_kind), noun)}: {said}.")
+            name = noun + f" {kind}" * (kind in KERNEL_KINDS and kind != noun)
+            lines.append(f"{_counted(len(of_kind), name)}: {said}.")
     if uneven := sum(bool(each.uneven) for each in decisions):
         lines.append(f"Uneven, and in need of a schedule clause: {uneven:,}.")
+    if slow := sum(bool(each.advice_items) for each in decisions):
+        lines.append(f"Target constructs that a change would speed up: {slow:,}.")
     if lines:
         print_columns([[lines]])
         print()
@@ -121,7 +125,8 @@ def _in_brief(row: Fold, remedies: dict[str, int]) -> list[str]:
     if others := row.exceptions:
         text += f"; {others} differ{'s' * (others == 1)}"
     advice = next(filter(None, map(uneven_advice, row.members)), None)
-    return [text, f"uneven: {advice}"] if advice else [text]
+    changes = next(filter(None, map(advice_lines, row.members)), [])
+    return [text, *[f"uneven: {advice}"] * bool(advice), *changes]
 
 
 def _in_full(decision: Decision) -> list[str]:
@@ -134,7 +139,8 @@ def _in_full(decision: Decision) -> list[str]:
     elif decision.steps and not decision.is_refused:
         lines.append(f"best guess, abstained: {describe(decision.steps)}")
     facts = conditions(decision)
-    return lines + [f"{name}: {text}" for name, text in facts.items() if name != "refused"]
+    lines += [f"{name}: {text}" for name, text in facts.items() if name != "refused"]
+    return lines + advice_lines(decision)
 
 
 def _names(rows: Sequence[Fold], details: bool) -> list[list[str]]:
@@ -163,7 +169,7 @@ def print_decisions(
         "line": [each.line or each.written_at for each in shown],
     }
     if details or len({each.model for each in shown}) > 1:
-        columns["model"] = [each.model for each in shown]
+        columns["model"] = [each.model_title for each in shown]
     remedies: dict[str, int] = {}
     filled = {"id": _names(rows, details)}
     for name, cells in columns.items():
@@ -190,8 +196,8 @@ def note_next_steps(decisions: Sequence[Decision]) -> None:
     """Close a brief list with who decided, and how to see more."""
     if not decisions:
         return
-    models = sorted({"pins" if d.model == "pinned" else d.model or "no model" for d in decisions})
-    hints = [f"decided by {', '.join(models)}", "--details shows each one in full"]
+    models = {"pins" if d.model == "pinned" else d.model_title or "no model" for d in decisions}
+    hints = [f"decided by {', '.join(sorted(models))}", "--details shows each one in full"]
     if any(
         each.mode == "annotate"
         and each.status == "advised"

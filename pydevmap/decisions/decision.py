@@ -46,6 +46,25 @@ class AdviceItem(TypedDict):
     assumes: str | None
 
 
+class BreakEven(TypedDict):
+    """Up to that footprint, the GPU wins if so many launches share a copy of it. None is never."""
+
+    max_footprint: int | None
+    launches: float | None
+
+
+class Residency(TypedDict):
+    """A profile's answer for any reuse.
+
+    `item_bytes` is None where it grows with the problem. Up to `small_footprint`, a launch is too
+    small for unknown reuse to put the CPU in doubt.
+    """
+
+    item_bytes: float | None
+    small_footprint: int
+    steps: list[BreakEven]
+
+
 @dataclass(frozen=True)
 class Step:
     """Matches where no size exceeds its bound. The first step that matches wins."""
@@ -112,6 +131,9 @@ class Decision:
         log_key: the number that stands for the region in PYDEVMAP_LOG; None unless `mode` is apply.
         schedule: how `apply` may share out a plain loop: evened out from its first call, in
             coarser chunks, or evened out once the clock shows that its threads wait.
+        launches: the launches that were said to share each copy.
+        residency: how long a kernel's data must stay on the GPU, at each size.
+        stands_in_for: the GPU architecture that `model` was picked for, if it describes another.
         uneven: what a loop with unequal shares loses, where only the programmer can mend it.
         resident: whether the code shows that a construct's data are on the device, so it stays.
         resident_cause: what shows it.
@@ -155,9 +177,12 @@ class Decision:
     log_key: str | None = None
     schedule: Schedule | None = None
     uneven: Uneven | None = None
+    stands_in_for: str | None = None
     resident: bool = False
     resident_cause: str | None = None
     advice_items: list[AdviceItem] = field(default_factory=list)
+    launches: int | None = None
+    residency: Residency | None = None
 
     @property
     def steps(self) -> list[Step]:
@@ -201,6 +226,18 @@ class Decision:
     def can_be_applied(self) -> bool:
         """Whether a build can make the code follow it. Other decisions only advise."""
         return bool(self.dialect) or KNOBS[self.kind].as_written == ALL
+
+    @property
+    def model_title(self) -> str | None:
+        """The model's name, with a word on a profile of another GPU than the one compiled for."""
+        if self.stands_in_for:
+            return f"{self.model} (a stand-in for {self.stands_in_for})"
+        return self.model
+
+    @property
+    def noun(self) -> str:
+        """What users call the thing that it is about."""
+        return "target construct" if self.dialect else KNOBS[self.kind].noun
 
     @property
     def place(self) -> str:
@@ -290,6 +327,9 @@ class Decision:
             guarded=sorted(_list_of(fields, "guarded", str)),
             log_key=_optional(fields, "log_key", str),
             schedule=_one_of(fields, "schedule", get_args(Schedule)),
+            launches=_amount(fields, "launches", int),
+            residency=_residency(_optional(fields, "residency", dict)),
+            stands_in_for=_optional(fields, "stands_in_for", str),
             uneven=_uneven(_optional(fields, "uneven", dict)),
             resident=_optional(fields, "resident", bool) or False,
             resident_cause=_optional(fields, "resident_cause", str),
@@ -378,6 +418,31 @@ def _advice_item(fields: dict[str, Any]) -> AdviceItem:
         gain=gain,
         change=_required(fields, "change", str),
         assumes=_optional(fields, "assumes", str),
+    )
+
+
+def _amount(fields: dict[str, Any], key: str, *types: type) -> Any:
+    if (value := _optional(fields, key, *types)) is not None and not 0 <= value < 2**64:
+        raise ValueError(f"`{key}` is not from 0 to 2^64")
+    return value
+
+
+def _residency(fields: dict[str, Any] | None) -> Residency | None:
+    if fields is None:
+        return None
+    steps = [
+        BreakEven(
+            max_footprint=_amount(step, "max_footprint", int),
+            launches=_amount(step, "launches", float, int),
+        )
+        for step in _list_of(fields, "steps", dict)
+    ]
+    if not steps or steps[-1]["max_footprint"] is not None:
+        raise ValueError("`residency` needs a last step with no bound")
+    return Residency(
+        item_bytes=_amount(fields, "item_bytes", float, int),
+        small_footprint=_amount(fields, "small_footprint", int) or 0,
+        steps=steps,
     )
 
 

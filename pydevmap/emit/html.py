@@ -8,6 +8,7 @@ from importlib.resources import files
 
 from pydevmap.data.knobs import ALL, KNOBS, Choice
 from pydevmap.data.text import printable
+from pydevmap.decisions.construct_advice import advice_lines
 from pydevmap.decisions.decision import Decision, Step
 from pydevmap.decisions.folding import Fold, fold
 from pydevmap.decisions.rules import (
@@ -142,7 +143,7 @@ def _bar_chart(title: str, bars: Sequence[tuple[object, int, str]]) -> str:
 
 def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
     charts = []
-    for kind, knob in KNOBS.items():
+    for kind in KNOBS:
         decided = [each for each in decisions if each.kind == kind and is_in_force(each)]
         plain = Counter(each.decision for each in decided if not each.goes_by_the_clock)
         bars: list[tuple[object, int, str]] = [
@@ -152,7 +153,8 @@ def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
             bars.insert(0, ("by size", plain[None], "var(--faint)"))
         if timed := len(decided) - plain.total():
             bars.insert(0, (BY_THE_CLOCK, timed, "var(--faint)"))
-        charts.append(_bar_chart(f"{knob.noun}s by {kind}", bars))
+        nouns = " and ".join(dict.fromkeys(f"{each.noun}s" for each in decided))
+        charts.append(_bar_chart(f"{nouns} by {kind}", bars))
 
     bins = Counter(
         min(int(min(max(each.confidence, 0), 1) * _CONFIDENCE_BINS), _CONFIDENCE_BINS - 1)
@@ -177,7 +179,7 @@ def _charts(decisions: Sequence[Decision], colours: _Colours) -> str:
 
 def _summary(decisions: Sequence[Decision]) -> str:
     totals = {
-        **Counter(f"{KNOBS[each.kind].noun}s" for each in decisions),
+        **Counter(f"{each.noun}s" for each in decisions),
         "files": len({each.file for each in decisions}),
         **{STATUS_WORDS[status]: count for status, count in count_statuses(decisions).items()},
     }
@@ -228,6 +230,7 @@ def _status(decision: Decision) -> str:
         for name, text in facts.items()
     }
     urgent = "".join(lines.pop(name, "") for name in ("remedy", *_WARNINGS))
+    urgent += "".join(f"<div>{escaped(line)}</div>" for line in advice_lines(decision))
     rest = f"<details><summary>{', '.join(lines)}</summary>{''.join(lines.values())}</details>"
     return f"<div>{headline}</div>{urgent}{rest * bool(lines)}"
 

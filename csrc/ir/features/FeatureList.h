@@ -13,7 +13,7 @@ namespace pydevmap {
 /// value for good (tests/release holds it to that). A better reading goes under
 /// a new name, and raises this number so that an older pydevmap refuses models
 /// and tables that may need it.
-inline constexpr unsigned FeatureVersion = 3;
+inline constexpr unsigned FeatureVersion = 4;
 
 enum class Feature {
 #define FEATURE(Id, ...) Id,

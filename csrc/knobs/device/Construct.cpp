@@ -4,6 +4,7 @@
 #include "ir/Dialect.h"
 #include "knobs/EmitRule.h"
 #include "knobs/Tally.h"
+#include "knobs/device/Advice.h"
 #include "knobs/device/RunOnHost.h"
 #include "model/Model.h"
 #include "openmp/examine/RegionFacts.h"
@@ -91,6 +92,20 @@ void reviewConstruct(Record &R, const Sizes &Known) {
               /*IsPriced=*/true};
   R.Details = regionFields(K);
   R.Details["iterations"] = Facts.Iterations;
+  if (json::Array Advice = adviceFor(R, Known); !Advice.empty())
+    R.Details["advice_items"] = std::move(Advice);
+  bool IsAsWritten = R.Trusts == Trust::Shown || R.Made.Choice == Device;
+  if (const json::Value *Cause = Facts.Details.get("resident");
+      Cause && (IsAsWritten || !Facts.CanBeForced)) {
+    R.Details["resident"] = true;
+    R.Details["resident_cause"] = *Cause;
+    if (IsAsWritten) {
+      R.Made = Decision::fixed(Device);
+      R.Details.erase("needs");
+      R.Details.erase("refusal");
+      return;
+    }
+  }
   if (R.Trusts != Trust::Shown && R.Made.Choice == Device)
     return;
   if (any_of(R.Made.steps(), [](const Step &S) {
@@ -111,11 +126,11 @@ void reviewConstruct(Record &R, const Sizes &Known) {
                   IsVetoed ? Reason::Refused : Reason::UnknownSize});
 }
 
-void applyToConstruct(const Record &R, const Kernel &K) {
+bool applyToConstruct(const Record &R, const Kernel &K) {
   std::vector<Step> Steps = R.Made.steps();
   auto Moves = [](const Step &S) { return S.Choice == Host && !S.Abstained; };
   if (none_of(Steps, Moves))
-    return;
+    return R.Trusts != Trust::Shown || !R.Details.get("resident");
   Launch Started = Launch::of(*K.Entry);
   offerHost(K, Started, [&](IRBuilder<> &B, CallBase &At) {
     StringMap<Value *> AtLaunch;
@@ -127,6 +142,7 @@ void applyToConstruct(const Record &R, const Kernel &K) {
           return Known = Known ? Known : emitSize(Size, R, K, Started, B, At);
         });
   });
+  return true;
 }
 
 /// This reuses the tallies of regions: asking for any thread count runs the

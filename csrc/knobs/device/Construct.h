@@ -12,7 +12,8 @@ namespace pydevmap {
 inline constexpr char HostPercent[] = "host_percent";
 
 void reviewConstruct(Record &R, const Sizes &Known);
-void applyToConstruct(const Record &R, const Kernel &K);
+/// False where a model's decision leaves it with its data.
+bool applyToConstruct(const Record &R, const Kernel &K);
 
 llvm::Error timeLaunch(const Kernel &K);
 

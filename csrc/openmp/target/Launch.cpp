@@ -19,7 +19,7 @@ namespace {
 
 constexpr StringLiteral RegionSuffix = ".region_id";
 /// The 64-bit words of libomptarget's KernelArgsTy.
-enum ArgumentWord { Bases = 1, SizesOfItems = 3, Types = 4, Mappers = 6 };
+enum ArgumentWord { Bases = 1, Starts, SizesOfItems, Types, Names, Mappers };
 
 /// What is stored in each 64-bit word of a constant or of a stack array.
 std::map<int64_t, Value *> wordsOf(Value *Array, const DataLayout &Layout) {
@@ -67,22 +67,44 @@ CallBase *fallbackOf(const Launch &L) {
   return nullptr;
 }
 
+/// Clang's names have the form ";x[0:n];file;line;column;;".
+StringRef nameIn(Value *Text) {
+  StringRef Whole;
+  return Text && getConstantStringInfo(Text, Whole) &&
+                 !Whole.starts_with(";unknown;")
+             ? Whole.substr(1).split(';').first
+             : "";
+}
+
+/// ArrayAt gives the address of each of the arrays that describe the items.
+std::vector<MappedItem> itemsIn(function_ref<Value *(ArgumentWord)> ArrayAt,
+                                const DataLayout &Layout) {
+  auto BaseOf = wordsOf(ArrayAt(Bases), Layout),
+       StartOf = wordsOf(ArrayAt(Starts), Layout),
+       SizeOf = wordsOf(ArrayAt(SizesOfItems), Layout),
+       NameOf = wordsOf(ArrayAt(Names), Layout);
+  std::vector<MappedItem> Items;
+  for (auto [N, Word] : wordsOf(ArrayAt(Types), Layout)) {
+    auto *Type = dyn_cast<ConstantInt>(Word);
+    if (!Type || !BaseOf[N] || !StartOf[N] || !SizeOf[N])
+      return {};
+    ConstantInt *Bytes = foldedValue(*SizeOf[N]);
+    Items.push_back(
+        {Type->getZExtValue(), BaseOf[N], StartOf[N], SizeOf[N],
+         Bytes ? std::optional(Bytes->getZExtValue()) : std::nullopt,
+         nameIn(NameOf[N])});
+  }
+  return Items;
+}
+
 bool readItems(Launch &L) {
   const DataLayout &Layout = L.Call->getModule()->getDataLayout();
   auto Arguments = wordsOf(L.Call->getArgOperand(LaunchArguments), Layout);
   if (!Arguments[Types])
     return false;
-  auto BaseOf = wordsOf(Arguments[Bases], Layout),
-       SizeOf = wordsOf(Arguments[SizesOfItems], Layout);
-  for (auto [N, Word] : wordsOf(Arguments[Types], Layout)) {
-    auto *Type = dyn_cast<ConstantInt>(Word);
-    if (!Type || !BaseOf[N] || !SizeOf[N])
-      return false;
-    ConstantInt *Bytes = foldedValue(*SizeOf[N]);
-    L.Items.push_back(
-        {Type->getZExtValue(), BaseOf[N],
-         Bytes ? std::optional(Bytes->getZExtValue()) : std::nullopt});
-  }
+  L.Items = itemsIn([&](ArgumentWord Word) { return Arguments[Word]; }, Layout);
+  if (L.Items.size() != wordsOf(Arguments[Types], Layout).size())
+    return false;
   L.HasMapper = !isa_and_nonnull<ConstantPointerNull>(Arguments[Mappers]);
   return size_t(count_if(L.Items, [](const MappedItem &Item) {
            return Item.has(MapParameter);
@@ -90,6 +112,16 @@ bool readItems(Launch &L) {
 }
 
 } // namespace
+
+std::vector<MappedItem> itemsOfDirective(CallBase &Call) {
+  // The arrays follow the location, the device and their length.
+  constexpr unsigned Shift = 3 - Bases;
+  if (Call.arg_size() <= Names + Shift)
+    return {};
+  return itemsIn(
+      [&](ArgumentWord Word) { return Call.getArgOperand(Word + Shift); },
+      Call.getModule()->getDataLayout());
+}
 
 std::optional<Launch> Launch::at(CallBase &Call) {
   if (!calleeName(Call).starts_with(LaunchCall) ||
@@ -120,13 +152,17 @@ Launch Launch::of(Function &HostVersion) {
 std::optional<uint64_t> Launch::transfer() const {
   uint64_t Total = 0;
   for (const MappedItem &Item : Items) {
-    unsigned Copies =
-        Item.has(MapLiteral) ? 0 : Item.has(MapTo) + Item.has(MapFrom);
-    if (Copies && !Item.Bytes)
+    if (Item.copies() && !Item.Bytes)
       return std::nullopt;
-    Total += Copies * Item.Bytes.value_or(0);
+    Total += Item.copies() * Item.Bytes.value_or(0);
   }
   return Fallback ? std::optional(Total) : std::nullopt;
+}
+
+std::optional<unsigned> Launch::line() const {
+  StringRef Digits = HostVersion->getName().rsplit("_l").second;
+  unsigned Line;
+  return Digits.consumeInteger(10, Line) ? std::nullopt : std::optional(Line);
 }
 
 Function *forkedBy(const Instruction &I) {

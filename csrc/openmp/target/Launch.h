@@ -26,13 +26,24 @@ enum LaunchOperand {
 
 struct MappedItem {
   uint64_t Type;
-  llvm::Value *Base;
+  llvm::Value *Base, *Start, *Size;
   /// Empty where it is set at run time.
   std::optional<uint64_t> Bytes;
+  /// Such as "x[0:n]"; empty without debug information.
+  llvm::StringRef Name;
 
   bool has(uint64_t Flag) const { return Type & Flag; }
   bool isMember() const { return Type >> MapMemberShift; }
+  /// Once for each direction.
+  unsigned copies() const {
+    return has(MapLiteral) ? 0 : has(MapTo) + has(MapFrom);
+  }
+  /// A few scalars do not count.
+  bool copiesArray() const { return copies() && (!Bytes || *Bytes > 64); }
 };
+
+/// What a call for `target data`, `enter data` or `exit data` maps.
+std::vector<MappedItem> itemsOfDirective(llvm::CallBase &Call);
 
 struct Launch {
   /// Empty if Call is no launch, or the module has no host version.
@@ -42,6 +53,9 @@ struct Launch {
 
   /// The bytes copied in and out, where the code fixes them.
   std::optional<uint64_t> transfer() const;
+
+  /// The directive's line, which clang puts in the host version's name.
+  std::optional<unsigned> line() const;
 
   llvm::CallBase *Call;
   llvm::Function *HostVersion;

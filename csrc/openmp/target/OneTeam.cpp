@@ -95,6 +95,15 @@ bool sharesOnlyAmongTeams(Function &HostVersion) {
                 [](const Instruction &I) { return startsDistribute(&I); });
 }
 
+bool getsOneTeam(Function &HostVersion) {
+  constexpr unsigned TeamsOperand = 2;
+  return !teamsOf(HostVersion) ||
+         any_of(instructions(codeOf(HostVersion)), [](const Instruction &I) {
+           return calleeName(I) == "__kmpc_push_num_teams" &&
+                  match(I.getOperand(TeamsOperand), m_One());
+         });
+}
+
 void lowerToOneTeam(const Function &Source, Function &Copy) {
   bool KeepsLoops = holdsOutermostLoops(Source) &&
                     none_of(instructions(Source), continuesDistribute);

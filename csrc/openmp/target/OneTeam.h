@@ -26,6 +26,9 @@ bool startsDistribute(const llvm::Value *V);
 /// among their threads.
 bool sharesOnlyAmongTeams(llvm::Function &HostVersion);
 
+/// Whether the construct has no `teams`, or `num_teams(1)`.
+bool getsOneTeam(llvm::Function &HostVersion);
+
 } // namespace pydevmap
 
 #endif

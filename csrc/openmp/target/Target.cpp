@@ -1,5 +1,6 @@
 //===- Target.cpp - OpenMP target constructs, as the host sees them -------===//
 
+#include "decision/Text.h"
 #include "ir/Dialect.h"
 #include "ir/analysis/Analyses.h"
 #include "ir/canonical/Flattener.h"
@@ -9,6 +10,8 @@
 #include "openmp/regions/Regions.h"
 #include "openmp/target/Launch.h"
 #include "openmp/target/OneTeam.h"
+#include "openmp/target/RepeatedCopy.h"
+#include "openmp/target/Residence.h"
 #include "openmp/target/SameOnHost.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -67,8 +70,26 @@ struct Target final : Dialect {
 
   void describe(Kernel &K) const override {
     Extends->describe(K);
-    if (K.OfRegion)
-      K.OfRegion->CanBeForced = Launch::of(*K.Entry).Fallback;
+    if (!K.OfRegion)
+      return;
+    RegionDescription &Made = *K.OfRegion;
+    Launch Started = Launch::of(*K.Entry);
+    Residence Data = Residence::of(Started);
+    Made.CanBeForced = Started.Fallback && Data.MayLeave;
+    if (!Data.MayLeave)
+      Made.Refused = refusalAt(
+          K, Data.Cause, "it runs where its data are, so remove any cpu pin");
+    Made.Details["line"] = K.Line ? K.Line : Started.line();
+    if (!Data.Cause.empty())
+      Made.Details["resident"] = Data.Cause;
+    if (!teamsOf(*K.Entry))
+      Made.Details["lacks_teams"] = true;
+    if (std::optional<RepeatedCopy> Copy = RepeatedCopy::of(Data.Copying))
+      Made.Details["repeats"] = json::Object{
+          {"function", asUTF8(sourceName(Copy->Holder->getName()))},
+          {"line", Copy->Line},
+          {"arrays", asUTF8(join(Copy->Arrays, ", "))},
+          {"share", Copy->Share}};
   }
 
   void prepare(const Function &Source, Function &Copy) const override {
@@ -86,7 +107,13 @@ struct Target final : Dialect {
       Extends->finishReading(K, A);
     else
       K.Known["iterations"] = 1;
-    if (std::optional<uint64_t> Bytes = Launch::of(*K.Entry).transfer())
+    Launch Started = Launch::of(*K.Entry);
+    Residence Data = Residence::of(Started);
+    bool CopiesNothing =
+        !Data.Cause.empty() &&
+        none_of(Data.Copying.Items, std::mem_fn(&MappedItem::copiesArray));
+    // Then a profile prices no copies, and the mapped bytes give the footprint.
+    if (auto Bytes = (CopiesNothing ? Started : Data.Copying).transfer())
       K.Known["transfer"] = *Bytes;
 
     constexpr unsigned VariablesOperand = 2;
@@ -106,6 +133,8 @@ struct Target final : Dialect {
     FeatureMap &Features = K.Reading.Features;
     Features[FeatureList[int(Feature::Reductions)].Name] = Reductions;
     Features[FeatureList[int(Feature::HostParallel)].Name] = !!A.mainLoop();
+    Features[FeatureList[int(Feature::OneTeam)].Name] = getsOneTeam(*K.Entry);
+    Features[FeatureList[int(Feature::Resident)].Name] = CopiesNothing;
   }
 };
 

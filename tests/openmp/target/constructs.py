@@ -75,8 +75,8 @@ class Shape:
 
 
 def _held(data, body="q[i] += p[i];", clauses=SECTIONS, rule=AT_LAUNCH):
-    """The host's copy changes after the device has taken its own."""
-    before = f"#pragma omp target data map({data})\n{{ x[20] = 99, y[21] = 77;"
+    """The host's copy changes after the device has taken its own, which only the launch shows."""
+    before = f"#pragma omp target data map({data}) if(n)\n{{ x[20] = 99, y[21] = 77;"
     return Shape(body, clauses, rule, before, "}")
 
 
