@@ -26,6 +26,11 @@ static cl::opt<uint64_t>
                    cl::desc("A kernel's payload in bytes"));
 static cl::opt<uint64_t> WgsizeOption("pydevmap-wgsize", cl::cat(Category),
                                       cl::desc("A kernel's work-group size"));
+static cl::opt<uint64_t> ItemsOption("pydevmap-items", cl::cat(Category),
+                                     cl::desc("The work-items of one launch"));
+static cl::opt<uint64_t>
+    LaunchesOption("pydevmap-launches", cl::cat(Category),
+                   cl::desc("The launches that share one copy of the payload"));
 static cl::opt<std::string>
     OffloadArchOption("pydevmap-offload-arch", cl::cat(Category),
                       cl::desc("The GPU that the program is built for"));
@@ -70,10 +75,10 @@ Options optionsFromCommandLine() {
   Options Given{
       ModeOption, ModelOption, PinOption, {}, {HarmlessOption, SkipOption}};
   Given.OffloadArch = OffloadArchOption;
-  if (TransferOption.getNumOccurrences())
-    Given.Known["transfer"] = TransferOption;
-  if (WgsizeOption.getNumOccurrences())
-    Given.Known["wgsize"] = WgsizeOption;
+  for (const cl::opt<uint64_t> *Size :
+       {&TransferOption, &WgsizeOption, &ItemsOption, &LaunchesOption})
+    if (Size->getNumOccurrences())
+      Given.Known[Size->ArgStr.split('-').second.str()] = *Size;
   return Given;
 }
 

@@ -147,6 +147,10 @@ std::string describe(const Record &R) {
   }
   if (D.Rule.size() > MaxDescribedSteps)
     Out << ", and " << D.Rule.size() - MaxDescribedSteps << " more steps";
+  if (R.Details.get("residency"))
+    for (const Step &S : D.Rule)
+      if (S.Abstained)
+        Out << "; " << *S.Abstained;
   if (!R.Model.empty()) {
     Out << " (" << R.Model;
     if (D.Confidence)

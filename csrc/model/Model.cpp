@@ -193,11 +193,11 @@ void Model::readScorer(const Section &Spec) {
     Spec.require(false, "unknown scorer '" + Type + "'");
 }
 
-std::optional<pydevmap_rates> Model::rates(const Facts &Kernel,
-                                           double GroupSize) const {
+std::optional<pydevmap_rates>
+Model::rates(const Facts &Kernel, double GroupSize, double Launches) const {
   if (!Machine)
     return std::nullopt;
-  pydevmap_rates Rates = Machine->rates(Kernel.Features, GroupSize);
+  pydevmap_rates Rates = Machine->rates(Kernel.Features, GroupSize, Launches);
   if (!Scores)
     return Rates;
 
@@ -218,6 +218,14 @@ std::optional<pydevmap_rates> Model::rates(const Facts &Kernel,
       *Rate *= Factor;
   }
   return Rates;
+}
+
+std::optional<Residency> Model::residency(const Facts &Kernel,
+                                          const Sizes &Known) const {
+  if (!Machine)
+    return std::nullopt;
+  double Group = Known.count("wgsize") ? Known.at("wgsize") : 0;
+  return Residency{*rates(Kernel, Group), *rates(Kernel, Group, INFINITY)};
 }
 
 bool Model::readsTokens() const { return Scores && Scores->readsTokens(); }

@@ -74,15 +74,21 @@ public:
   const std::optional<Profile> &profile() const { return Machine; }
 
   /// What the kernel costs on a profile's host and device, with any correction
-  /// by measured rows. Empty unless it is a profile.
-  std::optional<pydevmap_rates> rates(const Facts &Kernel,
-                                      double GroupSize = 0) const;
+  /// by measured rows. Launches share the cost of mapping the buffers. Empty
+  /// unless it is a profile.
+  std::optional<pydevmap_rates> rates(const Facts &Kernel, double GroupSize = 0,
+                                      double Launches = 1) const;
+
+  /// The same for the two extremes of reuse.
+  std::optional<Residency> residency(const Facts &Kernel,
+                                     const Sizes &Known) const;
 
 private:
   class Query;
 
   Model();
   Decision priced(const Facts &Kernel, const Sizes &Known) const;
+  Decision byShareOfCopies(const Facts &Kernel, const Sizes &Known) const;
   void readIdentity(const Section &Description);
   void readProfile(const Section &Description);
   void readPrices(const Section &Spec);

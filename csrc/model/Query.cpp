@@ -27,11 +27,13 @@ public:
 
 private:
   /// A label is Choice * NumDoubts + Doubt. OutOfRange + I is about the
-  /// unknown size I.
+  /// unknown size I. UnlessResident is the host's lead where resident data
+  /// would overturn it.
   enum Doubt : Label {
     None,
     Unsure,
     RuledOut,
+    UnlessResident,
     OutOfRange,
     NumDoubts = OutOfRange + 2
   };
@@ -53,6 +55,7 @@ private:
   double confidence(double Probability) const;
   Label rangeDoubt(uint64_t Row, uint64_t Column) const;
   LaunchSize launchAt(uint64_t Column) const;
+  bool gainsByStaying(LaunchSize Size) const;
   Label label(Pick A, uint64_t Row, uint64_t Column) const;
   Label labelAndTally(Pick A, uint64_t Row, uint64_t Column);
   std::vector<bool> findRepeatedRows(const LabelGrid &Grid) const;
@@ -61,6 +64,7 @@ private:
   LabelGrid simplify(const LabelGrid &Grid) const;
   std::vector<Step> steps(const LabelGrid &Grid, const LabelGrid &Probed);
   std::optional<std::string> reason(Label L) const;
+  std::string launchesNeeded(ArrayRef<uint64_t> Transfers) const;
 
   const Model &M;
   const std::vector<std::string> Unknown;
@@ -70,9 +74,12 @@ private:
   std::unique_ptr<KernelScorer> Scorer;
   /// A profile has these in place of a scorer.
   std::optional<pydevmap_rates> Rates;
+  /// Set for a profile, if nothing tells how long the data stay on the device.
+  std::optional<Residency> Reuse;
   /// Empty where the launch's size cannot be estimated.
   std::optional<LaunchSizer> Sizer;
   std::optional<double> KnownTransfer;
+  const uint64_t Launches;
   std::vector<double> Scores;
 
   /// For each choice, whether physics may rule it out.
@@ -89,11 +96,13 @@ private:
 
 /// As in estimator.py: rounding must not break a tie between votes.
 static constexpr double Tie = 1e-6;
+/// A device that needs more launches than this only draws level.
+static constexpr double MostLaunches = 1e9;
 
 Model::Query::Query(const Model &M, const Facts &Kernel, const Sizes &Known,
                     std::vector<std::string> UnknownSizes)
-    : M(M), Unknown(std::move(UnknownSizes)), Scores(M.Choices.size()),
-      Limited(M.Choices.size()) {
+    : M(M), Unknown(std::move(UnknownSizes)), Launches(launchesOf(Known)),
+      Scores(M.Choices.size()), Limited(M.Choices.size()) {
   if (!Kernel.Doubts.empty())
     Abstention = Kernel.Doubts.front();
   if (Known.count("transfer"))
@@ -110,9 +119,13 @@ Model::Query::Query(const Model &M, const Facts &Kernel, const Sizes &Known,
 }
 
 void Model::Query::bindProfile(const Facts &Kernel, const Sizes &Known) {
-  Rates = M.rates(Kernel, Known.count("wgsize") ? Known.at("wgsize") : 0);
+  Rates =
+      M.rates(Kernel, Known.count("wgsize") ? Known.at("wgsize") : 0, Launches);
+  // A construct's copies are those that its own maps make.
+  if (!Known.count("launches") && !isRegion(Kernel.Features))
+    Reuse = M.residency(Kernel, Known);
   if (!Abstention && KnownTransfer == 0 && !Known.count("iterations") &&
-      featureOr(Kernel.Features, "extent_axes"))
+      !Known.count("items") && featureOr(Kernel.Features, "extent_axes"))
     Abstention = {"nothing is copied, so the launch's size is not known",
                   Reason::UnknownSize};
   if (!Abstention && !Kernel.Features.count("work"))
@@ -159,7 +172,9 @@ void Model::Query::consultGuard(const Facts &Kernel, const Sizes &Known) {
     Abstention = {*Why, Reason::Unsure};
   for (const Guard::Range &Range : M.Trust->ranges()) {
     auto Size = Known.find(Range.Size);
-    if (!Abstention && Size != Known.end() && !Range.contains(Size->second))
+    uint64_t Sharers = Range.Size == "transfer" ? Launches : 1;
+    if (!Abstention && Size != Known.end() &&
+        !Range.contains(Size->second / Sharers))
       Abstention = {Range.reason(), Reason::Unsure};
     for (size_t I = 0; I < Unknown.size(); ++I)
       if (Unknown[I] == Range.Size)
@@ -197,9 +212,7 @@ Model::Query::link(MutableArrayRef<double> Values) const {
 
 Model::Query::Pick Model::Query::pickAt(uint64_t Row, uint64_t Column) {
   if (Rates) {
-    auto [Items, Work, Transfer] = launchAt(Column);
-    double Lead = pydevmap_host_seconds(&*Rates, Items, Work, Transfer) /
-                  pydevmap_device_seconds(&*Rates, Items, Work, Transfer);
+    double Lead = deviceSpeedup(*Rates, launchAt(Column));
     // Odds of 4 to 1 for a side that is predicted to be twice as fast.
     Scores[0] = 1 / (1 + Lead * Lead);
     Scores[1] = 1 - Scores[0];
@@ -223,7 +236,7 @@ double Model::Query::confidence(double Probability) const {
 }
 
 Label Model::Query::rangeDoubt(uint64_t Row, uint64_t Column) const {
-  if (Ranges[Columns] && !Ranges[Columns]->contains(Column))
+  if (Ranges[Columns] && !Ranges[Columns]->contains(Column / Launches))
     return OutOfRange + Label(Columns);
   if (Ranges[Rows] && !Ranges[Rows]->contains(Row))
     return OutOfRange + Label(Rows);
@@ -234,12 +247,20 @@ LaunchSize Model::Query::launchAt(uint64_t Column) const {
   return Sizer->at(KnownTransfer.value_or(Column));
 }
 
+bool Model::Query::gainsByStaying(LaunchSize Size) const {
+  // One core ends a tiny launch before a GPU has started.
+  return Size.Footprint > 0 && ruledOut(Size) != "gpu" &&
+         Reuse->breakEven(Size) < MostLaunches;
+}
+
 Label Model::Query::label(Pick A, uint64_t Row, uint64_t Column) const {
   Label Base = A.Choice * NumDoubts;
   if (Abstention)
     return Base;
   if (Label Outside = rangeDoubt(Row, Column))
     return Base + Outside;
+  if (Reuse && M.Choices[A.Choice] == "cpu" && gainsByStaying(launchAt(Column)))
+    return Base + UnlessResident;
   if (Sizer && Limited[A.Choice] &&
       ruledOut(launchAt(Column)) == M.Choices[A.Choice])
     return Base + RuledOut;
@@ -253,11 +274,13 @@ Label Model::Query::labelAndTally(Pick A, uint64_t Row, uint64_t Column) {
   constexpr uint64_t FewBytes = 16;
   bool IsTiny = Column <= FewBytes && Ranges[Columns] &&
                 !Ranges[Columns]->Low && Unknown[Columns] == "transfer";
-  if (isPowerOf2_64(Column) && !IsTiny && !rangeDoubt(Row, Column)) {
+  Label L = label(A, Row, Column);
+  if (isPowerOf2_64(Column) && !IsTiny && !rangeDoubt(Row, Column) &&
+      L % NumDoubts != UnlessResident) {
     ConfidenceSum += confidence(A.Probability);
     ++ConfidenceCount;
   }
-  return label(A, Row, Column);
+  return L;
 }
 
 std::optional<std::string> Model::Query::reason(Label L) const {
@@ -268,6 +291,16 @@ std::optional<std::string> Model::Query::reason(Label L) const {
   if (L % NumDoubts == Unsure)
     return Guard::Unsure;
   return std::nullopt;
+}
+
+/// The fewest launches with which the device wins at any of these sizes.
+std::string Model::Query::launchesNeeded(ArrayRef<uint64_t> Transfers) const {
+  double Fewest = MostLaunches;
+  for (uint64_t Transfer : Transfers)
+    Fewest = std::min(Fewest, Reuse->breakEven(launchAt(Transfer)));
+  return "gpu if the data stay for " +
+         std::to_string(uint64_t(std::max(Fewest, 1.0)) + 1) +
+         " launches or more";
 }
 
 /// Models often read the row size coarsely, such as in whole octaves.
@@ -315,10 +348,11 @@ void Model::Query::scoreAtOnce(LabelGrid &Grid) {
 LabelGrid Model::Query::survey() {
   const bool HasRows = Unknown.size() == 2;
   const Guard::Range *Trained = Ranges[Columns];
-  LabelGrid Grid{HasRows ? workGroupAxis() : std::vector<uint64_t>{0},
-                 Trained ? denseAxis(Trained->Low, Trained->High)
-                         : denseAxis(0, INFINITY),
-                 {}};
+  LabelGrid Grid{
+      HasRows ? workGroupAxis() : std::vector<uint64_t>{0},
+      Trained ? denseAxis(Trained->Low * Launches, Trained->High * Launches)
+              : denseAxis(0, INFINITY),
+      {}};
   if (Scorer && Scorer->scoresGrids())
     scoreAtOnce(Grid);
   else
@@ -334,6 +368,10 @@ LabelGrid Model::Query::survey() {
 LabelGrid Model::Query::simplify(const LabelGrid &Grid) const {
   // A thread rule needs a step for each count.
   if (Unknown[Columns] != "transfer")
+    return Grid;
+  // Any other doubt in its place would hide the advice.
+  if (any_of(Grid.Labels[0],
+             [](Label L) { return L % NumDoubts == UnlessResident; }))
     return Grid;
   std::vector<Label> Spare;
   for (Label Choice = 0; !Abstention && Choice < M.Choices.size(); ++Choice)
@@ -356,6 +394,7 @@ std::vector<Step> Model::Query::steps(const LabelGrid &Grid,
     return label(pickAt(Row, Column), Row, Column);
   };
   std::vector<Step> Steps;
+  ArrayRef<uint64_t> Above = Grid.Columns;
   for (const RuleLine &Line : fitRule(Grid, Probed, Probe)) {
     Step &S = Steps.emplace_back();
     if (Line.MostColumn)
@@ -363,7 +402,13 @@ std::vector<Step> Model::Query::steps(const LabelGrid &Grid,
     if (Line.MostRow)
       S.Bounds[Unknown[Rows]] = *Line.MostRow;
     S.Choice = M.Choices[Line.Gives / NumDoubts];
-    S.Abstained = reason(Line.Gives);
+    ArrayRef<uint64_t> Within = Above.take_while(
+        [&](uint64_t Size) { return Size <= Line.MostColumn.value_or(Size); });
+    Above = Above.drop_front(Within.size());
+    // A profile's rule has one row, so its lines follow one another.
+    S.Abstained = Line.Gives % NumDoubts == UnlessResident
+                      ? launchesNeeded(Within)
+                      : reason(Line.Gives);
   }
   return Steps;
 }
@@ -377,16 +422,23 @@ Decision Model::Query::decision() {
   };
   if (Unknown.empty()) {
     Pick A = pickAt(0, 0);
+    Label L = label(A, 0, 0);
+    if (L % NumDoubts == UnlessResident) {
+      Abstention = {launchesNeeded({0}), Reason::Unsure};
+      return Finish(Decision::fixed(M.Choices[A.Choice]));
+    }
     return Finish({std::nullopt,
                    confidence(A.Probability),
-                   {{{}, M.Choices[A.Choice], reason(label(A, 0, 0))}}});
+                   {{{}, M.Choices[A.Choice], reason(L)}}});
   }
 
   LabelGrid Probed = survey(), Grid = simplify(Probed);
   auto Some = [&](auto Holds) {
     return any_of(Grid.Labels, [&](auto &Row) { return any_of(Row, Holds); });
   };
-  if (!Some([](Label L) { return L % NumDoubts == None; })) {
+  if (!Some([](Label L) {
+        return L % NumDoubts == None || L % NumDoubts == UnlessResident;
+      })) {
     Abstention = {Guard::Unsure, Reason::Unsure};
     for (std::vector<Label> &Row : Probed.Labels)
       for (Label &L : Row)
@@ -397,7 +449,7 @@ Decision Model::Query::decision() {
   // A plain decision has no step for sizes outside the trained range.
   bool IsPlain = !Some([&](Label L) {
     return L / NumDoubts != First || L % NumDoubts == Unsure ||
-           L % NumDoubts == RuledOut;
+           L % NumDoubts == RuledOut || L % NumDoubts == UnlessResident;
   });
 
   Decision Result;
@@ -427,9 +479,30 @@ Decision Model::priced(const Facts &Kernel, const Sizes &Known) const {
   return Made;
 }
 
+/// A trained model learnt from each launch's share of the copies.
+static Sizes forOneLaunch(Sizes Known) {
+  if (auto Transfer = Known.find("transfer"); Transfer != Known.end())
+    Transfer->second /= launchesOf(Known);
+  Known.erase("launches");
+  return Known;
+}
+
+Decision Model::byShareOfCopies(const Facts &Kernel, const Sizes &Known) const {
+  Decision Made = decide(Kernel, forOneLaunch(Known));
+  uint64_t Launches = launchesOf(Known);
+  for (Step &S : Made.Rule)
+    if (auto Bound = S.Bounds.find("transfer"); Bound != S.Bounds.end())
+      Bound->second = std::min<uint64_t>(
+          SaturatingMultiplyAdd(Bound->second, Launches, Launches - 1),
+          INT64_MAX);
+  return Made;
+}
+
 Decision Model::decide(const Facts &Kernel, const Sizes &Known) const {
   if (Cpu)
     return priced(Kernel, Known);
+  if (!Machine && Known.count("launches"))
+    return byShareOfCopies(Kernel, Known);
   std::vector<std::string> Unknown = sizeNames();
   erase_if(Unknown, [&](const std::string &Size) {
     return Known.count(Size) || !readsSize(Size);
@@ -448,7 +521,8 @@ Decision Model::decide(const Facts &Kernel, const Sizes &Known) const {
 std::vector<double> Model::probabilities(const Facts &Kernel,
                                          const Sizes &Known) const {
   if (!Cpu)
-    return Query(*this, Kernel, Known, {}).probabilities();
+    return Query(*this, Kernel, Machine ? Known : forOneLaunch(Known), {})
+        .probabilities();
   std::vector<double> Chances(Choices.size());
   if (!Known.count("demand") ||
       Known.at("demand") <= serial_demand(Cpu->ForkCycles))

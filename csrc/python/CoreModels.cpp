@@ -59,8 +59,8 @@ void bindFormulas(py::module_ &Module) {
 }
 
 py::dict limitsOf(const pydevmap_side &Side, LaunchSize Size) {
-  pydevmap_limits Limits =
-      pydevmap_limits_of(&Side, Size.Items, Size.Work, Size.Transfer);
+  pydevmap_limits Limits = pydevmap_limits_of(&Side, Size.Items, Size.Work,
+                                              Size.Footprint, Size.Copied);
   return py::dict("seconds"_a = pydevmap_seconds(Limits),
                   "launch"_a = Limits.launch, "copies"_a = Limits.copies,
                   "serial"_a = Limits.serial, "compute"_a = Limits.compute,
@@ -69,11 +69,13 @@ py::dict limitsOf(const pydevmap_side &Side, LaunchSize Size) {
 
 py::object predict(const Model &M, py::handle Kernel, Sizes Known) {
   Facts Reading = factsOf(M, Kernel);
-  std::optional<pydevmap_rates> Rates = M.rates(Reading, Known["wgsize"]);
+  std::optional<pydevmap_rates> Rates =
+      M.rates(Reading, Known["wgsize"], launchesOf(Known));
   if (!Rates)
     return py::none();
   LaunchSize Size = LaunchSizer(Reading.Features, Known).at(Known["transfer"]);
   return py::dict("items"_a = Size.Items, "work"_a = Size.Work,
+                  "footprint"_a = Size.Footprint,
                   "cpu"_a = limitsOf(Rates->host, Size),
                   "gpu"_a = limitsOf(Rates->device, Size));
 }
@@ -146,9 +148,10 @@ void bindModels(py::module_ &Module) {
   bindFormulas(Module);
   Module.attr("MODEL_FORMAT_VERSION") = ModelFile::Version;
   Module.def("ruled_out",
-             [](const FeatureMap &Features, double Transfer) -> py::object {
+             [](const FeatureMap &Features, double Transfer,
+                const Sizes &Known) -> py::object {
                std::string Device =
-                   ruledOut(LaunchSizer(Features, {}).at(Transfer)).str();
+                   ruledOut(LaunchSizer(Features, Known).at(Transfer)).str();
                if (Device.empty() || !Features.count("work"))
                  return py::none();
                return py::make_tuple(Device, Guard::ruledOutReason(Device));

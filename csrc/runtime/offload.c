@@ -114,8 +114,9 @@ __attribute__((noinline)) uint64_t host_percent(const pydevmap_rates *Rates,
                                                 uint64_t Bytes) {
   // Keeps the call between the saving and the restoring of the flags.
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  double Percent = 100 * pydevmap_host_seconds(Rates, Items, Work, Bytes) /
-                   pydevmap_device_seconds(Rates, Items, Work, Bytes);
+  double Percent = 100 *
+                   pydevmap_host_seconds(Rates, Items, Work, Bytes, Bytes) /
+                   pydevmap_device_seconds(Rates, Items, Work, Bytes, Bytes);
   return Percent < 1e9 ? (int64_t)Percent + 1 : 1000000000;
 }
 

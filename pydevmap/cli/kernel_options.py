@@ -5,6 +5,13 @@ import argparse
 from pydevmap.data.kernel import Kernel, load
 
 
+def count(text: str) -> int:
+    """An argparse type for items and launches."""
+    if not text.isdecimal() or not 0 < int(text) < 2**63:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
 def add_kernel_files(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="+", metavar="FILE", help="source or IR; other options go to clang"

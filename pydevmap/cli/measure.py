@@ -36,7 +36,7 @@ TAKES_BUILD_OPTIONS = True
 
 _ONLY_OPENMP = ("threads", "energy", "ignore", "tolerance")
 _ONLY_OPENCL = ("device", "knob", "wgsize", "kernel")
-_ONLY_FILES = ("spec", "sizes", "D", "I")
+_ONLY_FILES = ("spec", "sizes", "launches", "D", "I")
 _NO_LAYER = (
     "this pydevmap was built without OpenCL's headers, and cannot time OpenCL programs: "
     "run apt-get install opencl-c-headers, and install it again"
@@ -184,7 +184,7 @@ def _measure_command(args: argparse.Namespace) -> list[Measured]:
 
 
 def _print_rows(rows: Sequence[Row]) -> None:
-    names = ("iterations", "demand", "items", "calls", "transfer", "wgsize")
+    names = ("iterations", "demand", "items", "calls", "transfer", "launches", "wgsize")
     sizes = [name for name in names if any(row.get(name) is not None for row in rows)]
     choices = [name.removeprefix("runtime_") for name in rows[0] if name.startswith("runtime_")]
 

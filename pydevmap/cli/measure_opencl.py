@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pydevmap.cli.decision_list import note
+from pydevmap.cli.kernel_options import count
 from pydevmap.cli.output import progress_bar
 from pydevmap.cli.pin import consent_from
 from pydevmap.cli.sweep_options import keeping_rows, size_list, watching_the_load
@@ -39,7 +40,18 @@ def add_opencl_options(parser: argparse.ArgumentParser) -> None:
     files = parser.add_argument_group("OpenCL files", "-cl-std= and its like are passed on too.")
     files.add_argument("--spec", type=Path, metavar="FILE", help="ranges and arguments, in TOML")
     files.add_argument(
-        "--sizes", type=size_list, metavar="LIST", help="work-items (default: 256,1K,4K ... 4M)"
+        "--sizes",
+        "-fdevmap-items",
+        type=size_list,
+        metavar="LIST",
+        help="work-items (default: 256,1K,4K ... 4M)",
+    )
+    files.add_argument(
+        "--launches",
+        "-fdevmap-launches",
+        type=count,
+        metavar="N",
+        help="launches that share each copy of the data (default: 1)",
     )
     files.add_argument("-D", action="append", metavar="MACRO[=VALUE]")
     files.add_argument("-I", action="append", type=Path, metavar="FOLDER")
@@ -81,6 +93,7 @@ def measure_files(args: argparse.Namespace) -> tuple[GrowingTable, dict[str, str
         timeout=args.timeout or opencl.TIMEOUT_SECONDS,
         knob=args.knob or "device",
         consent=consent_from(args),
+        launches=args.launches or 1,
     )
     plans = opencl.plan_kernels(
         list(map(Path, args.to_measure)), sweep.flags, args.spec, args.kernel

@@ -40,7 +40,7 @@ def to_pandas(table: Table, features: bool = False) -> pd.DataFrame:
         "kernel": [kernel.id for kernel in table.kernels],
         **({"program": table.programs} if table.names_programs else {}),
         **({"suite": table.suites} if any(table.suites) else {}),
-        **table.sizes,
+        **{name: others.get(name, values) for name, values in table.sizes.items()},
         **{f"{table.objective}_{choice}": values for choice, values in costs},
         "source_id": table.source_ids,
     }

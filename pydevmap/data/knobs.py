@@ -10,6 +10,9 @@ ALL = "all"
 # The two choices of a target construct, and the `dialect` that tells it from other kernels.
 HOST, DEVICE = "cpu", "gpu"
 CONSTRUCT = "omp-target"
+# What a device decision may also be told: a launch's work-items, and the launches that share one
+# copy of `transfer` bytes. No rule bounds them.
+LAUNCH_SIZES = ("items", "launches")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pydevmap.data.sheet import Sheet
 
 UNKNOWN = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
 # Numbers that `measure` writes beside the costs. Other tables may use these names for anything.
-_DETAILS = re.compile(r"iterations|demand|calls|(?:max|team|change)_\w+")
+_DETAILS = re.compile(r"iterations|demand|calls|items|(?:max|team|change)_\w+")
 _SPACERS = "[ '\u00a0\u202f\u2009\u2019]"
 
 

@@ -38,7 +38,7 @@ class Table:
         choices: device names in alphabetical order, or thread counts in rising order and "all".
         kernels: one a row. The rows of one kernel share the object.
         sizes: shape (rows,) for each size of the kind; NaN where unknown. `demand` is there
-            only if the file has that column.
+            only if the file has that column. `transfer` is one launch's share of the copies.
         costs: shape (rows, choices), positive. It has no columns if costs were not asked for.
         programs: the program that each row's kernel is part of.
         suites: the benchmark suite of each row, or "".
@@ -86,6 +86,23 @@ class Table:
 
     def sizes_at(self, row: int) -> dict[str, float]:
         return {name: float(values[row]) for name, values in self.sizes.items()}
+
+    def launch_sizes(self) -> dict[str, NDArray[np.float64]]:
+        """Return `sizes` as a model takes them: the whole `transfer`, `items` and `launches`.
+
+        A measured row that gives no launches had its copies to itself, or gives its share of them.
+        """
+        if self.kind != "device":
+            return self.sizes
+        items = np.rint(self.numbers("items"))
+        is_measured = bool(self.choices) or "calls" in self.columns
+        launches = self.numbers("launches", 1 if is_measured else np.nan)
+        transfer = self.numbers("transfer")
+        return self.sizes | {
+            "transfer": np.where(np.isnan(transfer), self.sizes["transfer"], transfer),
+            "items": np.where((items >= 1) & (items < 2**63), items, np.nan),
+            "launches": launches,
+        }
 
     def __repr__(self) -> str:
         return f"Table({str(self.path)!r}, {len(self)} rows, {self.objective} of {self.choices})"
@@ -208,6 +225,20 @@ def _read_measurements(
     return numbers
 
 
+def _share_copies(sheet: Sheet, sizes: dict[str, NDArray[np.float64]]) -> dict[str, list[str]]:
+    """Divide `transfer` among each row's launches. Returns both as they were, in plain text."""
+    if "launches" not in sheet.columns or "transfer" not in sizes:
+        return {}
+    launches = read_numbers(sheet, (), ["launches"])["launches"]
+    _refuse(sheet, "launches", (launches < 1) | (launches >= 2**63), "not a count from 1 up")
+    given = {"transfer": sizes["transfer"], "launches": launches}
+    sizes["transfer"] = np.floor(sizes["transfer"] / np.fmax(launches, 1))
+    return {
+        name: ["" if np.isnan(value) else f"{value:.0f}" for value in values]
+        for name, values in given.items()
+    }
+
+
 def read_table(
     path: str | os.PathLike[str],
     need_costs: bool = True,
@@ -254,6 +285,9 @@ def table_from_sheet(
         sizes[name] = np.where(np.isnan(numbers[name]), fixed, numbers[name])
     cost_names = costs.names if costs and need_costs else []
     columns = sheet.columns | plain_details(sheet, cost_names, list(sizes))
+    skipped = (*sizes, *cost_names, *_BULKY_COLUMNS)
+    columns = {name: cells for name, cells in columns.items() if name not in skipped}
+    columns |= _share_copies(sheet, sizes)
     return Table(
         path=sheet.path,
         kind=kind,
@@ -267,11 +301,7 @@ def table_from_sheet(
         benchmarks=np.array(rows.benchmarks),
         source_ids=np.array(rows.source_ids, np.intp),
         sources=rows.sources,
-        columns={
-            name: np.array(cells, object)
-            for name, cells in columns.items()
-            if name not in (*sizes, *cost_names, *_BULKY_COLUMNS)
-        },
+        columns={name: np.array(cells, object) for name, cells in columns.items()},
         card=rows.card,
         names_programs="program" in sheet.columns or "file" not in sheet.columns,
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydevmap import _core
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import ALL, KNOBS, Choice
+from pydevmap.data.knobs import ALL, KNOBS, LAUNCH_SIZES, Choice
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.prediction import Prediction, Time
 from pydevmap.errors import PydevmapError
@@ -26,6 +26,7 @@ class Model:
         kind: `device` or `threads`.
         choices: device names, or thread counts and perhaps `all`.
         sizes: the run-time sizes that `decide` takes.
+        optional_sizes: those that it also takes, and makes no rule for, such as `launches`.
         inputs: the formulas over features and sizes that the model reads.
         targets: the architectures that a default thread model is applied on.
         is_profile: whether it describes a machine, and so can `predict` times.
@@ -44,6 +45,7 @@ class Model:
         self.sizes = tuple(size for size in self._native.sizes if size not in unread)
         self.reads_tokens = self._native.reads_tokens
         self.is_profile = self._native.is_profile
+        self.optional_sizes = LAUNCH_SIZES * (self.kind == "device") + _COUNTS * self.is_profile
         self.targets = self._native.targets
         self.card: dict[str, Any] = json.loads(self._native.card)
 
@@ -70,12 +72,15 @@ class Model:
         return dict(zip(self.choices, values, strict=True))
 
     def predict(self, kernel: Kernel, **sizes: float | None) -> Prediction:
-        """Return a profile's time for each side. A transfer that is left out counts as 0."""
+        """Return a profile's time on each side, for one launch with its share of the copies.
+
+        A transfer that is left out counts as 0, and the launches as 1.
+        """
         fields = self._native.predict(kernel, self._known_sizes(kernel, sizes))
         if fields is None:
             raise PydevmapError(f"{self.name} is not a machine profile, and predicts no times")
         sides = {side: Time(**fields[side]) for side in ("cpu", "gpu")}
-        return Prediction(fields["items"], fields["work"], **sides)
+        return Prediction(fields["items"], fields["work"], **sides, footprint=fields["footprint"])
 
     def _choice(self, text: str) -> Choice:
         return int(text) if KNOBS[self.kind].counts and text != ALL else text
@@ -87,12 +92,15 @@ class Model:
             )
         known = kernel.fixed_sizes
         for name, value in sizes.items():
-            if name not in self._native.sizes and not (self.is_profile and name in _COUNTS):
+            if name not in (*self._native.sizes, *self.optional_sizes):
                 raise PydevmapError(f"{self.name} takes {' and '.join(self.sizes)}, not {name}")
             if value is None or value != value:  # Tables hold NaN for an unknown size.
                 continue
-            if not 0 <= value < 2**64 or value != int(value):
-                raise PydevmapError(f"{name} must be a whole number from 0 to 2^64, not {value}")
+            least = int(name == "launches")
+            if not least <= value < 2**64 or value != int(value):
+                raise PydevmapError(
+                    f"{name} must be a whole number from {least} to 2^64, not {value}"
+                )
             known[name] = int(value)
         return known
 

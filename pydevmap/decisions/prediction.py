@@ -51,9 +51,10 @@ class Time:
 
 @dataclass(frozen=True)
 class Prediction:
-    """Both sides' times for a launch of `items` that do `work` operations in all."""
+    """Both sides' times for a launch of `items` that do `work` operations on `footprint` bytes."""
 
     items: float
     work: float
     cpu: Time
     gpu: Time
+    footprint: float = 0

@@ -58,6 +58,14 @@ def describe(steps: Sequence[Step], separator: str = ", ") -> str:
     return separator.join(_describe_step(step, len(steps) == 1) for step in steps) or "none"
 
 
+def _with_and_without_copies(decision: Decision) -> str:
+    """A plain profile's rule abstains only where resident data would change its choice."""
+    steps = decision.steps
+    copying = summarise(decision.with_steps([Step(step.bounds, step.choice) for step in steps]))
+    *_, if_resident = (step.abstained for step in steps if step.abstained)
+    return f"with copies, {copying}; at best, {if_resident}"
+
+
 def summarise(decision: Decision) -> str:
     """A few words, however long the rule is: `serial below 2,400 iterations`."""
 
@@ -68,6 +76,8 @@ def summarise(decision: Decision) -> str:
             return "undecided" if choice == ALL else str(choice)
         return "serial" if choice == 1 else f"{choice} threads"
 
+    if decision.residency and any(step.abstained for step in decision.steps):
+        return _with_and_without_copies(decision)
     if decision.goes_by_the_clock:
         return BY_THE_CLOCK
     if decision.steps and "host_percent" in decision.steps[0].bounds:
@@ -124,6 +134,7 @@ def verdict(decision: Decision) -> str:
         "guarded": bool(decision.guarded),
         "forced": decision.force,
         "on the host": decision.in_target,
+        "where its data are": decision.resident,
     }
     said = ", ".join(word for word, holds in marks.items() if word and holds)
     return summarise(decision) + (f" ({said})" if said else "")
@@ -157,6 +168,8 @@ def conditions(decision: Decision) -> dict[str, str]:
         facts["schedule"] = _SCHEDULES[schedule]
     if advice := uneven_advice(decision):
         facts["uneven"] = advice
+    if decision.resident_cause and not decision.refusal:
+        facts["resident"] = decision.resident_cause
     if decision.guarded and is_in_force(decision):
         facts["guarded"] = (
             f"a call goes back to its whole team if it reaches: {', '.join(decision.guarded)}"

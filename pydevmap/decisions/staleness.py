@@ -55,7 +55,7 @@ def _asked_by_environment() -> Iterator[tuple[str, Setting]]:
         return
     for flag in flags:
         if match := re.fullmatch(
-            r"-fdevmap(?:-(model|decisions|transfer|wgsize|harmless))?=(.+)", flag
+            r"-fdevmap(?:-(model|decisions|transfer|wgsize|items|launches|harmless))?=(.+)", flag
         ):
             yield flag, Setting(match[1] or "mode", match[2])
 

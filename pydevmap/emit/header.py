@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
-from pydevmap.data.knobs import ALL, CONSTRUCT, KNOBS
-from pydevmap.decisions.decision import PLAIN_SIZES, Decision, Step
+from pydevmap.data.knobs import ALL, CONSTRUCT, KNOBS, LAUNCH_SIZES
+from pydevmap.decisions.decision import PLAIN_SIZES, Decision, Residency, Step
 from pydevmap.decisions.expressions import bound_names, in_c, is_arithmetic, plain_names
 from pydevmap.emit.comments import comment_text
 
@@ -19,6 +19,9 @@ _PREFACE = """\
  * model abstains. `transfer` counts the bytes copied to and from the device, and `wgsize` the
  * work-items in a group. For a region, pass the program's own team as `fallback`: it is also what
  * the choice "all" returns.
+ *
+ * A kernel's function whose name ends in `_by_launches` also takes the work-items of one launch,
+ * and the launches that share one copy of `transfer` bytes. Pass 0 for either if it is not known.
  */
 """
 _UNUSED = """\
@@ -131,6 +134,7 @@ def function_names(decisions: Sequence[Decision]) -> list[str]:
     candidates = [_candidate_names(each, position) for position, each in enumerate(decisions)]
     while True:
         uses = Counter(names[0] for names in candidates)
+        uses.update(f"{name}_by_launches" for name in [*uses])
         clashing = [names for names in candidates if uses[names[0]] > 1 and len(names) > 1]
         if not clashing:
             return [names[0] for names in candidates]
@@ -199,6 +203,38 @@ def _by_bounds(name: str, decision: Decision) -> str | None:
     return _define(f"{name}_by_bounds", about, parameters, body + _choose(decision))
 
 
+def _by_residency(residency: Residency) -> str:
+    footprint = "(double)transfer"
+    if item_bytes := residency["item_bytes"]:
+        footprint = f"items ? {float(item_bytes)} * (double)items : {footprint}"
+    body = f"  const double footprint = {footprint};\n"
+    body += "  const double copied = (double)transfer / (double)(launches ? launches : 1);\n"
+    is_sure = f"launches || footprint <= {float(residency['small_footprint'])}"
+    body += f"  const int otherwise = {is_sure} ? PYDEVMAP_CPU : fallback;\n"
+    body += "  (void)copied; (void)otherwise;\n  if (footprint <= 0)\n    return fallback;\n"
+    for step in residency["steps"]:
+        bound, needed, choice = step["max_footprint"], step["launches"], "PYDEVMAP_CPU"
+        if needed is not None:
+            choice = f"{float(needed)} * copied < footprint ? PYDEVMAP_GPU : otherwise"
+        body += "" if bound is None else f"  if (footprint <= {float(bound)})\n  "
+        body += f"  return {choice};\n"
+    return body
+
+
+def _by_launches(name: str, decision: Decision) -> str:
+    """Without a profile's steps, a launch goes by its share of the copies, as measured rows do."""
+    if decision.residency:
+        body = _by_residency(decision.residency)
+    else:
+        share = "transfer / launches"
+        if (decision.launches or 1) > 1:
+            share += f" * {decision.launches}ULL"
+        body = f"  return {name}(launches ? {share} : transfer, wgsize, fallback);\n"
+    parameters = [f"unsigned long long {size}" for size in ("transfer", "wgsize", *LAUNCH_SIZES)]
+    about = [f"{decision.id}, where several launches may share the copies"]
+    return _define(f"{name}_by_launches", about, parameters, body)
+
+
 def _functions(name: str, decision: Decision) -> str:
     sizes = [size for size in KNOBS[decision.kind].sizes if size in _PARAMETERS]
     about = [f"{decision.id}, by {decision.model or 'no model'}"]
@@ -211,6 +247,8 @@ def _functions(name: str, decision: Decision) -> str:
         about.append(f"These sizes are not enough to decide: {remedy}.")
     parameters = [f"unsigned long long {size}" for size in sizes]
     by_sizes = _define(name, about, parameters, _choose(decision, can_tell))
+    if decision.kind == "device":
+        by_sizes += f"\n{_by_launches(name, decision)}"
     return f"{by_sizes}\n{by_bounds}" if by_bounds else by_sizes
 
 

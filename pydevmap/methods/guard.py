@@ -73,8 +73,11 @@ def _ruled_out(table: Table) -> list[tuple[str, str] | None]:
     """Return for each row the device that physics rules out, and what to say if it is chosen."""
     if not {"cpu", "gpu"} <= set(table.choices):
         return [None] * len(table)
-    rows = zip(table.kernels, table.sizes["transfer"], strict=True)
-    return [_core.ruled_out(kernel.features, transfer) for kernel, transfer in rows]
+    rows = zip(table.kernels, table.sizes["transfer"], table.launch_sizes()["items"], strict=True)
+    return [
+        _core.ruled_out(kernel.features, transfer, {"items": int(items)} if items > 0 else {})
+        for kernel, transfer, items in rows
+    ]
 
 
 def _limited_devices(table: Table) -> list[str]:

@@ -32,10 +32,10 @@ _MOST_LEAVES = 1000
 
 
 def _with_counts(table: Table) -> Table:
-    """The rows of target constructs give their items and work, as their launches will."""
+    """Rows may give their items, launches and work, which a profile reads."""
     counts = {n: table.numbers(n) for n in ("iterations", "demand") if n in table.columns}
     possible = {n: np.where(values < 2**63, values, np.nan) for n, values in counts.items()}
-    return replace(table, sizes=table.sizes | possible)
+    return replace(table, sizes=table.launch_sizes() | possible)
 
 
 def _parts(profile: Model, table: Table) -> NDArray[np.float64]:
@@ -85,8 +85,9 @@ class CorrectedProfile(Estimator):
                 "`runtime_gpu`, and no other device"
             )
         super().fit(table, y)
-        # Where nothing is copied, the transfer does not tell the launch's size.
-        sized = table.sizes["transfer"] > 0
+        # Where nothing is copied, only the items tell the launch's size.
+        sizes = table.launch_sizes()
+        sized = (sizes["transfer"] > 0) | (sizes["items"] > 0)
         table = _with_counts(table).take(
             sized & [bool(kernel.features) for kernel in table.kernels]
         )

@@ -24,6 +24,21 @@ COMMANDS, FLAGS, READINGS = (
 )
 # The second release shortened device rules. Where it differed from the first, its answer holds.
 AMENDMENTS = {FIRST: observe.stored(SECOND, "amendments"), SECOND: {}}
+# Profiles now read a row's `items`, and doubt the CPU where the launches are not known.
+AMENDMENTS[SECOND] |= {
+    "predict measured-kernels.csv --model profile.json": {
+        f".decisions[{row}].confidence": confidence
+        for row, confidence in {2: 0.990952, 3: 0.981023, 4: 0.983933}.items()
+    },
+    "annotate saxpy.cu -fdevmap-model=profile.json": {
+        ".decisions[0].decision": None,
+        ".decisions[0].confidence": 0.989015,
+        ".decisions[0].rule": [
+            {"max_transfer": 622080, "decision": "cpu", "abstained": False},
+            {"decision": "cpu", "abstained": True},
+        ],
+    },
+}
 # What a fresh compile estimates or proves may improve. Stored records keep even these.
 ESTIMATES = re.compile(r"\.decisions\[\d+\]\.(demand|needs|refusal)\b")
 # A build refuses these regions, so only their readings are held.
@@ -111,6 +126,13 @@ def test_stored_files_give_the_same_answers(among_stored, release, command):
 @pytest.mark.parametrize(("release", "command"), each(COMMANDS, "fields"))
 def test_json_keeps_its_fields(among_stored, release, command):
     assert not fields(COMMANDS[release]["fields"][command]) - fields(observe.run(command))
+
+
+@pytest.mark.parametrize("release", [SECOND])
+def test_one_launch_for_each_copy_gives_the_released_answer(among_stored, release):
+    command = "annotate saxpy.cu -fdevmap-model=profile.json"
+    released = observe.facts(COMMANDS[release]["answers"][command])
+    assert not observe.changes(released, observe.run(f"{command} -fdevmap-launches=1"))
 
 
 def test_a_stored_table_of_regions_grows(among_stored, release, tmp_path):

@@ -40,21 +40,22 @@ static inline double pydevmap_smaller(double a, double b) {
   return a < b ? a : b;
 }
 
-/* `items` run in parallel and do `work` operations in all; `transfer` bytes go
- * in and out. */
+/* `items` run in parallel and do `work` operations in all, on `footprint`
+ * bytes. `copied` bytes go in and out for this launch. */
 static inline pydevmap_limits pydevmap_limits_of(const pydevmap_side *side,
                                                  double items, double work,
-                                                 double transfer) {
+                                                 double footprint,
+                                                 double copied) {
   pydevmap_limits limits;
   double count = pydevmap_larger(items, 1);
   double idle =
       pydevmap_larger(1, pydevmap_smaller(side->full / count, side->units));
   double missed =
-      transfer > side->cache_bytes ? 1 - side->cache_bytes / transfer : 0;
+      footprint > side->cache_bytes ? 1 - side->cache_bytes / footprint : 0;
   /* Data cross the memory bus once; what is used again comes from the cache. */
-  double streamed = pydevmap_smaller(transfer, work * side->touched);
+  double streamed = pydevmap_smaller(footprint, work * side->touched);
   limits.launch = side->launch;
-  limits.copies = side->copy * transfer;
+  limits.copies = side->copy * copied;
   limits.serial = side->serial * work / count;
   limits.compute = (side->compute * work + side->item * count) * idle;
   limits.cache = side->cache * work * idle;
@@ -70,16 +71,16 @@ static inline double pydevmap_seconds(pydevmap_limits limits) {
 
 static inline double pydevmap_host_seconds(const pydevmap_rates *rates,
                                            double items, double work,
-                                           double transfer) {
+                                           double footprint, double copied) {
   return pydevmap_seconds(
-      pydevmap_limits_of(&rates->host, items, work, transfer));
+      pydevmap_limits_of(&rates->host, items, work, footprint, copied));
 }
 
 static inline double pydevmap_device_seconds(const pydevmap_rates *rates,
                                              double items, double work,
-                                             double transfer) {
+                                             double footprint, double copied) {
   return pydevmap_seconds(
-      pydevmap_limits_of(&rates->device, items, work, transfer));
+      pydevmap_limits_of(&rates->device, items, work, footprint, copied));
 }
 
 #endif

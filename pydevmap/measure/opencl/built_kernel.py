@@ -57,8 +57,9 @@ class BuiltKernel:
         contents: Contents,
         buffers: Mapping[int, Any] | None = None,
         copies: bool = True,
+        launches: int = 1,
     ) -> Callable[[], float]:
-        """Return a function that copies in, runs and copies out, and gives the seconds taken.
+        """Return a function that copies in, launches and copies out, and gives the seconds taken.
 
         `buffers` holds, by position, any that the caller has made.
         """
@@ -81,9 +82,10 @@ class BuiltKernel:
             start = time.perf_counter()
             # Dropping a copy's event would wait for it.
             events = [self._copy(*copy) for copy in copies_in]
-            launched = cl.enqueue_nd_range_kernel(
-                self.queue, kernel, launch.global_range, launch.local_range, launch.offset
-            )
+            for _ in range(launches):
+                launched = cl.enqueue_nd_range_kernel(
+                    self.queue, kernel, launch.global_range, launch.local_range, launch.offset
+                )
             events += [self._copy(*copy) for copy in copies_out]
             self.queue.finish()
             seconds = time.perf_counter() - start

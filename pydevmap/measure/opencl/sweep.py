@@ -38,7 +38,8 @@ _START_WORKER = f"import sys, {opencl_worker.__name__} as worker; worker.main(in
 class Sweep:
     """What to measure. `sizes` count work-items; a spec's own sizes take their place.
 
-    `knob` is what the rows compare: the devices, or `wgsizes` on one device.
+    `knob` is what the rows compare: the devices, or `wgsizes` on one device. `launches` share
+    each copy of the data.
     """
 
     sizes: Sequence[int] = WORK_ITEMS
@@ -49,6 +50,7 @@ class Sweep:
     timeout: float = TIMEOUT_SECONDS
     knob: str = "device"
     consent: Consent = field(default_factory=Consent)
+    launches: int = 1
 
 
 class KernelPlan(NamedTuple):
@@ -179,9 +181,12 @@ def measure_kernels(
                 repeats=sweep.repeats,
                 timeout=sweep.timeout,
                 compares_groups=compares_groups,
+                launches=sweep.launches,
             )
-            for launch, seconds, failed, _ in _run_job(job):
+            for launch, totals, failed, _ in _run_job(job):
+                seconds = {c: [t / sweep.launches for t in times] for c, times in totals.items()}
                 sizes = {"transfer": launch.transfer, "wgsize": launch.wgsize}
+                sizes |= {"launches": sweep.launches} if sweep.launches > 1 else {}
                 cells = {
                     "kernel": kernel.name,
                     "flags": for_clang(sweep.flags),

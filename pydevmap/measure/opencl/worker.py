@@ -45,6 +45,7 @@ class Job:
 
     Attributes:
         compares_groups: the series are the choices, on one device. Otherwise the devices are.
+        launches: how many share each copy. A timing, and its timeout, cover them all.
         start: the series and the size to begin with.
         broken: the devices that have crashed or hung, with how.
         stray: how the kernel crashed while its accesses were being checked, if it has.
@@ -59,6 +60,7 @@ class Job:
     repeats: int
     timeout: float
     compares_groups: bool = False
+    launches: int = 1
     start: tuple[int, int] = (0, 0)
     broken: dict[str, str] = field(default_factory=dict)
     stray: str | None = None
@@ -168,7 +170,9 @@ class _Worker:
                 if launch is not filled:
                     filled, contents = launch, [each.content() for each in launch.arguments]
                 copies = not self.job.compares_groups
-                runs[choice] = self.built[name].prepare(launch, contents, copies=copies)
+                runs[choice] = self.built[name].prepare(
+                    launch, contents, copies=copies, launches=self.job.launches
+                )
                 runs[choice]()
                 batches[choice], seconds[choice] = math.ceil(_BATCH_SECONDS / runs[choice]()), []
         for done in range(2 * self.job.repeats):
