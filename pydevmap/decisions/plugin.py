@@ -95,6 +95,8 @@ def annotate(job: Compile, *, bitcode: bool = False, track_lines: bool = False) 
             job.file,
             job.flags,
             lambda flags: run_wrapper([compiler, *flags, *output], folder=job.folder),
+            compiler,
+            job.folder,
         )
     decisions = merge(parse_records(result.stdout, job.file))
     return Annotated(result.stdout, decisions, result.stderr.decode(errors="replace"))

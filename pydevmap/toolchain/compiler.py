@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from pydevmap import _core
 from pydevmap.errors import PydevmapError
-from pydevmap.toolchain.gpu_source import device_flags, names_toolkit
+from pydevmap.toolchain.gpu_source import compile_device_code
 from pydevmap.toolchain.versions import find_tool, major_of
 from pydevmap.toolchain.wrapper import first_error
 
@@ -29,6 +29,10 @@ _UNOPTIMISED_BITCODE = (
     *("-c", "-emit-llvm", "-o", "-", "-w"),
     *("-Xclang", "-disable-llvm-passes", "-fno-color-diagnostics"),
 )
+_OPENCL_VERSIONS = {
+    **dict.fromkeys(("cl2.0", "clc++", "clc++1.0"), 200),
+    **dict.fromkeys(("cl3.0", "clc++2021"), 300),
+}
 _TARGET_DIRECTIVE = re.compile(rb"\bomp[\s\\]+target\b")
 
 
@@ -64,35 +68,38 @@ def _offload_flags(path: Path, flags: Sequence[str]) -> list[str]:
     return ["-fopenmp-targets=nvptx64-nvidia-cuda", "-Xopenmp-target", "-march=sm_80", *host_only]
 
 
+def _opencl_version(flags: Sequence[str]) -> list[str]:
+    """A driver defines this macro, and clang does not."""
+    if any("__OPENCL_VERSION__" in flag for flag in flags):
+        return []
+    standards = [flag.lower() for flag in flags if flag.startswith(("-cl-std=", "-std="))]
+    standard = standards[-1].partition("=")[2] if standards else ""
+    return [f"-D__OPENCL_VERSION__={_OPENCL_VERSIONS.get(standard, 120)}"]
+
+
 def default_flags(path: Path, flags: Sequence[str]) -> list[str]:
     """Return what `path` needs besides `flags` for its kernels to show; they go before `flags`."""
-    if language_of(path, flags) in ("cl", "clcpp"):
+    language = language_of(path, flags)
+    if language in ("cl", "clcpp"):
         has_target = any(flag == "-target" or flag.startswith("--target=") for flag in flags)
-        return ["-O2"] if has_target else ["-O2", "--target=spir64"]
+        version = _opencl_version(["-cl-std=clc++", *flags] if language == "clcpp" else flags)
+        return ["-O2", *version] if has_target else ["-O2", *version, "--target=spir64"]
     return ["-O2", "-fopenmp"]
 
 
 def compile_for_kernels(
-    path: Path, flags: Sequence[str], compile_with: Callable[[list[str]], _Result]
+    path: Path,
+    flags: Sequence[str],
+    compile_with: Callable[[list[str]], _Result],
+    clang: str | None = None,
+    folder: Path | None = None,
 ) -> _Result:
-    """Call `compile_with` with `flags` and whatever else makes the file's kernels show."""
+    """Call `compile_with`, which runs `clang` in `folder`, with what makes the kernels show."""
     language = language_of(path, flags)
-    if language not in ("cuda", "hip"):
-        return compile_with([*default_flags(path, flags), *_offload_flags(path, flags), *flags])
-    failures = []
-    for way in device_flags(language, flags):
-        try:
-            return compile_with(way)
-        except PydevmapError as error:
-            failures.append(error)
-    if names_toolkit(flags):
-        raise failures[0]
-    if "error: redefinition of" in str(failures[0]):  # The file declares CUDA's names itself.
-        raise failures[1]
-    raise PydevmapError(
-        f"{failures[0]} (pydevmap's own headers hold only the common parts of CUDA and HIP; "
-        "--cuda-path= or --rocm-path= names a toolkit)"
-    )
+    if language in ("cuda", "hip"):
+        clang = clang or find_clang()
+        return compile_device_code(language, flags, clang, folder or Path(), compile_with)
+    return compile_with([*default_flags(path, flags), *_offload_flags(path, flags), *flags])
 
 
 def check_readable(path: Path, flags: Sequence[str]) -> None:

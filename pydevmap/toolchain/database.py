@@ -33,8 +33,11 @@ class Compile:
 def _expand_response_files(words: Sequence[str], folder: Path, depth: int = 0) -> Iterator[str]:
     remaining = iter(words)
     for word in remaining:
-        if word == "--options-file":  # nvcc's spelling
-            word = f"@{next(remaining, '')}"
+        name, joined, value = word.partition("=")
+        if name in ("--options-file", "-optf"):  # nvcc's spellings
+            files = (value if joined else next(remaining, "")).split(",")
+            yield from _expand_response_files([f"@{file}" for file in files], folder, depth)
+            continue
         if word.startswith("@") and (folder / word[1:]).is_file():
             if depth == _MOST_NESTED_RESPONSE_FILES:
                 raise ValueError(f"the response file {word[1:]} names itself")

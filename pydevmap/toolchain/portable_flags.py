@@ -9,6 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from pydevmap.toolchain.compiler import find_clang
+from pydevmap.toolchain.nvcc_options import from_hipcc, from_nvcc
 
 # The rest of a command may be GCC's alone, or write files.
 _WITH_VALUE = (
@@ -84,13 +85,15 @@ def _target_flags(command: Sequence[str]) -> Iterator[str]:
                 yield f"--gcc-toolchain={Path(installed).resolve().parents[1]}"
 
 
-def _gpu_flags(command: Sequence[str]) -> Iterator[str]:
-    """Translate what nvcc and hipcc say in their own ways."""
+def _in_clangs_words(command: Sequence[str]) -> Sequence[str]:
+    """The arguments of a command, which nvcc and hipcc spell in their own ways."""
     names = {Path(word).name for word in takewhile(lambda word: not word.startswith("-"), command)}
-    if "hipcc" in names and not any(word.endswith(".c") for word in command):
-        yield "-xhip"
-    if "nvcc" in names and (gpu := re.search(r"\b(?:sm|compute)_(\d+)", " ".join(command))):
-        yield f"--offload-arch=sm_{gpu[1]}"
+    if "nvcc" in names:
+        return list(from_nvcc(command[1:]))
+    if "hipcc" in names:
+        is_c = any(word.endswith(".c") for word in command)
+        return from_hipcc(command[1:] if is_c else ["-xhip", *command[1:]])
+    return command[1:]
 
 
 def _header_flags(flag: str, file: str, command: Sequence[str], folder: Path) -> list[str]:
@@ -107,8 +110,8 @@ def _header_flags(flag: str, file: str, command: Sequence[str], folder: Path) ->
 
 def portable_flags(command: Sequence[str], folder: Path = Path()) -> list[str]:
     """Keep the flags that give a command's source its meaning. It runs in `folder`."""
-    flags = [*_target_flags(command), *_gpu_flags(command)]
-    words = _in_short_form(_unwrapped(command[1:]))
+    flags = [*_target_flags(command)]
+    words = _in_short_form(_unwrapped(_in_clangs_words(command)))
     for word in words:
         if word in _DROPPED_WITH_VALUE:
             next(words, None)

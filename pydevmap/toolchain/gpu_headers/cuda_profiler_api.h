@@ -1,1 +1,2 @@
 #include <pydevmap/gpu.h>
+extern "C" cudaError_t cudaProfilerStart(), cudaProfilerStop();

@@ -73,6 +73,17 @@ PYDEVMAP_KNOWN_AS(int_as_float, float __int_as_float(int))
 PYDEVMAP_KNOWN_AS(uint_as_float, float __uint_as_float(unsigned))
 PYDEVMAP_KNOWN_AS(double_as_longlong, long long __double_as_longlong(double))
 PYDEVMAP_KNOWN_AS(longlong_as_double, double __longlong_as_double(long long))
+PYDEVMAP_KNOWN_AS(brevll, unsigned long long __brevll(unsigned long long))
+PYDEVMAP_KNOWN_AS(byte_perm, unsigned __byte_perm(unsigned, unsigned, unsigned))
+PYDEVMAP_KNOWN_AS(umul64hi, unsigned long long __umul64hi(unsigned long long, unsigned long long))
+PYDEVMAP_KNOWN_AS(float2int_rn, int __float2int_rn(float))
+PYDEVMAP_KNOWN_AS(float2int_rd, int __float2int_rd(float))
+PYDEVMAP_KNOWN_AS(float2int_rz, int __float2int_rz(float))
+PYDEVMAP_KNOWN_AS(int2float_rn, float __int2float_rn(int))
+PYDEVMAP_KNOWN_AS(double2hiint, int __double2hiint(double))
+PYDEVMAP_KNOWN_AS(double2loint, int __double2loint(double))
+PYDEVMAP_KNOWN_AS(hiloint2double, double __hiloint2double(int, int))
+PYDEVMAP_KNOWN_AS(read.ptx.sreg.clock, clock_t clock())
 PYDEVMAP_KNOWN_AS(read.ptx.sreg.clock64, long long clock64())
 PYDEVMAP_KNOWN_AS(shfl.i32, int __pydevmap_shuffle(int, int))
 PYDEVMAP_KNOWN_AS(shfl.u32, unsigned __pydevmap_shuffle(unsigned, int))
@@ -94,6 +105,12 @@ PYDEVMAP_SHUFFLE(__shfl_up)
 PYDEVMAP_SHUFFLE(__shfl_down)
 PYDEVMAP_SHUFFLE(__shfl_xor)
 template <class T> __device__ T __ldg(const T *at) { return *at; }
+__device__ inline void *memcpy(void *to, const void *from, size_t bytes) {
+  return __builtin_memcpy(to, from, bytes);
+}
+__device__ inline void *memset(void *to, int byte, size_t bytes) {
+  return __builtin_memset(to, byte, bytes);
+}
 
 #else
 static constexpr int warpSize = 32;
@@ -136,30 +153,7 @@ static __device__ inline float scalbn(float x, int n) { return scalbnf(x, n); }
 __device__ inline void sincos(float x, float *s, float *c) { sincosf(x, s, c); }
 #endif
 
-// Both toolkits have min and max for any mix of numbers, on the host too. A program's own
-// template of the same name must not make a call ambiguous, so these are plain overloads.
-#define PYDEVMAP_EXTREMES(where, A, B)                                                             \
-  where inline auto min(A a, B b)->decltype(a + b) { return __pydevmap_min<decltype(a + b)>(a, b); } \
-  where inline auto max(A a, B b)->decltype(a + b) { return __pydevmap_max<decltype(a + b)>(a, b); }
-template <class T> __host__ __device__ T __pydevmap_min(T a, T b) {
-  return __builtin_elementwise_min(a, b);
-}
-template <class T> __host__ __device__ T __pydevmap_max(T a, T b) {
-  return __builtin_elementwise_max(a, b);
-}
-#ifndef __HIP__
-#define PYDEVMAP_MIXED_EXTREMES(A, B)                                                              \
-  PYDEVMAP_EXTREMES(__host__ __device__, A, B)                                                     \
-  PYDEVMAP_EXTREMES(__host__ __device__, B, A) PYDEVMAP_EXTREMES(__host__ __device__, B, B)
-PYDEVMAP_EXTREMES(__host__, int, int)
-PYDEVMAP_EXTREMES(__host__ __device__, long, long)
-PYDEVMAP_EXTREMES(__host__ __device__, long long, long long)
-PYDEVMAP_EXTREMES(__host__ __device__, float, float)
-PYDEVMAP_MIXED_EXTREMES(int, unsigned)
-PYDEVMAP_MIXED_EXTREMES(long, unsigned long)
-PYDEVMAP_MIXED_EXTREMES(long long, unsigned long long)
-PYDEVMAP_MIXED_EXTREMES(float, double)
-#endif
+#include "extremes.h"
 
 // Every atomic update costs the same to a model. A program's own overload wins over a template.
 #define PYDEVMAP_ATOMIC_AS(name)                                                                   \
@@ -179,9 +173,11 @@ PYDEVMAP_ATOMIC(atomicAnd)
 PYDEVMAP_ATOMIC(atomicOr)
 PYDEVMAP_ATOMIC(atomicXor)
 PYDEVMAP_ATOMIC_AS(unsafeAtomicAdd)
-template <class T, class Old, class New> __device__ T atomicCAS(T *at, Old old, New value) {
-  return __sync_val_compare_and_swap(at, T(old), T(value));
-}
+#define PYDEVMAP_SWAP(name)                                                                        \
+  template <class T, class Old, class New> __device__ T name(T *at, Old old, New value) {          \
+    return __sync_val_compare_and_swap(at, T(old), T(value));                                      \
+  }
+PYDEVMAP_SWAP(atomicCAS) PYDEVMAP_SWAP(atomicCAS_block) PYDEVMAP_SWAP(atomicCAS_system)
 
 typedef unsigned long long cudaTextureObject_t, hipTextureObject_t;
 typedef float __pydevmap_texel __attribute__((ext_vector_type(4)));
@@ -199,3 +195,4 @@ PYDEVMAP_TEXTURE(tex1Dfetch)
 PYDEVMAP_TEXTURE(tex2D)
 PYDEVMAP_TEXTURE(tex2DLayered)
 PYDEVMAP_TEXTURE(tex3D)
+PYDEVMAP_TEXTURE(texCubemap)

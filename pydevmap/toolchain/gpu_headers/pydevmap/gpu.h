@@ -3,7 +3,11 @@
 #pragma once
 #pragma clang system_header
 
+// Beside a toolkit, these headers only fill in for the libraries that it lacks.
+#ifndef __CLANG_CUDA_RUNTIME_WRAPPER_H__
 #ifdef __HIP__
+#define HIP_INCLUDE_HIP_HIP_RUNTIME_H
+#define HIP_INCLUDE_HIP_HIP_RUNTIME_API_H
 #define __HIP_PLATFORM_AMD__ 1
 #define HIP_VERSION_MAJOR 6
 #define HIP_VERSION_MINOR 0
@@ -21,6 +25,14 @@
 #define __constant__ __attribute__((constant))
 #define __managed__ __device__
 #define __CUDACC__ 1
+#define __CUDACC_VER_MAJOR__ 12
+#define __CUDACC_VER_MINOR__ 0
+#define __CUDA_RUNTIME_H__
+#define __CUDA_RUNTIME_API_H__
+#define __DRIVER_TYPES_H__
+#define __VECTOR_TYPES_H__
+#define CUDARTAPI
+#define CUDART_CB
 #define CUDA_VERSION 12000
 #define CUDART_VERSION 12000
 #endif
@@ -29,6 +41,7 @@
 #define __grid_constant__
 #define __align__(n) __attribute__((aligned(n)))
 
+#include <assert.h>
 #include <climits>
 #include <cmath>
 #include <cstdlib>
@@ -37,8 +50,17 @@
 #include <string.h>
 #include <time.h>
 #include <type_traits>
+#ifdef __HIP__
+// Programs rely on what HIP's own headers include.
+#include <float.h>
+#include <stdio.h>
+#include <string>
+#include <thread>
+#endif
 
 #include "vectors.h"
 
 #include "device.h"
 #include "host.h"
+#include "memory.h"
+#endif

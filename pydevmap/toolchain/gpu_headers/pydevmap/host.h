@@ -1,6 +1,7 @@
 // The runtime's common calls, under both prefixes. Host code is only parsed, so a function takes
 // any arguments and a constant has any value.
 #pragma clang system_header
+#include "any_call.h"
 
 #define PYDEVMAP_CALLS(_, p)                                                                       \
   _(p, Malloc) _(p, MallocManaged) _(p, MallocHost) _(p, MallocPitch) _(p, MallocAsync)            \
@@ -23,8 +24,8 @@
   _(p, EventElapsedTime) _(p, FuncSetCacheConfig) _(p, FuncSetAttribute) _(p, FuncGetAttributes)   \
   _(p, OccupancyMaxPotentialBlockSize) _(p, OccupancyMaxActiveBlocksPerMultiprocessor)             \
   _(p, LaunchCooperativeKernel) _(p, CreateTextureObject) _(p, DestroyTextureObject)               \
-  _(p, ProfilerStart) _(p, ProfilerStop)
-#define PYDEVMAP_CALL(p, name) template <class... A> p##Error_t p##name(const A &...);
+  _(p, ProfilerStart) _(p, ProfilerStop) _(p, StreamAttachMemAsync) _(p, LaunchHostFunc)           \
+  _(p, DeviceSetSharedMemConfig) _(p, DeviceGetStreamPriorityRange) _(p, Memcpy3D) _(p, Malloc3D)
 
 #define PYDEVMAP_RUNTIME(p)                                                                        \
   typedef enum p##Error {                                                                          \
@@ -50,11 +51,17 @@
     p##ResourceTypeLinear, p##ResourceTypeArray, p##ResourceTypePitch2D, p##AddressModeWrap,       \
     p##AddressModeClamp, p##AddressModeBorder, p##FilterModePoint, p##FilterModeLinear,            \
     p##ReadModeElementType, p##ReadModeNormalizedFloat, p##ChannelFormatKindFloat,                 \
+    p##DevAttrComputeMode, p##DevAttrClockRate, p##DevAttrIntegrated, p##ComputeModeDefault,       \
+    p##DevAttrMaxThreadsPerMultiProcessor, p##DevAttrMaxSharedMemoryPerBlock, p##MemAttachHost,    \
+    p##DeviceAttributeMaxThreadsPerMultiProcessor, p##DeviceAttributeMaxThreadsPerBlock,           \
+    p##DeviceAttributeMaxSharedMemoryPerBlock, p##DeviceAttributeClockRate, p##MemAttachSingle,    \
+    p##MemAdviseSetReadMostly, p##MemAdviseSetPreferredLocation, p##MemAdviseSetAccessedBy,        \
+    p##DeviceBlockingSync, p##DeviceScheduleAuto, p##BoundaryModeTrap, p##ArraySurfaceLoadStore,   \
     p##ChannelFormatKindSigned, p##ChannelFormatKindUnsigned                                       \
   };                                                                                               \
   typedef struct p##Array *p##Array_t;                                                             \
   struct p##ChannelFormatDesc { int x, y, z, w, f; };                                              \
-  template <class = void, class... A> p##ChannelFormatDesc p##CreateChannelDesc(A...);             \
+  template <class = void, class... A> p##ChannelFormatDesc p##CreateChannelDesc(A...) { return {}; } \
   struct p##ResourceDesc {                                                                         \
     int resType;                                                                                   \
     union {                                                                                        \

@@ -2,22 +2,35 @@
 #pragma clang system_header
 
 #ifdef __HIP__
-// Only HIP has arithmetic on them; CUDA programs bring their own.
-#define PYDEVMAP_OPERATOR(V, T, op, each)                                                          \
-  __host__ __device__ friend V operator op(V a, V b) { return {each(T, op)}; }                     \
-  __host__ __device__ friend V operator op(V a, T b) { return a op V::all(b); }                    \
-  __host__ __device__ friend V operator op(T a, V b) { return V::all(a) op b; }                    \
-  template <class B> __host__ __device__ V &operator op##=(B b) { return *this = *this op b; }
-#define PYDEVMAP_EACH1(T, op) (T)(a.x op b.x)
-#define PYDEVMAP_EACH2(T, op) PYDEVMAP_EACH1(T, op), (T)(a.y op b.y)
-#define PYDEVMAP_EACH3(T, op) PYDEVMAP_EACH2(T, op), (T)(a.z op b.z)
-#define PYDEVMAP_EACH4(T, op) PYDEVMAP_EACH3(T, op), (T)(a.w op b.w)
+// Only HIP has arithmetic on them. These are templates, so that a program's own operators win.
+#define PYDEVMAP_OPERATOR(op)                                                                      \
+  template <class V, class T = typename V::__element>                                              \
+  __host__ __device__ V operator op(V a, V b) {                                                    \
+    return V::__each(a, b, [](T x, T y) -> T { return x op y; });                                  \
+  }                                                                                                \
+  template <class V> __host__ __device__ V operator op(V a, typename V::__element b) {             \
+    return a op V::__all(b);                                                                       \
+  }                                                                                                \
+  template <class V> __host__ __device__ V operator op(typename V::__element a, V b) {             \
+    return V::__all(a) op b;                                                                       \
+  }                                                                                                \
+  template <class V, class B, class = typename V::__element>                                       \
+  __host__ __device__ V &operator op##=(V &a, B b) { return a = a op b; }
+PYDEVMAP_OPERATOR(+) PYDEVMAP_OPERATOR(-) PYDEVMAP_OPERATOR(*) PYDEVMAP_OPERATOR(/)
+PYDEVMAP_OPERATOR(&) PYDEVMAP_OPERATOR(|) PYDEVMAP_OPERATOR(^)
+template <class V, class T = typename V::__element> __host__ __device__ V operator-(V a) {
+  return T() - a;
+}
+#define PYDEVMAP_EACH1 f(a.x, b.x)
+#define PYDEVMAP_EACH2 PYDEVMAP_EACH1, f(a.y, b.y)
+#define PYDEVMAP_EACH3 PYDEVMAP_EACH2, f(a.z, b.z)
+#define PYDEVMAP_EACH4 PYDEVMAP_EACH3, f(a.w, b.w)
 #define PYDEVMAP_ARITHMETIC(V, n, T, ...)                                                          \
-  __host__ __device__ static V all(T s) { return {__VA_ARGS__}; }                                  \
-  PYDEVMAP_OPERATOR(V, T, +, PYDEVMAP_EACH##n)                                                     \
-  PYDEVMAP_OPERATOR(V, T, -, PYDEVMAP_EACH##n)                                                     \
-  PYDEVMAP_OPERATOR(V, T, *, PYDEVMAP_EACH##n)                                                     \
-  PYDEVMAP_OPERATOR(V, T, /, PYDEVMAP_EACH##n)
+  typedef T __element;                                                                             \
+  __host__ __device__ static V __all(T s) { return {__VA_ARGS__}; }                                \
+  template <class F> __host__ __device__ static V __each(V a, V b, F f) {                          \
+    return {PYDEVMAP_EACH##n};                                                                     \
+  }
 #else
 #define PYDEVMAP_ARITHMETIC(...)
 #endif

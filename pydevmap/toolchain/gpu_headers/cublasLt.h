@@ -1,0 +1,1 @@
+#include <pydevmap/libraries.h>

@@ -1,0 +1,1 @@
+// Clang includes this header, which only a toolkit with cuRAND has.

@@ -1,0 +1,1 @@
+// Clang before 21 includes this header, which CUDA 13 dropped.
