@@ -7,8 +7,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydevmap.advice.directive import Directives
+from pydevmap.advice.offload import OffloadAdvice, advise
 from pydevmap.cli.decision_list import note, print_columns
+from pydevmap.cli.offload_advice import advice_rows, print_across_sizes
 from pydevmap.cli.output import print_json, print_table, progress_bar
+from pydevmap.data.knobs import LAUNCH_SIZES
+from pydevmap.decisions.construct_advice import advice_lines
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.prediction import LIMITS, duration
 from pydevmap.decisions.rules import (
@@ -19,7 +24,7 @@ from pydevmap.decisions.rules import (
     summarise,
     verdict,
 )
-from pydevmap.explain.cases import Case, add_neighbours, explain_file
+from pydevmap.explain.cases import Case, add_neighbours, explain_file, flagged_sizes, named_models
 from pydevmap.explain.drivers import Driver
 from pydevmap.explain.explanation import DecisionAtSizes, Explanation
 
@@ -41,7 +46,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Other options, the -fdevmap flags among them, go to pydevmap-cc."
     parser.add_argument("file", type=Path, metavar="FILE", help="source, Fortran included, or IR")
     parser.add_argument("--kernel", metavar="NAME|ID", help="explain only this one")
-    parser.add_argument("--model", metavar="NAME|FILE", help="the same as -fdevmap-model")
+    parser.add_argument(
+        "--model",
+        metavar="NAME|FILE",
+        help="the same as -fdevmap-model; a GPU profile also says what offloading a loop gains",
+    )
+    parser.add_argument(
+        "--launches", type=_count, metavar="N", help="how many launches share one copy of the data"
+    )
+    parser.add_argument("--items", type=_count, metavar="N", help="the work-items of one launch")
     parser.add_argument(
         "--iterations",
         type=_count,
@@ -63,7 +76,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _to_json(case: Case) -> dict[str, object]:
+def _to_json(case: Case, advice: OffloadAdvice | None) -> dict[str, object]:
     empty: dict[str, object] = {"at": None, "assumed": [], "across_sizes": [], "drivers": []}
     return {
         **case.decision.to_json(),
@@ -71,6 +84,7 @@ def _to_json(case: Case) -> dict[str, object]:
         "reasons_to_abstain": case.reasons_to_abstain(),
         **(asdict(case.explanation) if case.explanation else empty),
         "neighbours": [asdict(neighbour) for neighbour in case.neighbours],
+        "offload": advice and advice.to_json(),
     }
 
 
@@ -86,7 +100,7 @@ def _abstentions(points: Sequence[DecisionAtSizes]) -> str:
 
 def _print_sweep(points: Sequence[DecisionAtSizes]) -> None:
     """The first size runs down the page, and the second, if any, across it."""
-    down, *across = points[0].sizes
+    down, *across = (name for name in points[0].sizes if name not in LAUNCH_SIZES)
     rows: dict[int, dict[str, str]] = defaultdict(dict)
     for point in points:
         column = " ".join(f"{name} {point.sizes[name]}" for name in across) or "decision"
@@ -194,7 +208,7 @@ def _at_given_sizes(case: Case) -> str | None:
     return f"{choice}, at " + ", ".join(f"{k} {v:,}" for k, v in explanation.at.sizes.items())
 
 
-def _print_case(case: Case) -> None:
+def _print_case(case: Case, advice: OffloadAdvice | None) -> None:
     decision = case.decision
     hardware = case.model and case.model.card.get("hardware")
     is_scored = decision.confidence and not (decision.is_refused or decision.goes_by_the_clock)
@@ -208,9 +222,13 @@ def _print_case(case: Case) -> None:
         ["confidence", is_scored and f"{decision.confidence:.2f}"],
         *conditions(decision).items(),
         ["abstains", "\n".join(case.reasons_to_abstain(besides_refusal=True))],
+        ["advice", "\n".join(each.removeprefix("advice: ") for each in advice_lines(decision))],
+        *(advice_rows(advice) if advice else ()),
     ]
     print_columns([[[decision.id]]])
     print_columns([[[str(name)], str(text).split("\n")] for name, text in facts if text])
+    if advice:
+        print_across_sizes(advice)
     if case.explanation and not _is_one_threshold(case):
         show = _print_times if case.explanation.at.predicted else _print_sweep
         show(case.explanation.across_sizes)
@@ -219,21 +237,40 @@ def _print_case(case: Case) -> None:
         _print_neighbours(case.neighbours, case.explanation.at)
 
 
+def _offload_advice(
+    cases: Sequence[Case], file: Path, flags: Sequence[str], sizes: dict[str, int]
+) -> list[OffloadAdvice | None]:
+    """For each host region, where a profile is named."""
+    profile = next((model for model in named_models(flags) if model.is_profile), None)
+    regions = [
+        case.kernel if case.decision.kind == "threads" and not case.decision.in_target else None
+        for case in cases
+    ]
+    if not (profile and any(regions)):
+        return [None] * len(cases)
+    directives, known = Directives(file, flags), flagged_sizes(flags) | sizes
+    if "items" in known:
+        known.setdefault("iterations", known["items"])
+    return [advise(profile, each, directives, known) if each else None for each in regions]
+
+
 def run(args: argparse.Namespace) -> int:
-    flags = [*args.clang_flags, *([f"-fdevmap-model={args.model}"] if args.model else [])]
+    options = {name: getattr(args, name) for name in ("model", "launches", "items")}
+    flags = [*args.clang_flags, *(f"-fdevmap-{k}={v}" for k, v in options.items() if v is not None)]
     given = {"iterations": args.iterations, "demand": args.demand}
     sizes = {name: size for name, size in given.items() if size is not None}
     cases = explain_file(args.file, flags, sizes, args.kernel)
     if args.neighbours:
         with progress_bar("Reading the training kernels") as progress:
             add_neighbours(cases, args.neighbours, args.table, progress)
+    advice = _offload_advice(cases, args.file, flags, sizes)
 
     if args.json:
-        print_json({"schema": 1, "decisions": [_to_json(case) for case in cases]})
+        print_json({"schema": 1, "decisions": [*map(_to_json, cases, advice)]})
         return 0
     for index, case in enumerate(cases):
         print("\n" * 2 * (index > 0), end="")
-        _print_case(case)
+        _print_case(case, advice[index])
     if sizes and any(
         c.explanation and "demand" in c.explanation.assumed and not c.decision.timed for c in cases
     ):

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydevmap.atomic import write_atomically
 from pydevmap.cli.decision_list import (
@@ -18,12 +19,18 @@ from pydevmap.cli.decision_list import (
 from pydevmap.cli.output import print_table
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.records import first_of, search
-from pydevmap.decisions.run_log import read_logs
+from pydevmap.decisions.run_log import RunLog, read_logs
 from pydevmap.emit.header import render_header
 from pydevmap.errors import PydevmapError, PydevmapWarning, UsageError
 
+if TYPE_CHECKING:
+    from pydevmap.advice.offload import OffloadAdvice
+
+TAKES_CLANG_FLAGS = True
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "With --model, other options go to clang, which reads the source again."
     parser.add_argument(
         "paths", nargs="*", type=Path, metavar="PATH", help="a compiler's output, or a folder"
     )
@@ -39,6 +46,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="FILE",
         help="list the regions by time, from runs with PYDEVMAP_LOG=FILE; may be repeated",
+    )
+    parser.add_argument(
+        "--model", metavar="PROFILE", help="with --log, say what offloading to this GPU would gain"
+    )
+    parser.add_argument(
+        "--source",
+        type=Path,
+        action="append",
+        metavar="PATH",
+        help="with --model, a source file, or the folder that it was compiled in; may be repeated",
+    )
+    parser.add_argument(
+        "-p",
+        dest="build_dir",
+        type=Path,
+        metavar="BUILD_DIR",
+        help="with --model, take sources and flags from its compile_commands.json",
     )
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write a page with plots")
     parser.add_argument(
@@ -62,7 +86,38 @@ def _check(decisions: Sequence[Decision], args: argparse.Namespace) -> None:
     note(f"the build agrees with {args.check}")
 
 
+def _offload_advice(log: RunLog, args: argparse.Namespace) -> "list[OffloadAdvice]":
+    from pydevmap.advice.logged import Sources, advise_log
+    from pydevmap.decisions.model import load_model
+
+    if not (profile := load_model(args.model)).is_profile:
+        raise PydevmapError(f"{args.model}: not a GPU profile; `pydevmap models` lists them")
+    sources = Sources(args.source or [], args.paths, args.clang_flags, args.build_dir)
+    return advise_log(profile, log, sources)
+
+
+def _print_offload_advice(
+    log: RunLog, decisions: Sequence[Decision], args: argparse.Namespace
+) -> None:
+    from pydevmap.cli.offload_advice import print_ranking
+
+    listed = _offload_advice(log, args)
+    if args.json:
+        offload = [each.to_json() for each in listed]
+        print_decisions(decisions, as_json=True, log=log.to_json(), offload=offload)
+    else:
+        print_ranking(listed, args.model)
+
+
 def run(args: argparse.Namespace) -> int:
+    if args.clang_flags and not args.model:
+        raise UsageError(f"unrecognized arguments: {' '.join(args.clang_flags)}")
+    if (args.source or args.build_dir) and not args.model:
+        raise UsageError("--source and -p need --model PROFILE")
+    if args.model and not args.log:
+        raise UsageError(
+            "--model needs --log FILE; without a log, run explain FILE --model PROFILE"
+        )
     if args.strict and not args.check:
         raise UsageError("--strict needs --check PINS")
     if args.log and (args.check or args.details):
@@ -90,6 +145,8 @@ def run(args: argparse.Namespace) -> int:
         write_atomically(args.html, render_report(findings.decisions))
     if args.check:
         _check(findings.decisions, args)
+    elif log and args.model:
+        _print_offload_advice(log, findings.decisions, args)
     elif log and args.json:
         print_decisions(findings.decisions, as_json=True, log=log.to_json())
     elif log:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydevmap.data.kernel import Kernel, load
+from pydevmap.data.knobs import LAUNCH_SIZES
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.expressions import value_at
 from pydevmap.decisions.model import Model, load_model, shipped_models
@@ -67,6 +68,15 @@ def _values_of(option: str, flags: Sequence[str]) -> list[str]:
     return [flag.partition("=")[2] for flag in given if flag.startswith(f"-fdevmap-{option}=")]
 
 
+def named_models(flags: Sequence[str]) -> list[Model]:
+    return [load_model(model) for model in _values_of("model", flags)]
+
+
+def flagged_sizes(flags: Sequence[str]) -> dict[str, int]:
+    names = ("transfer", "wgsize", *LAUNCH_SIZES)
+    return {name: int(text) for name in names for text in _values_of(name, flags)}
+
+
 def _model_behind(decision: Decision, named: Sequence[Model]) -> Model | None:
     for model in reversed(named):
         if (model.kind, model.name) == (decision.kind, decision.model):
@@ -113,11 +123,10 @@ def explain_file(
 ) -> list[Case]:
     """Explain each kernel, or those with that name or id, at `sizes` and the sizes in `flags`."""
     cases = _find_cases(file, flags, name)
-    named = [load_model(model) for model in _values_of("model", flags)]
+    named, flagged = named_models(flags), flagged_sizes(flags)
     for case in cases:
         case.model = _model_behind(case.decision, named)
         if case.model and case.kernel and case.kernel.features:
-            flagged = {s: int(text) for s in case.model.sizes for text in _values_of(s, flags)}
             case.explanation = explain(
                 case.model, case.kernel, _with_demand(case, {**flagged, **sizes})
             )
@@ -154,5 +163,5 @@ def add_neighbours(
         raise PydevmapError(f"{table.path}: a {table.kind} table, which {file} has no use for")
     for case in cases:
         if case.model and case.explanation and case.kernel and case.kernel.kind == table.kind:
-            sizes = case.explanation.at.sizes
+            sizes = {k: v for k, v in case.explanation.at.sizes.items() if k not in LAUNCH_SIZES}
             case.neighbours = find_neighbours(case.model, case.kernel, sizes, table, count)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from pydevmap.data.kernel import Kernel
-from pydevmap.data.knobs import Choice
+from pydevmap.data.knobs import LAUNCH_SIZES, Choice
 from pydevmap.decisions.model import Model
 from pydevmap.decisions.prediction import Prediction
 from pydevmap.explain.drivers import Driver, find_drivers
@@ -49,9 +49,13 @@ def _decide(model: Model, kernel: Kernel, sizes: dict[str, int]) -> DecisionAtSi
 def _explain_profile(model: Model, kernel: Kernel, known: Mapping[str, int]) -> Explanation:
     """Items and work follow the transfer unless they are known, and then there is no sweep."""
     point = {"transfer": known.get("transfer", _ASSUMED["transfer"])}
-    point |= {name: known[name] for name in ("wgsize", "iterations", "demand") if name in known}
+    others = ("wgsize", "iterations", "demand", *LAUNCH_SIZES)
+    point |= {name: known[name] for name in others if name in known}
+    if "items" in known and "transfer" not in known:
+        footprint = model.predict(kernel, items=known["items"]).footprint
+        point["transfer"] = round(min(footprint, 2**63)) or point["transfer"]
     transfers = {point["transfer"]}
-    if not point.keys() & {"iterations", "demand"}:
+    if not point.keys() & {"iterations", "demand", "items"}:
         transfers.update(_SWEEPS["transfer"])
     return Explanation(
         at=_decide(model, kernel, point),
@@ -71,12 +75,13 @@ def explain(model: Model, kernel: Kernel, sizes: Mapping[str, int]) -> Explanati
         [size] if name == "wgsize" and name in kernel.sizes else sorted({*_SWEEPS[name], size})
         for name, size in point.items()
     ]
+    launch = {name: known[name] for name in model.optional_sizes if name in known}
     return Explanation(
-        at=_decide(model, kernel, point),
+        at=_decide(model, kernel, point | launch),
         assumed=[name for name in point if name not in known],
         across_sizes=[
-            _decide(model, kernel, dict(zip(point, values, strict=True)))
+            _decide(model, kernel, dict(zip(point, values, strict=True)) | launch)
             for values in product(*sweeps)
         ],
-        drivers=find_drivers(model, kernel, point),
+        drivers=find_drivers(model, kernel, point | launch),
     )

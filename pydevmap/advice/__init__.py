@@ -1,0 +1,1 @@
+"""What offloading a host OpenMP loop would gain, and how to write it."""
