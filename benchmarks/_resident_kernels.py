@@ -166,12 +166,6 @@ def matrix_product(row: Row) -> Work:
     return Work([over([n, n], summed(inner, term, f"c[i * {n} + j] = q * c[i * {n} + j] + dot"))])
 
 
-def rows_then_columns(row: Row) -> Work:
-    n = side(row, 2)
-    rows = summed(n, f"a[i * {n} + l] * x[l]", "y[i] += dot")
-    return Work([over([n], rows), over([n], summed(n, f"a[l * {n} + i] * y[l]", "z[i] += dot"))])
-
-
 def two_matrices(row: Row) -> Work:
     n = side(row, 2)
     term = f"p * a[i * {n} + l] * x[l] + q * b[i * {n} + l] * x[l]"
@@ -268,8 +262,6 @@ GROUPS: dict[str, dict[str, Callable[[Row], Work]]] = {
         "Apps_NODAL_ACCUMULATION_3D": to_nodes,
         "Apps_LTIMES": moments,
         "Polybench_GEMM": matrix_product,
-        "Polybench_ATAX": rows_then_columns,
-        "Polybench_MVT": rows_then_columns,
         "Polybench_GESUMMV": two_matrices,
         "Polybench_FLOYD_WARSHALL": shortest_paths,
     },

@@ -4,7 +4,8 @@ Each kernel is written here from its mathematics and compiled as `omp target` at
 The times are LLNL's, of CUDA and HIP code in blocks of 256. Rows that set a figure are not scored:
 Algorithm_MEMCPY and Algorithm_MEMSET set the V100's `launch_us`, and the fastest row of the H100
 and of the MI300A sets theirs. Algorithm_REDUCE_SUM showed that a reduction's result is copied at
-every launch. The peer is the row's bytes over the profile's bandwidth.
+every launch. Polybench_MVT set `line_ns`, so its twin Polybench_ATAX is left out too.
+The peer is the row's bytes over the profile's bandwidth.
 """
 
 import argparse

@@ -70,10 +70,10 @@ def test_profiles_give_what_physics_says(name, kernels):
     model = load_model(name)
     assert model.name == name and model.card["checked"].startswith("against")
     for light in ("idle", "axpy", "scan", "rows"):
-        decision = model.decide(kernels[light])
+        decision = model.decide(kernels[light], launches=1)
         assert (decision.decision, decision.abstained) == ("cpu", None), light
     for heavy in ("product", "flat", "pairs", "blur"):
-        decision = model.decide(kernels[heavy])
+        decision = model.decide(kernels[heavy], launches=1)
         assert [step.choice for step in decision.steps] == ["cpu", "gpu"], heavy
         assert decision.at(transfer=KIB) == ("cpu", None)
         assert decision.at(transfer=64 * MIB) == ("gpu", None)
@@ -142,8 +142,11 @@ def test_a_collapsed_loop_has_the_strides_of_its_inner_one():
 def test_shipped_rates_are_those_that_clpeak_measured(shared_data):
     with (shared_data / "offload" / "peaks.csv").open() as file:
         peaks = list(csv.DictReader(file))
-    for name in PROFILES:
-        profile = json.loads(shipped_models()[name].read_text())
+    profiles = {name: json.loads(shipped_models()[name].read_text()) for name in PROFILES}
+    measured = [name for name in PROFILES if "clpeak's results" in profiles[name]["card"]["data"]]
+    assert len(measured) == 16
+    for name in measured:
+        profile = profiles[name]
         keys = ("memory_gb_s", "float_gflops", "double_gflops")
         rows = [row for row in peaks if f"({row['result_file']};" in profile["card"]["data"]]
         rates = [[round(float(row[key] or 0)) for key in keys] for row in rows]
@@ -226,7 +229,7 @@ def test_explain_gives_both_times_and_their_limits(tmp_path, cli, cli_json):
     (case,) = cli_json("explain", *arguments, f"-fdevmap-transfer={GIB}")["decisions"]
     cpu, gpu = (case["at"]["predicted"][side] for side in ("cpu", "gpu"))
     assert (cpu["limit"], gpu["limit"], case["decision"]) == ("memory", "copies", "cpu")
-    assert cpu["seconds"] == pytest.approx(GIB / 100e9, rel=0.01)
+    assert cpu["seconds"] == pytest.approx(GIB / 260e9, rel=0.01)
     assert "limited by" in cli("explain", *arguments).stdout
 
 
@@ -241,9 +244,37 @@ def test_explain_gives_both_times_and_their_limits(tmp_path, cli, cli_json):
 def test_the_architecture_picks_the_profile(tmp_path, cli_json, suffix, architecture, profile):
     source = tmp_path / f"a.{suffix}"
     source.write_text("__global__ void clear(float *a) { a[threadIdx.x] = 0; }")
-    (decision,) = cli_json("annotate", source, f"--offload-arch={architecture}")["decisions"]
+    (decision,) = cli_json(
+        "annotate", source, f"--offload-arch={architecture}", "-fdevmap-launches=1"
+    )["decisions"]
     assert (decision["model"], decision["decision"], decision["abstained"]) == (
         profile,
         "cpu",
         None,
     )
+
+
+@pytest.mark.parametrize(
+    ("update", "status"),
+    [
+        ("e = __builtin_fmax(e, a[i])", "advised"),
+        ("e = e > a[i] ? e : a[i]", "refused"),  # A NaN makes it forget the values before.
+        ("e = __builtin_fmin(e, a[i])", "refused"),
+    ],
+)
+def test_a_construct_that_reduces_with_fmax_may_stay_on_the_host(
+    tmp_path, cli_json, update, status
+):
+    (tmp_path / "a.c").write_text(f"""double f(double *a) {{ double e = 0;
+    #pragma omp target teams distribute parallel for map(to: a[0:999]) reduction(max: e)
+    for (int i = 0; i < 999; i++) {update};
+    return e; }}""")
+    found = cli_json("annotate", tmp_path / "a.c")["decisions"]
+    assert [each["status"] for each in found if each["kind"] == "device"] == [status]
+
+
+def test_a_reduction_comes_back_after_every_launch(kernels):
+    model, plain = load_model("nvidia-v100"), kernels["axpy"]
+    reducing = replace(plain, features=plain.features | {"reductions": 1})
+    costs = [model.predict(k, transfer=KIB, launches=10**9).gpu.launch for k in (plain, reducing)]
+    assert costs == pytest.approx([3.5e-6, 47e-6])

@@ -113,8 +113,10 @@ void costOnWarps(const Processor &P, const FeatureMap &F, double Group,
              1e-9;
   S.compute = (floatSeconds(P, F, FloatExtra) + Others * Instruction) *
               Divergence * EmptyLanes;
-  S.cache = featureOr(F, "traffic_warp", featureOr(F, "bytes_global")) /
-            (P.CacheGbs * 1e9);
+  // CacheGbs is a sector a cycle, but a unit serves at least two that adjoin.
+  double Traffic = featureOr(F, "traffic_warp", featureOr(F, "bytes_global"));
+  double Adjoining = std::min(Traffic, featureOr(F, "bytes_coalesced"));
+  S.cache = (Traffic - Adjoining / 2) / (P.CacheGbs * 1e9);
   S.scattered = featureOr(F, "traffic_scattered") * Sector;
   S.item = featureOr(F, "reductions") * ReductionSteps * Instruction;
 }
@@ -178,12 +180,12 @@ pydevmap_rates Profile::rates(const FeatureMap &Features, double GroupSize,
 
 bool Profile::readsFeature(StringRef Name) {
   constexpr StringLiteral Others[] = {
-      "work",          "work_float",       "work_double",
-      "work_growth",   "bytes_global",     "buffers",
-      "arrays_read",   "arrays_written",   "loops_on_data",
-      "reductions",    "traffic_thread",   "traffic_warp",
-      "traffic_image", "extent_axes",      "extent_rank",
-      "extent_bytes",  "traffic_scattered"};
+      "work",          "work_float",        "work_double",
+      "work_growth",   "bytes_global",      "buffers",
+      "arrays_read",   "arrays_written",    "loops_on_data",
+      "reductions",    "traffic_thread",    "traffic_warp",
+      "traffic_image", "extent_axes",       "extent_rank",
+      "extent_bytes",  "traffic_scattered", "bytes_coalesced"};
   return is_contained(Others, Name) ||
          any_of(Surcharges, [&](auto &S) { return Name == S.Feature; });
 }

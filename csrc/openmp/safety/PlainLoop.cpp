@@ -32,11 +32,20 @@ struct Step {
   SmallVector<Value *, 2> Operands = {};
 };
 
-Step stepOf(Instruction &I) {
+/// A device orders a reduction as it likes, so there the sign of a zero that
+/// fmin or fmax gives is open already.
+Step stepOf(Instruction &I, bool ForDevice) {
   Value *A, *B;
   if (match(&I,
             m_Intrinsic<Intrinsic::fmuladd>(m_Value(), m_Value(), m_Value(A))))
     return {Instruction::FAdd, {A}};
+  auto X = m_Value(A), Y = m_Value(B);
+  if (ForDevice && match(&I, m_CombineOr(m_Intrinsic<Intrinsic::minnum>(X, Y),
+                                         m_OrdFMin(X, Y))))
+    return {Instruction::OtherOpsEnd + unsigned(SPF_FMINNUM), {A, B}};
+  if (ForDevice && match(&I, m_CombineOr(m_Intrinsic<Intrinsic::maxnum>(X, Y),
+                                         m_OrdFMax(X, Y))))
+    return {Instruction::OtherOpsEnd + unsigned(SPF_FMAXNUM), {A, B}};
   // With a NaN, the minimum of floating-point numbers depends on their order.
   if (SelectPatternFlavor Flavor = matchSelectPattern(&I, A, B).Flavor;
       SelectPatternResult::isMinOrMax(Flavor) && I.getType()->isIntegerTy())
@@ -66,7 +75,7 @@ bool isNeutral(const Value *V, unsigned Kind) {
   bool Adds = is_contained(
       {+Instruction::Add, +Instruction::FAdd, +Instruction::Xor}, int(Kind));
   return Adds ? match(V, m_CombineOr(m_Zero(), m_AnyZeroFP()))
-              : isa<ConstantInt>(V);
+              : isa<ConstantInt>(V) || match(V, m_NonNaN());
 }
 
 /// The uses of a variable's address, and of addresses within it.
@@ -206,14 +215,14 @@ bool Judge::isReduction(PHINode &Start) {
   for (unsigned Next = 0; Next < Chain.size(); ++Next)
     for (User *U : Chain[Next]->users()) {
       auto *I = cast<Instruction>(U);
-      Kind = Kind ? Kind : stepOf(*I).Kind;
+      Kind = Kind ? Kind : stepOf(*I, ForDevice).Kind;
       if (isa<StoreInst>(I))
         Stores.insert(I);
-      else if (!isa<ICmpInst>(I))
+      else if (!isa<CmpInst>(I))
         Chain.insert(I);
-      else if (!all_of(I->users(), [](User *Choice) {
+      else if (!all_of(I->users(), [&](User *Choice) {
                  return isa<SelectInst>(Choice) &&
-                        stepOf(*cast<Instruction>(Choice)).Kind;
+                        stepOf(*cast<Instruction>(Choice), ForDevice).Kind;
                }))
         return false;
       else
@@ -223,7 +232,11 @@ bool Judge::isReduction(PHINode &Start) {
   for (Value *V : Chain) {
     auto *I = cast<Instruction>(V);
     const BasicBlock *Construct = constructOf(I);
-    Step Made = stepOf(*I);
+    Step Made = stepOf(*I, ForDevice);
+    // With a NaN, comparing depends on the order. fmin and fmax pass over one.
+    if (Construct && Made.Kind && isa<SelectInst>(I) &&
+        !I->getType()->isIntegerTy())
+      return false;
     unsigned Running = count_if(I->operands(), InChain);
     if (Made.Kind) {
       if (Made.Kind != Kind || Running != count_if(Made.Operands, InChain) ||
