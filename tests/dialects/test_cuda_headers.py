@@ -20,6 +20,8 @@ WITH_STAND_INS = {
     "pairs.cu": "#include <cuda_fp16.h>\n__global__ void k(half2 *x) { *x = __hadd2(*x, x[1]); }",
     "bfloat.cu": "#include <cuda_bf16.h>\n"
     "__global__ void k(__nv_bfloat16 *x, float *y) { *y = __bfloat162float(*x); }",
+    "unpack.cu": '__global__ void k(float *x, int y) { asm("{.reg .f16 a,b; mov.b32 {a,b},%1;'
+    ' cvt.f32.f16 %0,a;}" : "=f"(*x) : "r"(y)); }',
     "library.cu": "#include <cublasLt.h>\n" + KERNEL,
     "groups.cu": "#include <cooperative_groups/reduce.h>\nusing namespace cooperative_groups;\n"
     "__global__ void k(int *x) {\n"

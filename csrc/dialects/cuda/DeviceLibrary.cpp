@@ -74,11 +74,22 @@ constexpr StringLiteral Libraries[] = {"llvm.nvvm.", "llvm.amdgcn.", "__nv_",
                                        "__ocml_", "__ockl_"};
 
 /// PTX names its instructions as NVVM does its intrinsics. For a read of a
-/// special register, this gives the register.
-StringRef oneInstruction(StringRef Assembly) {
-  Assembly = Assembly.trim("{}; \t\n");
-  if (Assembly.contains(';'))
-    return {};
+/// special register, this gives the register. Declarations and moves beside
+/// it, as NVIDIA's headers have to unpack pairs of halves, cost nothing.
+StringRef oneInstruction(StringRef Text) {
+  StringRef Move, Work;
+  for (StringRef Statement : split(Text, ';')) {
+    Statement = Statement.trim("{} \t\n");
+    if (Statement.starts_with("mov."))
+      Move = Statement;
+    else if (Statement.empty() || Statement.starts_with(".reg"))
+      continue;
+    else if (Work.empty())
+      Work = Statement;
+    else
+      return {};
+  }
+  StringRef Assembly = Work.empty() ? Move : Work;
   size_t Register = Assembly.find('%');
   return Assembly.starts_with("mov.") && Register != StringRef::npos
              ? Assembly.substr(Register)

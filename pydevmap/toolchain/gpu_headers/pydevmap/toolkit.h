@@ -10,5 +10,10 @@
 #endif
 #include <__clang_cuda_runtime_wrapper.h>
 
+extern "C" __device__ inline void __assertfail(const char *, const char *, unsigned, const char *,
+                                               size_t) {
+  __builtin_trap();
+}
+
 #include "extremes.h"
 #include "memory.h"
