@@ -34,6 +34,7 @@ static Processor readProcessor(const Section &Spec, StringRef Side) {
     StringRef Key;
     double Processor::*Field;
     double Least;
+    bool IsOptional = false;
   } Figures[] = {{"units", &Processor::Units, 1},
                  {"warp", &Processor::Warp, 1},
                  {"launch_us", &Processor::LaunchUs, Least},
@@ -41,6 +42,7 @@ static Processor readProcessor(const Section &Spec, StringRef Side) {
                  {"copy_gb_s", &Processor::CopyGbs, 0},
                  {"memory_gb_s", &Processor::MemoryGbs, Least},
                  {"cache_gb_s", &Processor::CacheGbs, Least},
+                 {"coalesced_gb_s", &Processor::CoalescedGbs, Least, true},
                  {"cache_mib", &Processor::CacheMib, 0},
                  {"float_gflops", &Processor::FloatGflops, Least},
                  {"double_gflops", &Processor::DoubleGflops, 0},
@@ -53,6 +55,8 @@ static Processor readProcessor(const Section &Spec, StringRef Side) {
   Given.allowOnly(Keys);
   Processor P = {};
   for (const auto &Figure : Figures) {
+    if (Figure.IsOptional && !Given.has(Figure.Key))
+      continue;
     double Value = P.*Figure.Field = Given.number(Figure.Key);
     Given.require((Value >= std::max(Figure.Least, Least) && Value <= Most) ||
                       (!Value && !Figure.Least),

@@ -65,7 +65,14 @@ def edited(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("name", PROFILES)
+def test_an_mi300a_copies_nothing_so_it_takes_even_a_stream(kernels):
+    model = load_model("amd-mi300a")
+    assert model.predict(kernels["axpy"], transfer=GIB).gpu.copies == 0
+    choices = [model.decide(kernels[name], transfer=GIB).decision for name in ("axpy", "scan")]
+    assert choices == ["gpu", "cpu"]
+
+
+@pytest.mark.parametrize("name", [name for name in PROFILES if name != "amd-mi300a"])
 def test_profiles_give_what_physics_says(name, kernels):
     model = load_model(name)
     assert model.name == name and model.card["checked"].startswith("against")
@@ -192,7 +199,7 @@ def measured(kernels, seconds, names=("axpy", "rows", "columns", "product", "pai
 
 @pytest.mark.parametrize("unit", [1, 1000])
 def test_measured_rows_correct_a_profile(kernels, edited, tmp_path, unit):
-    machine = load_model(edited(copy_gb_s=300, launch_us=4, buffer_us=10))
+    machine = load_model(edited(copy_gb_s=780, launch_us=4, buffer_us=10))
 
     def seconds(kernel, transfer):
         times = machine.predict(kernel, transfer=transfer, wgsize=64)

@@ -125,7 +125,9 @@ def test_stored_files_give_the_same_answers(among_stored, release, command):
 
 @pytest.mark.parametrize(("release", "command"), each(COMMANDS, "fields"))
 def test_json_keeps_its_fields(among_stored, release, command):
-    assert not fields(COMMANDS[release]["fields"][command]) - fields(observe.run(command))
+    # It was stored while this model was OpenCL's default.
+    named = " -fdevmap-model=amd-tahiti" * (command == "annotate kernels.cl --emit header")
+    assert not fields(COMMANDS[release]["fields"][command]) - fields(observe.run(command + named))
 
 
 @pytest.mark.parametrize("release", [SECOND])

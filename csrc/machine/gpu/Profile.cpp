@@ -113,10 +113,11 @@ void costOnWarps(const Processor &P, const FeatureMap &F, double Group,
              1e-9;
   S.compute = (floatSeconds(P, F, FloatExtra) + Others * Instruction) *
               Divergence * EmptyLanes;
-  // CacheGbs is a sector a cycle, but a unit serves at least two that adjoin.
   double Traffic = featureOr(F, "traffic_warp", featureOr(F, "bytes_global"));
   double Adjoining = std::min(Traffic, featureOr(F, "bytes_coalesced"));
-  S.cache = (Traffic - Adjoining / 2) / (P.CacheGbs * 1e9);
+  S.cache = Traffic / (P.CacheGbs * 1e9);
+  if (P.CoalescedGbs)
+    S.cache -= Adjoining * 1e-9 * (1 / P.CacheGbs - 1 / P.CoalescedGbs);
   S.scattered = featureOr(F, "traffic_scattered") * Sector;
   S.item = featureOr(F, "reductions") * ReductionSteps * Instruction;
 }

@@ -21,6 +21,8 @@ struct Processor {
   /// 0 where it works in the host's memory.
   double CopyGbs;
   double MemoryGbs, CacheGbs, CacheMib;
+  /// 0 where a warp's adjoining addresses are no faster than CacheGbs.
+  double CoalescedGbs;
   /// The second is 0 where it has no double precision.
   double FloatGflops, DoubleGflops;
   double StepNs, LineNs;
