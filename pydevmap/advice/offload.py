@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from pydevmap.advice.directive import OFFLOADED, UNKNOWN_LENGTH, Directive, Directives
+from pydevmap.advice.directive import OFFLOADED, UNKNOWN_LENGTH, UNKNOWN_MAPS, Directive, Directives
 from pydevmap.advice.gain import Gain, PricedLoop, has_unknown_stride, iterations_for
 from pydevmap.data.kernel import Kernel
 from pydevmap.decisions.model import Model
@@ -117,8 +117,9 @@ def _with_change(advice: OffloadAdvice, directive: Directive | None) -> OffloadA
         mark, loop = ("!$", "do") if is_fortran else ("#pragma ", "for")
         pragma, maps = f"{mark}{OFFLOADED} {loop}", ""
         steps = [f"write `{pragma}`, with the loop's reduction and private clauses"]
+        steps.append("map `tofrom` each shared or lastprivate scalar that it sets")
     else:
-        mark, pragma, maps = "#pragma ", directive.offloaded.rstrip(), directive.map_clauses
+        mark, pragma, maps = "#pragma ", directive.offloaded.rstrip(), directive.data_clauses
         steps = [f"write `{pragma}`"]
         if directive.loops:
             steps[0] = f"drop `omp parallel`, and in place of each `omp for` {steps[0]}"
@@ -128,7 +129,10 @@ def _with_change(advice: OffloadAdvice, directive: Directive | None) -> OffloadA
         steps.append("map any arrays that it uses")
     elif UNKNOWN_LENGTH in maps:
         steps.append(f"put each array's length for {UNKNOWN_LENGTH}")
-    data = f"{mark}omp target data {maps or 'map(...)'}"
+    if directive and directive.unmapped:
+        rest = ", and ".join(directive.unmapped)
+        steps.append(f"fill in `{UNKNOWN_MAPS}` with {rest}, or drop it if that is all mapped")
+    data = f"{mark}omp target data {maps or UNKNOWN_MAPS}"
     if advice.verdict == "offload-resident":
         steps.append(
             f"put `{data}` round the code that repeats it, and offload all else there that uses "
@@ -165,6 +169,12 @@ def _at_logged_size(loop: PricedLoop, region: Kernel, usage: Usage) -> tuple[Siz
     return "code", loop.gain(fixed, measured=seconds)
 
 
+def _lacks_items(loop: PricedLoop, at: Gain) -> bool:
+    """Whether a loop loses though it is long enough to pay for a launch."""
+    launch = loop.gain(1, work_factor=0).resident_seconds
+    return at.gain_resident < _LEAST_GAIN and at.host_seconds >= _LEAST_GAIN * launch
+
+
 def advise(
     profile: Model,
     region: Kernel,
@@ -181,6 +191,12 @@ def advise(
         return replace(advice, reason="; ".join(region.doubts) or "it could not be read")
     if obstacle := _obstacle(region, directive):
         return replace(advice, verdict="cannot", reason=obstacle)
+    if directive and directive.indirect:
+        reason = (
+            f"`{directive.indirect[0]}` seems to hold pointers, so its data cannot be sized or "
+            "mapped simply; keep them in one flat array"
+        )
+        return replace(advice, reason=reason)
 
     loop = PricedLoop(profile, region, directive)
     transfer, launches = sizes.get("transfer"), sizes.get("launches")
@@ -198,4 +214,10 @@ def advise(
         counts = {iterations_for(each, loop.transfer) for each in _SWEPT_TRANSFERS}
         advice = replace(advice, across_sizes=[*map(loop.gain, sorted(counts))])
     advice = replace(advice, size_from=size_from, caveats=_caveats(region, directive, size_from))
+    if directive and directive.is_nest and directive.collapsed == 1 and _lacks_items(loop, at):
+        reason = (
+            f"with only its outer loop shared it would be at best {at.gain_resident:.2g}x as fast; "
+            "if the inner loop's iterations are independent, add `collapse(2)` and ask again"
+        )
+        return OffloadAdvice(region.id, file, line, "unknown", reason, measured=measured)
     return _with_change(_judged(advice, at, launches), directive)

@@ -3,12 +3,15 @@
 import argparse
 import re
 
+from pydevmap.toolchain.nvcc_options import NVCC_WITH_VALUE
+
 _TAKE_A_VALUE = frozenset(
     {
         *("-D", "-U", "-I", "-L", "-F", "-B", "-x", "-MF", "-MT", "-MQ", "-mllvm", "-arch"),
         *("-include", "-include-pch", "-imacros", "-isystem", "-iquote", "-idirafter"),
         *("-isysroot", "--sysroot", "-target", "-resource-dir", "--config", "--param"),
         *("-Xclang", "-Xpreprocessor", "-Xassembler", "-Xlinker", "-Xopenmp-target"),
+        *NVCC_WITH_VALUE,
     }
 )
 

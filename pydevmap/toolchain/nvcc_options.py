@@ -15,9 +15,14 @@ _FOR_HOST_COMPILER = ("-Xcompiler", "--compiler-options")
 _FOR_OTHER_TOOLS = (
     *("-Xptxas", "--ptxas-options", "-Xnvlink", "--nvlink-options", "-Xlinker", "--linker-options"),
     *("-Xcudafe", "-Xfatbin", "-ccbin", "--compiler-bindir", "-maxrregcount", "--maxrregcount"),
-    *("-rdc", "--relocatable-device-code"),
+    *("-rdc", "--relocatable-device-code", "-default-stream", "--default-stream"),
+    *("-cudart", "--cudart", "--threads", "-ftz", "--ftz", "-fmad", "--fmad"),
+    *("-prec-div", "--prec-div", "-prec-sqrt", "--prec-sqrt", "-diag-suppress", "--diag-suppress"),
 )
-_WITH_VALUE = (*_LISTS, *_NAMES_GPU, *_FOR_HOST_COMPILER, *_FOR_OTHER_TOOLS, "-std", "-x", "--x")
+NVCC_WITH_VALUE = (
+    *(*_LISTS, *_NAMES_GPU, *_FOR_HOST_COMPILER, *_FOR_OTHER_TOOLS),
+    *("-std", "--std", "-x", "--x"),
+)
 _WITHOUT_EFFECT = re.compile(
     r"--?(use_fast_math|expt-relaxed-constexpr|(expt-)?extended-lambda|lineinfo"
     r"|generate-line-info|forward-unknown-to-host-compiler)"
@@ -38,7 +43,7 @@ def from_nvcc(words: Sequence[str], *, among_clangs: bool = False) -> Iterator[s
             name, joined, value = word[:2], "=", word[2:]
         if _WITHOUT_EFFECT.fullmatch(word):
             continue
-        if name not in _WITH_VALUE or (among_clangs and name in _LISTS.values()):
+        if name not in NVCC_WITH_VALUE or (among_clangs and name in _LISTS.values()):
             yield word
             continue
         value = value if joined else next(remaining, "")
@@ -51,7 +56,7 @@ def from_nvcc(words: Sequence[str], *, among_clangs: bool = False) -> Iterator[s
                 yield f"--offload-arch=sm_{gpus[0]}"
         elif name in _FOR_HOST_COMPILER:
             yield from (flag for item in _items(value.strip('"')) for flag in item.split())
-        elif name == "-std":
+        elif name in ("-std", "--std"):
             yield f"-std={value}"
         elif name in ("-x", "--x"):
             yield from ("-x", "cuda" if value == "cu" else value)

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from pydevmap.advice.directive import Directives
+from pydevmap.toolchain.compiler import find_clang
 from pydevmap.toolchain.wrapper import WRAPPER
 
 PROFILE = "--model=nvidia-a100"
@@ -124,6 +125,66 @@ def test_what_the_source_hides_is_a_caveat(advice):
     found = advice("--iterations=1000", source=source)["f"]
     assert "stride" in found["caveats"][0] and "through a pointer" in found["caveats"][1]
     assert found["at"]["transfer"] == pytest.approx(16 * 1000, rel=0.02)
+
+
+def loop_of(body, clauses="", parameters="double *a, double *c"):
+    return (
+        f"#include <math.h>\ndouble f(int n, {parameters}) {{ double t = 0;\n"
+        f"#pragma omp parallel for {clauses}\nfor (int i = 0; i < n; i++) {body}\nreturn t; }}\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "clauses"),
+    [
+        ("if (a[i] > 2) {\n#pragma omp atomic\nt++; }", ""),
+        ("if (a[i] > 2) {\n#pragma omp atomic write\nt = 1; }", ""),
+        ("{ double u, v; u = v = a[i]; t = u + v; c[i] = t; }", "lastprivate(t)"),
+        ("c[i] = a[i];", "firstprivate(a, c)"),
+        ("c[i] = modf(a[i] / 4, a + i);", ""),
+    ],
+)
+def test_the_pragma_keeps_the_result(advice, tmp_path, body, clauses):
+    plain = loop_of(body, clauses)
+    pragma = advice(source=plain)["f"]["pragma"].replace("LENGTH", "n").replace("map(...)", "")
+    main = (
+        "#include <stdio.h>\nint main(void) { double a[9], c[9] = {0};\n"
+        "for (int i = 0; i < 9; i++) a[i] = i;\n"
+        'double t = f(9, a, c); printf("%g %g %g", t, a[7], c[7]); }'
+    )
+    libraries = subprocess.check_output(["llvm-config-19", "--libdir"], text=True).strip()
+    environment = os.environ | {"LD_LIBRARY_PATH": libraries, "OMP_TARGET_OFFLOAD": "mandatory"}
+
+    def result(source, *flags):
+        (tmp_path / "b.c").write_text(source + main)
+        subprocess.run([find_clang(), "-fopenmp", *flags, "b.c", "-lm"], cwd=tmp_path, check=True)
+        return subprocess.check_output([tmp_path / "a.out"], env=environment)
+
+    changed = plain.replace(f"#pragma omp parallel for {clauses}", pragma)
+    assert result(changed, "-fopenmp-targets=x86_64-pc-linux-gnu") == result(plain)
+
+
+def test_a_pragma_that_may_miss_data_does_not_look_complete(advice):
+    found = advice(source=loop_of("a[i] = modf(exp(a[i]), c + i);"))["f"]
+    assert found["pragma"].endswith("map(...)") and "what `c` points to" in found["change"]
+
+
+@pytest.mark.parametrize(
+    ("array", "is_flat"),
+    [("**a", False), ("*a[9]", False), ("(*a)[n]", True), ("a[n][n]", True)],
+)
+def test_rows_behind_pointers_have_no_gain(advice, array, is_flat):
+    body = "for (int j = 0; j < n; j++) a[i][j] = exp(a[i][j]);"
+    found = advice(source=loop_of(body, parameters=f"double {array}"))["f"]
+    assert ("flat array" not in (found["reason"] or "")) == is_flat
+    assert is_flat or (found["gain"], found["pragma"]) == (None, None)
+
+
+def test_a_nest_is_not_left_on_the_host_before_it_is_collapsed(advice):
+    body = "for (int j = 1; j < n; j++) c[i * n + j] = a[i * n + j - 1] + a[i * n + j];"
+    found = advice("--iterations=1000", source=loop_of(body))["f"]
+    assert found["verdict"] == "unknown" and "collapse(2)" in found["reason"]
+    assert advice("--iterations=4", source=loop_of(body))["f"]["verdict"] == "stay"
 
 
 def test_a_collapsed_product_copies_only_its_matrices(advice):

@@ -85,8 +85,9 @@ json::Array adviceFor(const Record &R, const Sizes &Known) {
       Add("missing-teams", std::nullopt,
           Seconds(RatesWith("one_team", 0), Size.Items),
           Seen.get("lacks_teams")
-              ? "with no teams it gets one compute unit; write `target teams "
-                "distribute parallel for`"
+              ? "with no teams it gets one compute unit; write one `target "
+                "teams distribute parallel for` directly on the loop, and "
+                "give any other statements a `target` of their own"
               : "one team gets one compute unit; remove `num_teams(1)`");
     else if (Size.Items < Rates.device.full && K.Reading.has("loops"))
       Add("few-items", std::nullopt, Seconds(Rates, Rates.device.full),

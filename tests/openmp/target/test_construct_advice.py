@@ -51,6 +51,12 @@ def test_one_team_gets_one_compute_unit(directive, change):
     assert not advice(SERIES.format(WIDE))
 
 
+def test_teams_cannot_be_put_on_a_block():
+    block = SERIES.format("map(total)\n{ total = 1;\n#pragma omp parallel for")
+    block = block.replace("total) map(total)", "total)").replace("return", "} return")
+    assert "other statements" in advice(block)["missing-teams"]["change"]
+
+
 def test_too_few_items():
     item = advice(ROWS.format(""))["few-items"]
     assert item["line"] == 2 and item["gain"] > 5
