@@ -16,6 +16,7 @@ from pydevmap.decisions.plugin import (
     Annotated,
     annotate,
     decide,
+    decide_as_launched,
     decisions_in,
     find_compiles,
     on_all_cores,
@@ -140,7 +141,8 @@ def run(args: argparse.Namespace) -> int:
     elif emit == "source":
         _emit_source(jobs, args)
     else:
-        decisions = decisions_in(_run_all(decide, jobs))
+        # A header's functions take the items from their caller.
+        decisions = decisions_in(_run_all(decide if emit == "header" else decide_as_launched, jobs))
         if not decisions:
             note("no kernel or OpenMP region found")
         if emit == "header":

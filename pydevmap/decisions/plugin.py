@@ -1,10 +1,12 @@
 """Run the plugin over source or IR files, for the annotated IR and the decisions in it."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,9 +14,17 @@ from pydevmap import _core
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.records import merge, parse_records
 from pydevmap.errors import PydevmapError, UsageError
-from pydevmap.toolchain.compiler import check_readable, compile_for_kernels, find_clang, is_ir
+from pydevmap.toolchain.compiler import (
+    check_readable,
+    compile_for_kernels,
+    find_clang,
+    is_ir,
+    language_of,
+)
 from pydevmap.toolchain.database import Compile, read_database
 from pydevmap.toolchain.embedded import EmbeddedSource, read_embedded
+from pydevmap.toolchain.gpu_source import newer_clang_for_gpu
+from pydevmap.toolchain.launch_sizes import constant_items
 from pydevmap.toolchain.versions import find_tool, plugin_majors
 from pydevmap.toolchain.wrapper import Plan, check_own_flags, first_error, plan, run_wrapper
 
@@ -25,9 +35,12 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class Annotated:
+    """`items` has the work-items that were read from a kernel's launches, by its name."""
+
     ir: bytes
     decisions: list[Decision]
     warnings: str
+    items: dict[str, int] = field(default_factory=dict)
 
 
 def _plan_with_plugin(flags: Sequence[str]) -> Plan:
@@ -77,6 +90,25 @@ def _run_opt(job: Compile, bitcode: bool) -> subprocess.CompletedProcess[bytes]:
     return result
 
 
+def _run_clang(job: Compile, output: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
+    def compile_by(clang: str) -> subprocess.CompletedProcess[bytes]:
+        return compile_for_kernels(
+            job.file,
+            job.flags,
+            lambda flags: run_wrapper([clang, *flags, *output], folder=job.folder),
+            clang,
+            job.folder,
+        )
+
+    usual = _plan_with_plugin(["-fdevmap=off"]).compiler
+    language = language_of(job.file, job.flags)
+    if language in ("cuda", "hip") and (newer := newer_clang_for_gpu(language, job.flags, usual)):
+        with suppress(PydevmapError):  # The usual clang may still read it, as an older GPU.
+            if not plan([newer, *(f for f in job.flags if f.startswith("-fdevmap"))]).obstacle:
+                return compile_by(newer)
+    return compile_by(usual)
+
+
 def annotate(job: Compile, *, bitcode: bool = False, track_lines: bool = False) -> Annotated:
     """`track_lines` gives decisions their lines and the names of their bounds, as -g does."""
     if job.file.is_dir():
@@ -85,19 +117,12 @@ def annotate(job: Compile, *, bitcode: bool = False, track_lines: bool = False) 
     if is_ir(job.file):
         result = _run_opt(job, bitcode)
     else:
-        compiler = _plan_with_plugin(["-fdevmap=off"]).compiler
         output = [
             "-Qunused-arguments",
             *(["-g"] if track_lines else []),
             *("-emit-llvm", "-c" if bitcode else "-S", "-o", "-", "--", str(job.file)),
         ]
-        result = compile_for_kernels(
-            job.file,
-            job.flags,
-            lambda flags: run_wrapper([compiler, *flags, *output], folder=job.folder),
-            compiler,
-            job.folder,
-        )
+        result = _run_clang(job, output)
     decisions = merge(parse_records(result.stdout, job.file))
     return Annotated(result.stdout, decisions, result.stderr.decode(errors="replace"))
 
@@ -113,6 +138,24 @@ def decide(job: Compile) -> Annotated:
     embedded, problems = read_embedded(job.file, job.flags, decide_string, job.folder)
     notes = "".join(f"pydevmap: {problem}\n" for problem in problems)
     return Annotated(own.ir, own.decisions + embedded, own.warnings + notes)
+
+
+def decide_as_launched(job: Compile) -> Annotated:
+    """As `decide`, but a CUDA or HIP kernel always launched at one constant size gets it."""
+    result = decide(job)
+    given = [*shlex.split(os.environ.get("PYDEVMAP_FLAGS", "")), *job.flags]
+    if not result.decisions or any(flag.startswith("-fdevmap-items=") for flag in given):
+        return result
+    items = constant_items(job, {each.function for each in result.decisions})
+    sized: dict[tuple[str, str, str], Decision] = {}
+    try:
+        for count in set(items.values()):  # The flag holds for a whole compile.
+            found = annotate(job.adding(f"-fdevmap-items={count}"), track_lines=True).decisions
+            sized |= {(d.id, d.kind, d.hash): d for d in found if items.get(d.function) == count}
+    except PydevmapError:
+        return result
+    decisions = [sized.get((d.id, d.kind, d.hash), d) for d in result.decisions]
+    return replace(result, decisions=decisions, items=items)
 
 
 def _anchored(flag: str) -> str:

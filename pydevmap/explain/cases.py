@@ -12,7 +12,7 @@ from pydevmap.data.knobs import LAUNCH_SIZES
 from pydevmap.decisions.decision import Decision
 from pydevmap.decisions.expressions import value_at
 from pydevmap.decisions.model import Model, load_model, shipped_models
-from pydevmap.decisions.plugin import Progress, decide, find_compiles
+from pydevmap.decisions.plugin import Progress, decide_as_launched, find_compiles
 from pydevmap.errors import PydevmapError
 from pydevmap.explain.explanation import Explanation, explain
 from pydevmap.explain.fortran import is_fortran, read_fortran
@@ -33,6 +33,7 @@ class Case:
     model: Model | None = None
     explanation: Explanation | None = None
     neighbours: "list[Neighbour]" = field(default_factory=list)
+    launch_items: int | None = None
 
     def reasons_to_abstain(self, besides_refusal: bool = False) -> list[str]:
         doubts = self.kernel.doubts if self.kernel else []
@@ -85,14 +86,16 @@ def _model_behind(decision: Decision, named: Sequence[Model]) -> Model | None:
 
 
 def _find_cases(file: Path, flags: Sequence[str], name: str | None) -> list[Case]:
+    items: dict[str, int] = {}
     if is_fortran(file):
         decisions, found = read_fortran(file, flags)
     else:
         (job,) = find_compiles([file], flags)
-        decisions, found = decide(job.adding("-fdevmap=annotate")).decisions, load(file, flags)
+        result = decide_as_launched(job.adding("-fdevmap=annotate"))
+        decisions, items, found = result.decisions, result.items, load(file, flags)
     kernels: dict[tuple[str, str], Kernel] = {(kernel.id, kernel.kind): kernel for kernel in found}
     cases = [
-        Case(each, kernel)
+        Case(each, kernel, launch_items=items.get(each.function))
         for each in decisions
         if (kernel := kernels.get((each.id, each.kind))) or each.kind == "threads"
     ]
@@ -127,8 +130,9 @@ def explain_file(
     for case in cases:
         case.model = _model_behind(case.decision, named)
         if case.model and case.kernel and case.kernel.features:
+            launched = {"items": case.launch_items} if case.launch_items else {}
             case.explanation = explain(
-                case.model, case.kernel, _with_demand(case, {**flagged, **sizes})
+                case.model, case.kernel, _with_demand(case, {**launched, **flagged, **sizes})
             )
     return cases
 

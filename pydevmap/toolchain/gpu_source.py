@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydevmap.errors import PydevmapError
 from pydevmap.toolchain.cuda_toolkits import Toolkit, find_toolkits, toolkit_at
 from pydevmap.toolchain.nvcc_options import from_hipcc, from_nvcc
-from pydevmap.toolchain.versions import major_of
+from pydevmap.toolchain.versions import find_tool, major_of, plugin_majors
 
 _Result = TypeVar("_Result")
 
@@ -50,6 +50,27 @@ def _nearest_known(gpu: str, language: str, clang: str) -> str:
     listed = subprocess.run(command, capture_output=True, text=True).stderr.split()
     older = sorted((name for name in listed if 0 < age(name) <= age(gpu)), key=age, reverse=True)
     return next(filter(is_known, older), gpu)
+
+
+def _in_clangs_words(language: str, flags: Sequence[str]) -> list[str]:
+    return list(from_nvcc(flags, among_clangs=True)) if language == "cuda" else from_hipcc(flags)
+
+
+def _first_gpu(language: str, flags: Sequence[str]) -> str:
+    gpus = (match[1] for match in map(_NAMES_GPU.fullmatch, flags) if match)
+    return next(gpus, _DEFAULT_GPU[language])
+
+
+def newer_clang_for_gpu(language: str, flags: Sequence[str], clang: str) -> str | None:
+    """If `clang` does not know the GPU in `flags`, the newest clang with a plugin that does."""
+    gpu = _first_gpu(language, _in_clangs_words(language, flags))
+    if _nearest_known(gpu, language, clang) == gpu:
+        return None
+    for major in sorted(plugin_majors(), reverse=True):
+        newer = major > (major_of(clang) or 0) and find_tool("clang", major)
+        if newer and _nearest_known(gpu, language, newer) == gpu:
+            return newer
+    return None
 
 
 def _device_flags(language: str, gpu: str, clang: str) -> list[str]:
@@ -104,9 +125,8 @@ def compile_device_code(
     a library such as CUB needs a toolkit.
     """
     is_cuda = language == "cuda"
-    flags = list(from_nvcc(flags, among_clangs=True)) if is_cuda else from_hipcc(flags)
-    gpus = (match[1] for match in map(_NAMES_GPU.fullmatch, flags) if match)
-    base = _device_flags(language, next(gpus, _DEFAULT_GPU[language]), clang)
+    flags = _in_clangs_words(language, flags)
+    base = _device_flags(language, _first_gpu(language, flags), clang)
     rest = [flag for flag in flags if not _NAMES_GPU.fullmatch(flag)]
 
     ways = {"stand-ins": [*_STAND_INS, *["-D__NVCC__"] * is_cuda], "bare": [*_BARE]}
