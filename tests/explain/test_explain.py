@@ -158,7 +158,8 @@ def test_a_region_by_its_work_and_a_refusal(explain, cli, tmp_path):
     assert (below["at"]["decision"], above["at"]["decision"], above["assumed"]) == (1, "all", [])
     shown = cli("explain", source, "--iterations", 9)
     assert "pass --demand" in shown.stderr and "* m" in shown.stdout
-    assert "w.c:13: it calls getchar" in shown.stdout and "harmless=getchar" in shown.stdout
+    words = " ".join(shown.stdout.split())
+    assert "w.c:13: it calls getchar" in words and "harmless=getchar" in words
 
 
 def test_the_text_form(cli, folder):

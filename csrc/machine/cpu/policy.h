@@ -10,18 +10,21 @@
 
 #include "machine/cpu/load.h"
 
+// clang-format off
 /// Why a call got its threads.
-#define CAUSES(CAUSE)                                                          \
-  CAUSE(TooShort, "too short for a team")                                      \
-  CAUSE(Pays, "the threads pay")                                               \
-  CAUSE(Busy, "the cores were busy")                                           \
-  CAUSE(Quota, "the cores that it may use")                                    \
-  CAUSE(Untimed, "not yet timed")                                              \
-  CAUSE(Recruited, "proved long part-way")                                     \
-  CAUSE(Evened, "its shares were evened out")                                  \
-  CAUSE(Pinned, "pinned") CAUSE(Variable, "PYDEVMAP_THREADS")                  \
-      CAUSE(AsWritten, "as written")                                           \
-          CAUSE(Stopped, "reached code that needs its own thread")
+#define CAUSES(CAUSE) \
+  CAUSE(TooShort, "too short for a team") \
+  CAUSE(Pays, "the threads pay") \
+  CAUSE(Busy, "the cores were busy") \
+  CAUSE(Quota, "the cores that it may use") \
+  CAUSE(Untimed, "not yet timed") \
+  CAUSE(Recruited, "proved long part-way") \
+  CAUSE(Evened, "its shares were evened out") \
+  CAUSE(Pinned, "pinned") \
+  CAUSE(Variable, "PYDEVMAP_THREADS") \
+  CAUSE(AsWritten, "as written") \
+  CAUSE(Stopped, "reached code that needs its own thread")
+// clang-format on
 
 enum Cause {
 #define PYDEVMAP_CAUSE(Name, Words) Cause##Name,
