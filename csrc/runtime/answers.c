@@ -177,8 +177,6 @@ REDUCTION(__kmpc_reduce_nowait, __kmpc_end_reduce_nowait, false)
 
 void omp_get_schedule(uint32_t *Kind, int32_t *Chunk);
 
-static uint64_t smaller(uint64_t A, uint64_t B) { return A < B ? A : B; }
-
 /// First and Last are inclusive, and Mask has the counter's bits.
 static uint64_t trip_count(uint64_t First, uint64_t Last, int64_t Step,
                            uint64_t Mask) {
@@ -199,14 +197,13 @@ static struct Share static_share(struct Member *Self, uint64_t Count,
   uint64_t Id = Self->Id, Size = team_of(Self)->Size;
   if (!Chunk || !Count || Size == 1) {
     uint64_t Least = Count / Size, Extra = Count % Size;
-    return (struct Share){Id * Least + smaller(Id, Extra), Least + (Id < Extra),
-                          Count, Id + 1 == smaller(Count, Size)};
+    return (struct Share){Id * Least + least(Id, Extra), Least + (Id < Extra),
+                          Count, Id + 1 == least(Count, Size)};
   }
-  Chunk = smaller(Chunk, Count);
+  Chunk = least(Chunk, Count);
   uint64_t Chunks = (Count - 1) / Chunk + 1;
   return (struct Share){Id * Chunk, Id < Chunks ? Chunk : 0,
-                        Chunk * smaller(Chunks, Size),
-                        Id == (Chunks - 1) % Size};
+                        Chunk * least(Chunks, Size), Id == (Chunks - 1) % Size};
 }
 
 static uint64_t chunk_of(int32_t Schedule, int64_t Chunk) {
@@ -263,16 +260,16 @@ __attribute__((noinline)) static uint64_t next_chunk(struct Member *Self,
   uint64_t Length = 0;
   if (Loop->Stride) {
     *First = Loop->Next;
-    Length = smaller(Loop->Chunk, Loop->Count - *First);
-    Loop->Next += smaller(Loop->Stride, Loop->Count - *First);
+    Length = least(Loop->Chunk, Loop->Count - *First);
+    Loop->Next += least(Loop->Stride, Loop->Count - *First);
   } else {
     uint64_t Size = team_of(Self)->Size,
              Seen = __atomic_load_n(&team_of(Self)->Claimed, __ATOMIC_RELAXED);
     do {
-      *First = smaller(Seen - Loop->FirstClaim, Loop->Count);
+      *First = least(Seen - Loop->FirstClaim, Loop->Count);
       uint64_t Left = Loop->Count - *First;
       Length = !Loop->IsGuided ? 0 : Size == 1 ? Left : Left / (2 * Size);
-      Length = smaller(Length > Loop->Chunk ? Length : Loop->Chunk, Left);
+      Length = least(Length > Loop->Chunk ? Length : Loop->Chunk, Left);
     } while (Length && !claim(Self, &Seen, Seen + Length));
   }
   Self->Turn = Loop->FirstTurn + *First;

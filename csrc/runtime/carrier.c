@@ -72,7 +72,6 @@ hand_over(struct Member *Self, struct Member *Next) {
 }
 
 static void watch(struct Member *Self);
-static void leave_thread(struct Member *Self);
 
 /// Only the carrier's first member returns, when all have ended. A member may
 /// have another carrier after any switch: see watch.

@@ -129,7 +129,7 @@ SHARED int32_t begin_call(struct Call *Call, struct Site *Site, uint64_t Key,
   }
   if (!Most || Clause < 0)
     return RunAsWritten;
-  Call->Site = Site, Call->Key = Key, Call->Clause = Clause, Call->Pacer = 0;
+  Call->Site = Site, Call->Key = Key, Call->Pacer = 0;
   Request->Team = own_team(Clause);
   Request->Pinned = Pinned;
   // Its chunks will be merged if they are that short.
@@ -300,11 +300,9 @@ SHARED bool carry_call(struct Call *Call, void *Location, RegionBody *Body,
     note_shares(&Call->Site->Balance, Request, Choice->Threads, Team.Times,
                 Call->Pieces, Team.Moved);
   if (!Call->Pieces && !Recruited && !Pool->Load.Since && is_logging()) {
-    __atomic_fetch_add(
-        &Call->Site->Waited,
-        Team.Times.Longest -
-            least(Team.Times.Sum / Choice->Threads, Team.Times.Longest),
-        __ATOMIC_RELAXED);
+    __atomic_fetch_add(&Call->Site->Waited,
+                       wait_for_longest(Team.Times, Choice->Threads),
+                       __ATOMIC_RELAXED);
     __atomic_fetch_add(&Call->Site->Surveyed, Team.Times.Elapsed,
                        __ATOMIC_RELAXED);
   }

@@ -50,7 +50,7 @@ struct Call {
   /// Null if the policy has no part in this call.
   struct Pacer *Pacer;
   uint64_t Key, Start;
-  int32_t Clause;
+
   enum Shares Shares;
   /// 0, or the pieces of an evened loop and the threads that they are for.
   uint32_t Pieces, Sharers;

@@ -40,7 +40,8 @@ static void run_pieces(struct Team *Team, int32_t Thread, uint32_t Number,
       if (!HasPeers && (Team->Recruits = threads_to_recruit(Team, 0, 1)) > 1)
         break;
     }
-    OwnEnded = Way ? OwnEnded : machine_cycles();
+    if (!Way && Team->IsSurveyed)
+      OwnEnded = machine_cycles();
   }
   Current = Outer;
   if (HasPeers && Team->IsSurveyed)

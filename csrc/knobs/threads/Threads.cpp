@@ -114,6 +114,16 @@ bool lowersCount(const Record &R) {
                          });
 }
 
+StringMap<Value *> emitBoundedSizes(const Record &R, const Kernel &K,
+                                    CallBase &Fork) {
+  StringMap<Value *> AtFork;
+  if (R.Made.bounds("iterations"))
+    AtFork["iterations"] = emitTripCount(K, Fork);
+  if (R.Made.bounds("demand"))
+    AtFork["demand"] = emitDemand(K, Fork);
+  return AtFork;
+}
+
 /// For runtime/pacing.c, where 0 lets the prices decide.
 Value *emitLimit(const Record &R, const Kernel &K, CallBase &Fork) {
   IRBuilder<> B(&Fork);
@@ -125,10 +135,9 @@ Value *emitLimit(const Record &R, const Kernel &K, CallBase &Fork) {
   };
   if (R.Trusts == Trust::Shown || !R.Made.isTrusted())
     return B.getInt32(R.HasModel ? 0 : UINT32_MAX);
-  return emitRule(
-      B, R.Made.steps(), B.getInt32(0), LimitOf, [&](StringRef Size) {
-        return Size == "demand" ? emitDemand(K, Fork) : emitTripCount(K, Fork);
-      });
+  StringMap<Value *> AtFork = emitBoundedSizes(R, K, Fork);
+  return emitRule(B, R.Made.steps(), B.getInt32(0), LimitOf,
+                  [&](StringRef Size) { return AtFork[Size]; });
 }
 
 Value *emitCount(const Record &R, const Kernel &K, CallBase &Fork) {
@@ -138,11 +147,7 @@ Value *emitCount(const Record &R, const Kernel &K, CallBase &Fork) {
   };
   if (R.Made.Choice)
     return CountOf(*R.Made.Choice);
-  StringMap<Value *> AtFork;
-  if (R.Made.bounds("iterations"))
-    AtFork["iterations"] = emitTripCount(K, Fork);
-  if (R.Made.bounds("demand"))
-    AtFork["demand"] = emitDemand(K, Fork);
+  StringMap<Value *> AtFork = emitBoundedSizes(R, K, Fork);
   // An in-order core would work through every step, so one branch lets the
   // calls that keep their team skip them.
   ArrayRef<Step> Steps = R.Made.Rule;

@@ -66,6 +66,11 @@ static inline uint64_t pieces_for(struct Balance *Known, struct History *Past,
                least(Call->Work.Items, 1 << 30));
 }
 
+/// How much longer the longest share took than the mean.
+static inline uint64_t wait_for_longest(struct Survey Seen, uint32_t Threads) {
+  return Seen.Longest - least(Seen.Sum / Threads, Seen.Longest);
+}
+
 /// Learns from a surveyed call. Moved is the time that threads spent on others'
 /// pieces, if it WasEvened.
 static inline void note_shares(struct Balance *Known,
@@ -73,7 +78,7 @@ static inline void note_shares(struct Balance *Known,
                                struct Survey Seen, bool WasEvened,
                                uint64_t Moved) {
   uint64_t Took = scale_of(Call, Seen.Elapsed), Before = PEEK(Known->Before),
-           Waited = Seen.Longest - least(Seen.Sum / Threads, Seen.Longest);
+           Waited = wait_for_longest(Seen, Threads);
   uint32_t Failures = PEEK(Known->Failures), State = PEEK(Known->State);
   bool Objects = WasEvened ? 24 * Moved < Seen.Sum || (Before && Took > Before)
                            : 10 * Waited > Seen.Longest && Waited > PieceCycles;

@@ -5,7 +5,6 @@
 #include "ir/LlvmVersion.h"
 #include "ir/Operation.h"
 #include "machine/Machine.h"
-#include "openmp/patch/ForkPatch.h"
 #include "openmp/patch/HoldLock.h"
 #include "openmp/patch/Redirect.h"
 #include "openmp/patch/SerialCopy.h"

@@ -4,7 +4,6 @@
 #include "openmp/patch/Guards.h"
 
 #include "ir/Operation.h"
-#include "openmp/patch/Guards.h"
 #include "openmp/patch/StoredSummary.h"
 #include "runtime/CallRuntime.h"
 

@@ -4,7 +4,6 @@
 
 #include "openmp/patch/Exports.h"
 #include "openmp/patch/ForkPatch.h"
-#include "openmp/patch/Pace.h"
 #include "openmp/patch/Polls.h"
 #include "runtime/CallRuntime.h"
 #include "runtime/pacing.h"
@@ -152,8 +151,8 @@ void Pacer::pace(uint64_t ForkCycles, bool IsGuess, Value *Pinned) {
                   {This, State, B.getInt64(logKeyOf(K)), Clause, Pinned,
                    abilities(Guesses, IsGuess || Work.OnlyIf),
                    B.getInt32(ForkCycles), callRuntime(B, "most_threads")});
-  for (int32_t Alone : {int32_t(RunShort), 1})
-    if (Facts.Resizes)
+  if (Facts.Resizes)
+    for (int32_t Alone : {int32_t(RunShort), 1})
       tryIf(B.CreateICmpEQ(Threads, B.getInt32(uint32_t(Alone))), [&] {
         return runSerialCopy(Alone == RunShort, Alone != RunShort);
       });

@@ -2,7 +2,6 @@
 
 #include "openmp/patch/Polls.h"
 
-#include "openmp/patch/Polls.h"
 #include "openmp/patch/Redirect.h"
 #include "openmp/regions/Regions.h"
 #include "runtime/CallRuntime.h"

@@ -3,7 +3,6 @@
 #include "openmp/patch/StoredSummary.h"
 
 #include "ir/Dialect.h"
-#include "openmp/patch/StoredSummary.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"

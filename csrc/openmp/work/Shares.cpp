@@ -4,7 +4,6 @@
 
 #include "ir/Markers.h"
 #include "ir/schedules.h"
-#include "openmp/work/Shares.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 #include "llvm/Analysis/CFG.h"
